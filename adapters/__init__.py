@@ -1,0 +1,1 @@
+"""Scheduler output in, records out."""

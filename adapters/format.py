@@ -1,0 +1,33 @@
+"""What a scheduler's folder gives to the rest: a way to recognise each kind of its output, and to read it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TextIO
+from zoneinfo import ZoneInfo
+
+from ..model.records import Record
+from ..model.words import Scheduler
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a file may not say about itself."""
+
+    # The zone of its local times.
+    zone: ZoneInfo
+    # When it was captured. Only for samples that carry no time: never the time of a run.
+    at: int
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Format:
+    # As typed after --format.
+    name: str
+    scheduler: Scheduler
+    about: str
+    # Given the text's first 64 KiB or so, which may end anywhere.
+    recognises: Callable[[str], bool]
+    # Pure and streaming. The text is decoded and cannot seek; its line ends are as in the file.
+    # A bad record is a SetAside. Only input that is useless as a whole raises a Problem, with Code.BAD_INPUT.
+    read: Callable[[TextIO, Hints], Iterator[Record]]

@@ -1,0 +1,1 @@
+"""Moab Workload Manager."""

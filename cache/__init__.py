@@ -1,0 +1,1 @@
+"""Remembers answers, in process and in Redis."""

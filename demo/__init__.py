@@ -1,0 +1,1 @@
+"""A synthetic site, written in the schedulers' own formats."""

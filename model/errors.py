@@ -1,0 +1,60 @@
+"""Expected failures, each with a stable code and a message that names the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import Enum
+
+
+class Code(Enum):
+    """The name is the public code; the value is its HTTP status and its meaning."""
+
+    BAD_REQUEST = 400, "The request is not well formed."
+    INVALID_ARGUMENT = 400, "An argument is missing, or has a value that cannot be used."
+    UNKNOWN_PARAMETER = 400, "The route has no parameter of that name."
+    INVALID_QUERY = 400, "The GraphQL document does not parse, or does not fit the schema."
+    UNKNOWN_CLUSTER = 400, "No cluster of that name is stored or configured."
+    LIMIT_EXCEEDED = 400, "The question is past a stated limit."
+    UNAUTHENTICATED = 401, "The request has no token, or one that is not valid."
+    FORBIDDEN = 403, "The token does not allow this."
+    NOT_FOUND = 404, "There is no such route or token."
+    METHOD_NOT_ALLOWED = 405, "The route does not take that method."
+    INCOMPLETE = 409, "requireComplete was set, and the answer is not complete."
+    ALREADY_EXISTS = 409, "A token of that name exists."
+    TOO_LARGE = 413, "The request's body is past a stated limit."
+    UNKNOWN_FORMAT = 422, "The file is of no known kind."
+    WRONG_SCHEDULER = 422, "The file comes from another scheduler than the cluster's."
+    BAD_INPUT = 422, "The file cannot be read, or holds a bad record and strict was set."
+    INVALID_SETTINGS = 500, "A setting is unknown, or has a value that cannot be used."
+    INTERNAL = 500, "A fault in corehours. The service's log has the details."
+    UNAVAILABLE = 503, "The store cannot be reached or written."
+
+    @property
+    def status(self) -> int:
+        return self.value[0]
+
+    @property
+    def meaning(self) -> str:
+        return self.value[1]
+
+
+class Problem(Exception):
+    """A failure that the user can act on. It never shows a traceback."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+def quoted(text: object, longest: int = 60) -> str:
+    """Show someone's text in a message: on one line, and short."""
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[:longest])
+    return f'"{shown}{"..." if len(str(text)) > longest else ""}"'
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or else lists them."""
+    spellings = {name.lower(): name for name in known}
+    if nearest := get_close_matches(word[:100].lower(), spellings, n=1):
+        return f'Did you mean "{spellings[nearest[0]]}"?'
+    return f"Choose from: {', '.join(spellings.values())}." if spellings else "There is none yet."

@@ -1,0 +1,20 @@
+"""The stated limits. Input past one is refused quickly."""
+
+from typing import NamedTuple
+
+
+class Limit(NamedTuple):
+    name: str
+    value: int
+    about: str
+
+
+PAGE_DEFAULT = Limit("defaultPageRows", 1_000, "Rows in a page when `first` is not given.")
+PAGE = Limit("pageRows", 10_000, "Rows in one page. CSV is not paged.")
+BUCKETS = Limit("buckets", 100_000, "Time buckets in one answer.")
+ROWS = Limit("usageRows", 2_000_000, "Rows of one usage answer, over all its pages.")
+QUERY_BYTES = Limit("queryBytes", 1 << 20, "Bytes in the body of a request, other than an import.")
+RECORD_BYTES = Limit("recordBytes", 4 << 20, "Size of one job record in an imported file.")
+SERIES_SLOTS = Limit("seriesSlots", 110_000, "Slots in one series of a Moab profile.")
+
+ALL = (PAGE_DEFAULT, PAGE, BUCKETS, ROWS, QUERY_BYTES, RECORD_BYTES, SERIES_SLOTS)

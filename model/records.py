@@ -1,0 +1,142 @@
+"""What adapters give and the store keeps.
+
+Instants are Unix milliseconds and amounts are integers, because sums of floats depend on their order.
+None means unknown, and is never the same as 0. An empty name is None too.
+"""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import NamedTuple
+
+from .words import Dimension, Origin, Result
+
+
+class Run(NamedTuple):
+    """One attempt of a job or application, as one record describes it."""
+
+    origin: Origin
+    # Copies with the same origin, key and attempt describe the same run. See `job_key`.
+    key: str
+    # Tells a job's runs apart: the start. It is 0 if there is none, or if the key alone names the run.
+    attempt: int
+    # As the scheduler's users write it: 812, 812[4].
+    job_id: str
+    result: Result
+
+    submitted_at: int | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+    # When a run that has not ended was last seen, by the record's own clock. None once it has ended.
+    seen_at: int | None = None
+    wait_ms: int | None = None
+    time_limit_ms: int | None = None
+
+    name: str | None = None
+    user_name: str | None = None
+    group_name: str | None = None
+    account: str | None = None
+    queue: str | None = None
+    qos: str | None = None
+    application: str | None = None
+    native_state: str | None = None
+    exit_code: int | None = None
+
+    # What was allocated; None for a run that never started.
+    cores: int | None = None
+    nodes: int | None = None
+    gpus: int | None = None
+    # Distinct hosts, the first host first, and the running total of their slots. See `allocation`.
+    hosts: tuple[str, ...] | None = None
+    slots_through: tuple[int, ...] | None = None
+    requested_cores: int | None = None
+    requested_memory_kib: int | None = None
+    peak_memory_kib: int | None = None
+
+    # Over the whole run. One that never started has 0 for wall_ms, core_ms and, where nodes are known, node_ms.
+    wall_ms: int | None = None
+    core_ms: int | None = None
+    node_ms: int | None = None
+    gpu_ms: int | None = None
+    memory_mib_ms: int | None = None
+    # CPU time consumed, user plus system, and the system's part of it.
+    cpu_us: int | None = None
+    system_us: int | None = None
+
+    # How many array elements the record stands for.
+    jobs: int = 1
+    forwarded_to: str | None = None
+
+
+class Figure(NamedTuple):
+    """Usage that a scheduler already added up, for one slot of time and one combination of names."""
+
+    origin: Origin
+    # The dimensions that it is broken down by. Each view of a slot describes the same work. See `view_of`.
+    view: str
+    # Tells the figures of one view and slot apart: the credential's name.
+    key: str
+    starts_at: int
+    ends_at: int
+    # Between two copies the higher wins: Moab's iteration count.
+    quality: int
+
+    user_name: str | None = None
+    group_name: str | None = None
+    account: str | None = None
+    queue: str | None = None
+    qos: str | None = None
+
+    core_ms: int | None = None
+    cpu_us: int | None = None
+    memory_mib_ms: int | None = None
+    submitted: int | None = None
+    started: int | None = None
+    ended: int | None = None
+    # Of the jobs that started in the slot.
+    wait_ms: int | None = None
+    # Run time and requested time of the jobs that ended in the slot.
+    timed_run_ms: int | None = None
+    timed_limit_ms: int | None = None
+
+    # Everything that the scheduler sent for the slot: its names, and their numbers as written, joined by commas.
+    attribute_names: str | None = None
+    attribute_values: str | None = None
+
+
+class SetAside(NamedTuple):
+    """A record that cannot be read, or cannot be true."""
+
+    line: int | None
+    # A clause for a person, with no full stop: "the host list announces 4 hosts and holds 3".
+    cause: str
+    # Where they could be read. Answers around `at` warn, until a whole record with this key is loaded.
+    key: str | None = None
+    at: int | None = None
+
+
+class Skipped(NamedTuple):
+    """A sound record of a kind that holds no usage, such as LSF's JOB_RESIZE."""
+
+    kind: str
+
+
+Record = Run | Figure | SetAside | Skipped
+
+
+def job_key(job_id: str, submitted_at: int | None) -> str:
+    """The key of a job whose id can be reused. The time comes first, so that stored keys are nearly sorted."""
+    return f"{(submitted_at or 0) // 1000}:{job_id}"
+
+
+def allocation(slots: Iterable[tuple[str, int]]) -> tuple[tuple[str, ...] | None, tuple[int, ...] | None]:
+    """Turn (host, slots) pairs, in which a host may repeat, into a run's `hosts` and `slots_through`."""
+    by_host: dict[str, int] = {}
+    for host, count in slots:
+        by_host[host] = by_host.get(host, 0) + count
+    if not any(by_host.values()):
+        return None, None
+    return tuple(by_host), tuple(accumulate(by_host.values()))
+
+
+def view_of(*dimensions: Dimension) -> str:
+    return ",".join(sorted(dimensions))

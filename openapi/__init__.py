@@ -1,0 +1,1 @@
+"""The generated OpenAPI document and GraphQL SDL."""

@@ -1,0 +1,1 @@
+"""Keeps records, on DuckDB or PostgreSQL."""
