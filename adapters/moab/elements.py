@@ -71,7 +71,7 @@ def elements(text: TextIO, tags: Collection[str]) -> Iterator[Whole | Lost]:
 
 
 class _Token(NamedTuple):
-    # A group of _TOKENS; or "text" for what lies between them, or "last" for the text that ends the input.
+    # A group of _TOKENS; "text" between them; "last", the text that ends the input; or "endless", an open comment.
     kind: str
     line: int
     text: str
@@ -141,7 +141,7 @@ class _Cutter:
     def take(self, token: _Token) -> Iterator[Whole | Lost]:
         if token.kind == "doctype":
             raise Problem(Code.BAD_INPUT, f"Line {token.line} has a DOCTYPE, which Moab never writes. Remove it.")
-        if token.kind == "empty" or token.value == _ROOT:
+        if token.kind == "empty" or (token.kind in ("start", "end") and token.value == _ROOT):
             yield from self._interrupt()
             yield from self._root(token)
             return

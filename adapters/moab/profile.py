@@ -13,10 +13,12 @@ from .elements import Element, Lost, elements, is_client_error
 
 _TAGS = (*CREDENTIAL_TYPES, "sched", "node")
 _LONGEST_NAME = 500
+_NO_PROFILE = Skipped("credential without a profile")
 
 # In showstats a Profile lies deeper, inside `stats`; mdiag's nodes have a state.
 _PROFILE = re.compile(rf"<(?:{'|'.join(_TAGS)})(?![^<>]*NODESTATE=)(?:\s[^<>]*+)?>\s*+<Profile[\s/>]")
-_EMPTY_DOCUMENT = re.compile(r"<Data\s*+(?:/>|>\s*+</Data\s*+>)")
+# Not in the middle of a line, where it could be a job's name in some other log.
+_EMPTY_DOCUMENT = re.compile(r"(?<![^\r\n>])[ \t]*+<Data\s*+(?:/>|>\s*+</Data\s*+>)")
 _ID = re.compile(rf"""<\w+\s[^<>]{{0,200}}?\bID=["']([^<>"']{{1,{_LONGEST_NAME}}})["']""")
 _START_TIME = re.compile(r"""\bStartTime(?:=["']|>)([^<"',]{1,40})[<"',]""")
 _FIRST_SLOT = re.compile(r"\s*(\d{1,12})\b", re.ASCII)
@@ -41,8 +43,13 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
             for profile in profiles:
                 around = _first_slot(profile.get("StartTime") or profile.findtext("StartTime")) or around
                 yield from _records(found.element, profile, found.line, around)
+        elif (found.element.text or "").strip():
+            name = found.element.get("ID")
+            yield SetAside(
+                found.line, f"{_label(str(found.element.tag), name)} holds text, not a Profile", None, around
+            )
         else:
-            yield Skipped("credential without a profile")
+            yield _NO_PROFILE
 
 
 def _records(credential: Element, profile: Element, line: int, around: int | None) -> Iterator[Record]:
@@ -53,7 +60,7 @@ def _records(credential: Element, profile: Element, line: int, around: int | Non
     try:
         attributes = slots.attributes_of(profile)
         if not slots.has_series(attributes):
-            return iter([Skipped("credential without a profile")])
+            return iter([_NO_PROFILE])
         axis = slots.time_axis(attributes)
         checked = slots.checked_series(attributes, len(axis))
     except slots.Unreadable as fault:

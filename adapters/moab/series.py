@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import chain, groupby, repeat
+from itertools import chain, repeat
 
 
 def _series_of(number: str) -> re.Pattern[str]:
@@ -50,9 +50,18 @@ def _stretches(series: str) -> Iterator[Iterable[str]]:
         yield values
 
 
-def compress(values: Iterable[str]) -> str:
-    runs = ((value, len(list(same))) for value, same in groupby(values))
-    return ",".join(value if count == 1 else f"{value}*{count}" for value, count in runs)
+def compress(runs: Iterable[tuple[str, int]]) -> str:
+    """Write (number, slots) pairs as a series."""
+    items: list[str] = []
+    current, total = "", 0
+    for number, count in runs:
+        if number == current:
+            total += count
+        elif count:
+            items.append(current if total == 1 else f"{current}*{total}")
+            current, total = number, count
+    items.append(current if total == 1 else f"{current}*{total}")
+    return ",".join(items[1:])
 
 
 def scaled(number: str, places: int) -> int:

@@ -33,6 +33,8 @@ class Unreadable(Exception):
 
 def attributes_of(profile: Element) -> dict[str, str]:
     """A server option writes the attributes as child elements."""
+    if stray := (profile.text or "").strip():
+        raise Unreadable(f"the text {quoted(stray)} stands where attributes belong")
     attributes = dict(profile.items())
     for child in profile:
         name = str(child.tag)

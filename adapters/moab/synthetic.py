@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from xml.sax.saxutils import quoteattr
 
 from ...model.records import Run
@@ -40,9 +40,9 @@ def profile_xml(
         "MaxCount": count,
         "SpecDuration": slot_seconds,
         "StartTime": f"{since // 1000},{since // 1000 + (count - 1) * slot_seconds}",
-        "Duration": _repeated(str(slot_seconds), count),
-        "IC": _repeated(str(iterations), count),
-        "TPC": _repeated(str(cores * iterations), count),
+        "Duration": compress([(str(slot_seconds), count)]),
+        "IC": compress([(str(iterations), count)]),
+        "TPC": compress([(str(cores * iterations), count)]),
     }
     yield "<Data>"
     for name, profile in sorted(by_name.items()):
@@ -79,14 +79,15 @@ class _Profile:
 
     def series(self, iterations: int) -> dict[str, str]:
         def accrued(changes: list[int], written: Callable[[int], str]) -> str:
-            return compress(written(value) if value else "0" for value in accumulate(changes[: self._count]))
+            levels = groupby(accumulate(changes[: self._count]))
+            return compress((written(value) if value else "0", len(list(slots))) for value, slots in levels)
 
         return {
             "TPSD": accrued(self._core_ms, lambda ms: f"{ms / 1e3:.2f}"),
             "TPSU": accrued(self._cpu_us, lambda us: f"{us / 1e6:.2f}"),
             "TAPC": accrued(self._core_ms, lambda ms: str(round(ms * iterations / self._slot_ms))),
             "TQJC": accrued(self._queued, str),
-            **{name: _sparse(self._booked[name], self._count, written) for name, written in _BOOKED.items()},
+            **{name: compress(_sparse(self._booked[name], self._count, written)) for name, written in _BOOKED.items()},
         }
 
     def _slot(self, at: int) -> int:
@@ -130,13 +131,10 @@ def _raise(changes: list[int], first: int, stop: int, amount: int) -> None:
         changes[stop] -= amount
 
 
-def _sparse(values: dict[int, float], count: int, written: Callable[[float], str]) -> str:
-    texts = ["0"] * count
-    for slot, value in values.items():
-        if value:
-            texts[slot] = written(value)
-    return compress(texts)
-
-
-def _repeated(value: str, count: int) -> str:
-    return compress([value] * count)
+def _sparse(values: dict[int, float], count: int, written: Callable[[float], str]) -> Iterator[tuple[str, int]]:
+    done = 0
+    for slot, value in sorted(values.items()):
+        yield "0", slot - done
+        yield written(value) if value else "0", 1
+        done = slot + 1
+    yield "0", count - done
