@@ -1,0 +1,139 @@
+"""Walks a file of saved replies, one application at a time, and finds its way again after damage."""
+
+import re
+from collections.abc import Generator, Iterator
+from typing import TextIO
+
+from ...model.errors import Code, Problem
+from ...model.limits import RECORD_BYTES
+from ...model.records import Record, SetAside
+from ..format import Hints
+from . import json_syntax, refusals, xml_syntax
+from .application import Fields, Unreadable, run_of, set_aside
+from .syntax import Syntax, Unfinished, fields_of
+from .window import Window
+
+# Applications are looked for as well as replies, so that a damaged opening loses none in silence.
+_OUTSIDE = re.compile(
+    rf'(?P<json>{json_syntax.REPLY}|{json_syntax.APPLICATION}|"id"\s*:\s*"application_)'
+    rf"|(?P<xml>{xml_syntax.REPLY}|{xml_syntax.APPLICATION}|<id>application_)"
+    rf"|(?P<doctype><!DOCTYPE\s+(?![Hh][Tt][Mm][Ll])\S)|{refusals.BODY}"
+)
+_SYNTAXES = {"json": json_syntax.JSON, "xml": xml_syntax.XML}
+_CONTENT = re.compile(r"[^\s,]")
+_COMMENT, _COMMENT_END = re.compile("<!--"), re.compile("-->")
+
+_HEAD = 1 << 16
+_USUAL_SIZE = 1 << 13
+_REFUSAL_SIZE = 1 << 10
+_MOST_HELD_REFUSALS = 1000
+
+_TOO_LARGE = f"is over the limit of {RECORD_BYTES.value:,} bytes"
+_CUT_INSIDE = "is cut off with its reply, so any applications after it are missing too; save the reply again"
+_CUT_BETWEEN = "the reply is cut off, so any further applications are missing; save it again"
+_NO_REPLY = "this is not a reply of the ResourceManager's /ws/v1/cluster/apps; save one with curl"
+_DOCTYPE = "The XML has a DOCTYPE, which YARN never writes and which is refused. Save the reply again, unchanged."
+
+
+def read(source: TextIO, hints: Hints) -> Iterator[Record]:
+    window = Window(source)
+    head = window.ahead(_HEAD)
+    # With its one key left out, this is an empty list too.
+    has_reply = head.strip() == "{}"
+    # An error is a finding among good replies, and the file's fault where there is none.
+    held: list[SetAside] = []
+    while found := window.seek(_OUTSIDE):
+        if found.lastgroup == "doctype":
+            raise Problem(Code.BAD_INPUT, _DOCTYPE)
+        if syntax := _SYNTAXES.get(found.lastgroup or ""):
+            has_reply = True
+            yield from held
+            held.clear()
+            yield from _reply(window, syntax)
+            continue
+        refusal = SetAside(window.line, refusals.refusal_at(window.ahead(_REFUSAL_SIZE)) or _NO_REPLY)
+        window.advance(len(found[0]))
+        if has_reply:
+            yield refusal
+        elif len(held) < _MOST_HELD_REFUSALS:
+            held.append(refusal)
+    if not has_reply:
+        cause = held[0].cause if held else refusals.refusal_by_status(head) or _NO_REPLY
+        raise Problem(Code.BAD_INPUT, f"The file holds no applications: {cause}.")
+
+
+def _reply(window: Window, syntax: Syntax) -> Iterator[Record]:
+    opening = window.take(syntax.opening)
+    if opening and opening["empty"]:
+        return
+    if not opening:
+        yield from _next(window, syntax, in_list=False)
+        return
+    while window.seek(_CONTENT):
+        if window.take(syntax.closing):
+            return
+        if window.take(_COMMENT):
+            window.seek(_COMMENT_END)
+            window.take(_COMMENT_END)
+            continue
+        if (boundary := window.match(syntax.boundary)) and boundary["reply"]:
+            break
+        if not (yield from _next(window, syntax, in_list=True)):
+            return
+    yield SetAside(window.line, _CUT_BETWEEN)
+
+
+def _next(window: Window, syntax: Syntax, in_list: bool) -> Generator[Record, None, bool]:
+    """Move past one application, and tell whether the reply goes on."""
+    try:
+        fields, length = _application(window, syntax)
+    except Unreadable as fault:
+        return (yield from _damage(window, syntax, fault, in_list))
+    yield run_of(fields, window.line)
+    window.advance(length)
+    return True
+
+
+def _application(window: Window, syntax: Syntax) -> tuple[Fields, int]:
+    """Parse what comes next, without moving. The text tried grows by a factor, which keeps the time linear."""
+    size = _USUAL_SIZE
+    while True:
+        text = window.ahead(size)
+        try:
+            pairs, length = syntax.parse(text)
+            break
+        except Unreadable as fault:
+            if len(text) < size or syntax.boundary.search(text, 1):
+                raise
+            if size == RECORD_BYTES.value:
+                raise Unreadable(_TOO_LARGE if isinstance(fault, Unfinished) else str(fault)) from None
+            size = min(size * 4, RECORD_BYTES.value)
+    if size > _USUAL_SIZE and len(text[:length].encode(errors="replace")) > RECORD_BYTES.value:
+        raise Unreadable(_TOO_LARGE)
+    fields = fields_of(pairs)
+    if "id" not in fields and syntax.boundary.search(text, 1, length):
+        raise Unreadable("has no id")
+    # A field that it already has belongs to the next application, which has lost its start.
+    if (leftover := window.match(syntax.leftover, length)) and leftover["name"] not in dict(pairs):
+        raise Unreadable("is closed before its last field")
+    return fields, length
+
+
+def _damage(window: Window, syntax: Syntax, fault: Unreadable, in_list: bool) -> Generator[SetAside, None, bool]:
+    """Set aside every application up to the next boundary, and tell whether the reply goes on."""
+    line, cause, closed = window.line, str(fault), False
+    clues: dict[str, str] = {}
+    if window.match(syntax.boundary):
+        window.advance(1)
+    while (found := window.seek(syntax.landmark)) and found.lastgroup not in ("application", "reply"):
+        name = found.lastgroup or ""
+        if name == "id" and name in clues:
+            yield set_aside(clues, line, cause)
+            line, cause, clues = window.line, "cannot be told apart from the damaged text before it", {}
+        closed = name == "closing"
+        clues.setdefault(name, found[name])
+        window.advance(len(found[0]))
+    goes_on = bool(found and found.lastgroup == "application")
+    is_cut = not goes_on and (isinstance(fault, Unfinished) or (in_list and not closed))
+    yield set_aside(clues, line, _CUT_INSIDE if is_cut else cause)
+    return goes_on

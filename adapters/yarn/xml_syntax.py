@@ -1,0 +1,64 @@
+"""A reply as XML. Each application is parsed alone, so that one bad character cannot spoil the rest."""
+
+import re
+
+from lxml import etree
+
+from .application import FIELD_NAMES, ID
+from .syntax import Pairs, Syntax, Unfinished, Unreadable
+
+APPLICATION = r"<app[\s/>]"
+REPLY = r"<apps[\s/>]"
+NAMED = rf"<id>(?P<id>{ID})</id>"
+_BOUNDARY = rf"(?P<application>{APPLICATION})|(?P<reply>{REPLY}|<\?xml\s)"
+_TIMES = (rf"<{name}>(?P<{name}>[0-9]{{1,19}})<" for name in ("startedTime", "finishedTime"))
+
+_START = re.compile(APPLICATION)
+_END = re.compile(r"</app\s*>")
+# YARN copies a container's output into diagnostics as it is, though XML forbids these.
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,4})|([0-9]{1,5}));")
+# lxml locks a parser while it is in use, so threads may share it.
+_PARSER = etree.XMLParser(
+    resolve_entities=False, load_dtd=False, no_network=True, remove_comments=True, remove_pis=True
+)
+
+
+def _parse(text: str) -> tuple[Pairs, int]:
+    if not _START.match(text):
+        raise Unreadable("does not start with <app>")
+    end = _END.search(text)
+    if end is None:
+        raise (Unreadable if "</apps>" in text else Unfinished)("has no </app>")
+    try:
+        return _members(text[: end.end()]), end.end()
+    except etree.XMLSyntaxError:
+        # lxml's own message may quote the diagnostics.
+        raise Unreadable("is not well-formed XML, or is nested too deeply") from None
+
+
+def _members(text: str) -> Pairs:
+    try:
+        application = etree.fromstring(text.encode(), _PARSER)
+    except (etree.XMLSyntaxError, UnicodeEncodeError):
+        application = etree.fromstring(_FORBIDDEN.sub("\ufffd", _REFERENCE.sub(_permitted, text)).encode(), _PARSER)
+    return tuple(_member(field) for field in application if field.tag in FIELD_NAMES)
+
+
+def _member(element: etree.Element) -> tuple[str, object]:
+    return str(element.tag), tuple(map(_member, element)) if len(element) else element.text or ""
+
+
+def _permitted(reference: re.Match[str]) -> str:
+    character = chr(int(reference[1], 16) if reference[1] else int(reference[2]))
+    return "\ufffd" if _FORBIDDEN.match(character) else reference[0]
+
+
+XML = Syntax(
+    opening=re.compile(r"<apps(?:\s[^<>]*?)?(?P<empty>/)?>"),
+    closing=re.compile(r"</apps\s*>"),
+    boundary=re.compile(_BOUNDARY),
+    landmark=re.compile("|".join((_BOUNDARY, r"(?P<closing></apps\s*>)", NAMED, *_TIMES))),
+    leftover=re.compile(r"\s*<(?!apps?\b|html\b)(?P<name>[a-z]\w*)>"),
+    parse=_parse,
+)
