@@ -1,0 +1,132 @@
+"""Real replies, against totals that were computed apart from this code."""
+
+from collections import Counter
+
+import pytest
+
+from corehours.adapters.yarn import FORMATS
+from corehours.model.errors import Code, Problem
+from corehours.model.records import Run, SetAside
+from support.reading import records_of
+from support.samples import sample
+
+(APPS,) = FORMATS
+WAITING, RUNNING, SUCCEEDED = "ACCEPTED/UNDEFINED", "RUNNING/UNDEFINED", "FINISHED/SUCCEEDED"
+FAILED, GAVE_UP, KILLED = "FAILED/FAILED", "FINISHED/FAILED", "KILLED/KILLED"
+
+
+def users(alice, bob, dave):
+    return {"alice": alice, "bob": bob, "carol": 1296, "dave": dave, "erin": 0}
+
+
+# States, MiB-seconds, vcore-seconds, GPU-seconds, (launched, their waits in ms), MiB-seconds by user.
+TOTALS = {
+    "2.4-knox/apps.json": ({FAILED: 1, SUCCEEDED: 1, RUNNING: 1}, None, None, None, (0, 0), None),
+    "2.x-eagle/apps-running.json": ({RUNNING: 2}, 45992602, 28211, None, (0, 0), {"xxx": 41051800, "yyy": 4940802}),
+    "3.4.1-capacity/0-no-nodes/apps.json": ({}, None, None, None, (0, 0), None),
+    "3.4.1-capacity/1-full/app-waiting.json": ({WAITING: 1}, 0, 0, None, (0, 0), None),
+    "3.4.1-capacity/1-full/apps-deselects.json": (
+        *({WAITING: 3, RUNNING: 2}, 536745, 512, None, (2, 2618)),
+        {"alice": 510763, "bob": 25982, "dave": 0, "erin": 0},
+    ),
+    "3.4.1-capacity/1-full/apps.json": (
+        {WAITING: 3, FAILED: 3, SUCCEEDED: 1, RUNNING: 2},
+        *(596698, 525, None, (5, 5950), users(568112, 27290, 0)),
+    ),
+    "3.4.1-capacity/1-full/apps.xml": (
+        {WAITING: 3, FAILED: 3, SUCCEEDED: 1, RUNNING: 2},
+        *(642948, 570, None, (5, 5950), users(614362, 27290, 0)),
+    ),
+    "3.4.1-capacity/2-after-failover/apps.json": (
+        {WAITING: 2, FAILED: 3, GAVE_UP: 1, SUCCEEDED: 2, KILLED: 1},
+        *(975854, 871, None, (6, 39368), users(890761, 83797, 0)),
+    ),
+    "3.4.1-capacity/3-label-only/apps.json": (
+        {FAILED: 4, GAVE_UP: 1, SUCCEEDED: 2, KILLED: 1, RUNNING: 1},
+        *(1324962, 964, None, (7, 176469), users(890761, 300975, 131930)),
+    ),
+    "3.4.1-capacity/4-fragmented/apps.json": (
+        {WAITING: 3, FAILED: 4, GAVE_UP: 1, SUCCEEDED: 2, KILLED: 2},
+        *(1645448, 1073, None, (9, 177813), users(950823, 345109, 348220)),
+    ),
+    "3.4.1-capacity/history/rm-apps-at-end.json": (
+        {FAILED: 4, GAVE_UP: 1, SUCCEEDED: 2, KILLED: 5},
+        *(1650061, 1075, None, (9, 177813), users(952963, 347582, 348220)),
+    ),
+    "3.4.1-fair/apps.json": (
+        *({WAITING: 3, SUCCEEDED: 1, RUNNING: 1}, 111521, 106, 20, (4, 5342)),
+        {"alice": 72397, "bob": 20598, "first.last": 18526},
+    ),
+    "written/apps-2.7-requests.json": ({RUNNING: 1}, 204800, 150, None, (0, 0), None),
+    "written/apps-bare-INF.json": ({RUNNING: 1}, 20480, 20, None, (0, 0), None),
+    "written/apps-null-2.x.json": ({}, None, None, None, (0, 0), None),
+}
+HIDDEN = "3.4.1-fair/apps-no-view-acl.json"
+ERRORS = {
+    "3.4.1-capacity/standby/apps-307.http": "standby",
+    "3.4.1-capacity/standby/isActive-405.http": "standby",
+    "3.4.1-capacity/standby/no-active-307.http": "no ResourceManager was active",
+    "3.4.1-fair/bad-state-400.http": "Invalid application-state",
+    "3.4.1-fair/unknown-app-404.http": "not found",
+    "3.4.1-fifo/no-user-401.http": "authentication",
+    "written/standby-2.6-200.http": "standby",
+}
+
+
+def seconds(runs, field):
+    known = [getattr(run, field) for run in runs if getattr(run, field) is not None]
+    return sum(known) / 1000 if known else None
+
+
+@pytest.mark.parametrize("name", TOTALS)
+def test_totals(name):
+    states, memory, vcores, gpus, launches, by_user = TOTALS[name]
+    runs = records_of(APPS, sample(f"yarn/{name}"))
+    assert all(isinstance(run, Run) for run in runs)
+    assert Counter(run.native_state for run in runs) == states
+    assert [seconds(runs, field) for field in ("memory_mib_ms", "core_ms", "gpu_ms")] == [memory, vcores, gpus]
+    waits = [run.wait_ms for run in runs if run.wait_ms is not None]
+    assert (len(waits), sum(waits)) == launches
+    for user, expected in (by_user or {}).items():
+        assert seconds([run for run in runs if run.user_name == user], "memory_mib_ms") == expected
+
+
+def test_outcomes_at_the_end():
+    runs = records_of(APPS, sample("yarn/3.4.1-capacity/history/rm-apps-at-end.json"))
+    assert Counter(run.result for run in runs) == {"COMPLETED": 2, "FAILED": 5, "CANCELLED": 5}
+    assert sum(run.started_at is None for run in runs) == 3
+
+
+def test_json_and_xml_agree_on_applications_that_have_ended():
+    from_json, from_xml = (
+        {run for run in records_of(APPS, sample(f"yarn/3.4.1-capacity/1-full/apps.{suffix}")) if run.ended_at}
+        for suffix in ("json", "xml")
+    )
+    assert len(from_json) == 4
+    assert from_json == from_xml
+
+
+def test_a_reply_without_view_rights_gives_no_usage():
+    records = records_of(APPS, sample(f"yarn/{HIDDEN}"))
+    assert [type(record) for record in records] == [SetAside] * 5
+    assert all("yarn.admin.acl" in record.cause and record.key and record.at is None for record in records)
+
+
+@pytest.mark.parametrize(("name", "cause"), ERRORS.items())
+def test_error_replies_name_their_cause_with_or_without_headers(name, cause):
+    reply = sample(f"yarn/{name}").read_text()
+    for text in (reply, reply.partition("\n\n")[2]):
+        assert APPS.recognises(text)
+        with pytest.raises(Problem, match=cause) as raised:
+            records_of(APPS, text)
+        assert raised.value.code is Code.BAD_INPUT
+        assert "hadoop.auth" not in raised.value.message
+
+
+def test_no_other_sample_of_any_scheduler_is_recognised():
+    root, recognised = sample("."), set()
+    for path in filter(lambda path: path.is_file(), root.rglob("*")):
+        with path.open("rb") as file:
+            if APPS.recognises(file.read(65536).decode(errors="replace")):
+                recognised.add(path.relative_to(root).as_posix())
+    assert recognised == {f"yarn/{name}" for name in (*TOTALS, HIDDEN, *ERRORS)}
