@@ -52,7 +52,7 @@ class Run(NamedTuple):
     requested_memory_kib: int | None = None
     peak_memory_kib: int | None = None
 
-    # Over the whole run. One that never started has 0 for wall_ms, core_ms and, where nodes are known, node_ms.
+    # Over the whole run. One that never started has 0 for those that its scheduler would have given.
     wall_ms: int | None = None
     core_ms: int | None = None
     node_ms: int | None = None
@@ -112,6 +112,8 @@ class SetAside(NamedTuple):
     # Where they could be read. Answers around `at` warn, until a whole record with this key is loaded.
     key: str | None = None
     at: int | None = None
+    # For a series of figures, which starts at `at`: just past the start of its last slot.
+    until: int | None = None
 
 
 class Skipped(NamedTuple):

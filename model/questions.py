@@ -1,0 +1,47 @@
+"""What can be asked, and what comes with an answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+from .words import Dimension
+
+
+@dataclass(frozen=True)
+class Filter:
+    only: Mapping[Dimension, tuple[str, ...]] = field(default_factory=dict[Dimension, tuple[str, ...]])
+    excluded: Mapping[Dimension, tuple[str, ...]] = field(default_factory=dict[Dimension, tuple[str, ...]])
+
+
+@dataclass(frozen=True)
+class Page:
+    first: int | None = None
+    after: str | None = None
+    # Every row from `after` on, lazily, as CSV needs.
+    unlimited: bool = False
+
+
+class Caveat(Enum):
+    """The name is a warning's public code. The value says whether it makes an answer incomplete, and what it means."""
+
+    NO_DATA = True, "No cluster that was asked about holds any data."
+    NOT_COVERED = True, "Nothing is known about a cluster for part of the span."
+    LOG_MAY_BE_MISSING = True, "For part of the span, only runs that ended much later are known."
+    STILL_RUNNING = True, "Some runs had not ended when they were last seen, so the figures will change."
+    RECORDS_SET_ASIDE = True, "Records of this span could not be read, and are not counted."
+    FILTER_NOT_APPLIED = True, "A source cannot apply the filter."
+    PARTIAL_MEASURE = True, "Only some records carry a measure, and it is summed over those."
+    ORIGINS_DISAGREE = True, "Another origin shows over 5 % more than the one that answered."
+    FORWARDED_TWICE = True, "Forwarded jobs may be counted in two clusters."
+    UNKNOWN_CAPACITY = True, "A cluster's capacity is not known, so it is left out of capacity and utilization."
+    NO_JOB_RECORDS = True, "A cluster has only figures that its scheduler added up, and so no jobs to list."
+    SYNTHETIC = False, "The service is the demo, and its data is made up."
+    UNKNOWN_VALUE = False, "A filter names a value that was never seen."
+
+    @property
+    def incomplete(self) -> bool:
+        return self.value[0]
+
+    @property
+    def meaning(self) -> str:
+        return self.value[1]

@@ -1,0 +1,79 @@
+"""Every setting, declared once, with its default and its meaning."""
+
+import re
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from .errors import Code, Problem, quoted
+from .words import Origin, Scheduler
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Capacity(_Table, frozen=True, kw_only=True):
+    since: Annotated[date | None, Meta(description="The first day with this size. Default: always.")] = None
+    cores: Annotated[int, Meta(ge=0, description="How many cores the cluster has from then on.")]
+
+
+class ClusterSettings(_Table, frozen=True, kw_only=True):
+    scheduler: Annotated[
+        Scheduler | None, Meta(description="Which scheduler it runs. Default: that of its first file.")
+    ] = None
+    timezone: Annotated[
+        str | None, Meta(description="The zone of local times in its logs. Default: the reporting zone.")
+    ] = None
+    capacity: Annotated[
+        tuple[Capacity, ...], Meta(description="Its size over time, for `capacityCoreHours` and `utilization`.")
+    ] = ()
+    origins: Annotated[
+        tuple[Origin, ...], Meta(description="Origins to prefer, best first. The others follow in their usual order.")
+    ] = ()
+    skip_forwarded_to: Annotated[
+        tuple[str, ...], Meta(description="LSF clusters whose own logs count the jobs that this one forwards to them.")
+    ] = ()
+
+
+class Settings(_Table, frozen=True, kw_only=True):
+    data: Annotated[
+        str | None, Meta(description="The folder of the embedded store. Default: the platform's data folder.")
+    ] = None
+    database_url: Annotated[
+        str | None, Meta(description="A `postgresql://` URL. Default: DuckDB, in the data folder.")
+    ] = None
+    redis_url: Annotated[
+        str | None, Meta(description="A `redis://` URL for a shared cache. Default: the in-process cache alone.")
+    ] = None
+    timezone: Annotated[
+        str | None, Meta(description="The reporting zone, an IANA name. Default: the store's own; UTC in a new one.")
+    ] = None
+    anonymous: Annotated[
+        Literal["none", "read"], Meta(description="`read` lets anyone read without a token. Default: `none`.")
+    ] = "none"
+    host: Annotated[str, Meta(description="The address that `serve` listens on. Default: 127.0.0.1.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535, description="The port that `serve` listens on. Default: 8642.")] = 8642
+    url: Annotated[str | None, Meta(description="A remote service for the command to work on.")] = None
+    token: Annotated[str | None, Meta(description="The token for that service.")] = None
+    fiscal_year_starts: Annotated[
+        int, Meta(ge=1, le=12, description="The first month of periods such as `FY2026`. Default: 1.")
+    ] = 1
+    duckdb_memory_mib: Annotated[
+        int, Meta(ge=128, description="The memory that DuckDB may use before it spills to disk. Default: 512.")
+    ] = 512
+    clusters: Annotated[dict[str, ClusterSettings], Meta(description="One table for each cluster.")] = {}
+
+    def cluster(self, name: str) -> ClusterSettings:
+        return self.clusters.get(name) or ClusterSettings()
+
+
+def checked_name(what: str, name: str) -> str:
+    """Names of clusters and tokens stand in URLs, logs and commands, so they are kept plain."""
+    if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
+        raise Problem(
+            Code.INVALID_ARGUMENT,
+            f"{quoted(name)} cannot name a {what}. Use up to 64 letters, digits and _ . @ -, a letter or digit first.",
+        )
+    return name

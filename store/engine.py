@@ -1,0 +1,75 @@
+"""What the store asks of a database. SQL is written once, in what DuckDB and PostgreSQL share."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+Row = tuple[Any, ...]
+
+
+class Values(dict[str, object]):
+    """The bound values of a statement that is put together from parts."""
+
+    def bind(self, value: object) -> str:
+        name = f"v{len(self)}"
+        self[name] = value
+        return f"${name}"
+
+    def any_of(self, column: str, texts: Sequence[str]) -> str:
+        """A condition that is never true for an empty list, and unknown for a null."""
+        if 0 < len(texts) <= 20:  # DuckDB skips blocks for a short IN list, and not for ANY
+            return f"{column} IN ({', '.join(self.bind(str(text)) for text in texts)})"
+        return f"{column} = ANY({self.bind([str(text) for text in texts])}::text[])"
+
+    def table(self, columns: str, rows: Sequence[Row]) -> str:
+        """Rows as a subquery. `columns` is like "name text, since bigint"."""
+        parts = [
+            f"unnest({self.bind([row[index] for row in rows])}::{kind}[]) AS {name}"
+            for index, (name, kind) in enumerate(column.split() for column in columns.split(","))
+        ]
+        return f"(SELECT {', '.join(parts)})"
+
+
+def numbered(sql: str, values: Mapping[str, object] | None) -> tuple[str, list[object]]:
+    """Turn $name into $1, leaving out the values that the text does not use: both engines refuse those."""
+    names: dict[str, int] = {}
+    text = re.sub(r"\$([a-z]\w*)", lambda match: f"${names.setdefault(match[1], len(names) + 1)}", sql)
+    return text, [(values or {})[name] for name in names]
+
+
+class Session(Protocol):
+    """One transaction."""
+
+    def run(self, sql: str, values: Mapping[str, object] | None = None) -> None: ...
+
+    def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]: ...
+
+    def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
+        """Rows in bounded memory. Run nothing else in the session until they are read."""
+        ...
+
+    def stage(self, name: str, table: pa.Table) -> None:
+        """Make rows readable under a name until the transaction ends."""
+        ...
+
+    def series(self, first: str, last: str) -> str:
+        """An expression for a select list that repeats the row for each integer from first to last."""
+        ...
+
+
+class Engine(Protocol):
+    # Whether other processes can write to it too.
+    shared: bool
+
+    def reading(self) -> AbstractContextManager[Session]:
+        """A snapshot: every statement sees the same data."""
+        ...
+
+    def writing(self, cluster: str | None) -> AbstractContextManager[Session]:
+        """The only writer of a cluster, or with None of the whole store."""
+        ...
+
+    def close(self) -> None: ...

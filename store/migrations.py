@@ -1,0 +1,95 @@
+"""The tables. A released step never changes: a new format is a new step."""
+
+from ..model.errors import Code, Problem
+from .engine import Session
+
+# Text sorts by its bytes on both engines, whatever the database's locale.
+_TEXT = 'text COLLATE "C"'
+
+_RUN = f"""
+    cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, key {_TEXT} NOT NULL, attempt bigint NOT NULL,
+    job_id {_TEXT} NOT NULL, result {_TEXT} NOT NULL,
+    submitted_at bigint, started_at bigint, ended_at bigint, seen_at bigint, wait_ms bigint, time_limit_ms bigint,
+    name text, user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT},
+    application {_TEXT}, native_state text, exit_code integer,
+    cores integer, nodes integer, gpus integer, hosts text[], slots_through bigint[],
+    requested_cores integer, requested_memory_kib bigint, peak_memory_kib bigint,
+    wall_ms bigint, core_ms bigint, node_ms bigint, gpu_ms bigint, memory_mib_ms bigint,
+    cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}"""
+
+_REPORTED = """
+    core_ms bigint, cpu_us bigint, memory_mib_ms bigint, submitted bigint, started bigint, ended bigint,
+    wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint"""
+
+_FORMAT_1 = (
+    f"CREATE TABLE clusters (name {_TEXT} NOT NULL, scheduler text NOT NULL)",
+    f"CREATE TABLE versions (cluster {_TEXT}, month integer, version bigint NOT NULL, PRIMARY KEY (cluster, month))",
+    f"""CREATE TABLE tokens (
+        name {_TEXT} NOT NULL, digest text NOT NULL, role text NOT NULL,
+        clusters text[], users text[], accounts text[], created_at bigint NOT NULL)""",
+    # No key: on DuckDB it would make loads several times slower. The one writer keeps runs unique.
+    f"CREATE TABLE runs ({_RUN})",
+    f"CREATE TABLE run_copies ({_RUN})",
+    f"""CREATE TABLE daily (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL,
+        user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT}, application {_TEXT},
+        result {_TEXT}, job_size {_TEXT}, forwarded_to {_TEXT},
+        core_ms bigint, gpu_ms bigint, node_ms bigint, wall_ms bigint, memory_mib_ms bigint, cpu_us bigint,
+        rated_cpu_us bigint, rated_core_ms bigint,
+        submitted bigint, started bigint, ended bigint, never_started bigint, runs_ended bigint,
+        wait_ms bigint, waits bigint, longest_wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint,
+        lacking integer NOT NULL)""",
+    f"""CREATE TABLE log_days (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL, day_end bigint NOT NULL,
+        has_ends boolean NOT NULL)""",
+    f"""CREATE TABLE figures (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL, key {_TEXT} NOT NULL,
+        starts_at bigint NOT NULL, ends_at bigint NOT NULL, quality bigint NOT NULL,
+        user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT},
+        {_REPORTED}, attribute_names text, attribute_values text)""",
+    f"""CREATE TABLE slots (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL,
+        starts_at bigint NOT NULL, ends_at bigint NOT NULL, {_REPORTED})""",
+    f"""CREATE TABLE findings (
+        cluster {_TEXT} NOT NULL, id {_TEXT} NOT NULL, code {_TEXT} NOT NULL, message text NOT NULL,
+        happened_at bigint, lasted_until bigint, record_key {_TEXT})""",
+)
+# DuckDB skips blocks by their ranges instead.
+_INDEXES_1 = (
+    "CREATE UNIQUE INDEX runs_by_key ON runs (cluster, key, origin, attempt)",
+    "CREATE INDEX runs_by_end ON runs (cluster, ended_at)",
+    "CREATE INDEX runs_by_job ON runs (job_id)",
+    "CREATE INDEX run_copies_by_key ON run_copies (cluster, key)",
+    "CREATE INDEX daily_by_day ON daily (cluster, day)",
+    "CREATE INDEX figures_by_slot ON figures (cluster, starts_at)",
+    "CREATE INDEX slots_by_start ON slots (cluster, starts_at)",
+    "CREATE UNIQUE INDEX findings_by_id ON findings (cluster, id)",
+)
+
+# For each format: the statements for both engines, and those for PostgreSQL alone.
+STEPS = ((_FORMAT_1, _INDEXES_1),)
+
+
+def migrate(session: Session, indexed: bool) -> None:
+    session.run("CREATE TABLE IF NOT EXISTS about_store (name text NOT NULL, value text NOT NULL)")
+    current = int(noted(session, "format") or 0)
+    if current > len(STEPS):
+        raise Problem(
+            Code.UNAVAILABLE,
+            f"The store has format {current}, and this corehours knows formats up to {len(STEPS)}. "
+            "It was left untouched. Upgrade corehours.",
+        )
+    for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
+        for statement in (*statements, *(indexes if indexed else ())):
+            session.run(statement)
+        note(session, "format", str(version))
+
+
+def noted(session: Session, name: str) -> str | None:
+    rows = session.rows("SELECT value FROM about_store WHERE name = $name", {"name": name})
+    return rows[0][0] if rows else None
+
+
+def note(session: Session, name: str, value: str) -> None:
+    session.run("DELETE FROM about_store WHERE name = $name", {"name": name})
+    session.run("INSERT INTO about_store VALUES ($name, $value)", {"name": name, "value": value})

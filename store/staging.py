@@ -1,0 +1,64 @@
+"""Moves records between Python and the tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar, get_type_hints
+
+import pyarrow as pa
+
+from ..model.records import Figure, Run
+from .engine import Row, Session
+
+_Record = TypeVar("_Record", Run, Figure)
+
+_ARROW: dict[object, pa.DataType] = {
+    int: pa.int64(),
+    int | None: pa.int64(),
+    bool: pa.bool_(),
+    tuple[str, ...] | None: pa.list_(pa.string()),
+    tuple[int, ...] | None: pa.list_(pa.int64()),
+}
+_TYPES = {kind: [_ARROW.get(hint, pa.string()) for hint in get_type_hints(kind).values()] for kind in (Run, Figure)}
+_TEXTS = {kind: [index for index, arrow in enumerate(types) if arrow == pa.string()] for kind, types in _TYPES.items()}
+
+
+def table_of(records: Sequence[_Record], width: int | None = None) -> pa.Table:
+    """Records as columns: all, or the first few."""
+    kind = type(records[0])
+    return columns_of(
+        kind._fields[:width], _TYPES[kind][:width], [record[:width] for record in records] if width else records
+    )
+
+
+def columns_of(names: Sequence[str], types: Sequence[pa.DataType], rows: Iterable[Row]) -> pa.Table:
+    arrow: Any = pa  # its stubs are only partly typed without NumPy and pandas
+    return arrow.table(
+        [arrow.array(*column) for column in zip(zip(*rows, strict=True), types, strict=True)], list(names)
+    )
+
+
+def insert(session: Session, into: str, cluster: str, records: Sequence[_Record]) -> str:
+    """Insert records, and return SQL that reads them again within this transaction."""
+    columns = ", ".join(records[0]._fields)
+    session.stage(f"new_{into}", table_of(records))
+    staged = f"(SELECT $cluster::text AS cluster, {columns} FROM new_{into})"
+    session.run(f"INSERT INTO {into} (cluster, {columns}) SELECT * FROM {staged} AS staged", {"cluster": cluster})
+    return staged
+
+
+def record_of(kind: type[_Record], row: Row) -> _Record:
+    return kind._make([tuple[Any, ...](value) if type(value) is list else value for value in row])  # pyright: ignore
+
+
+def storable(record: _Record) -> _Record:
+    """PostgreSQL refuses NUL in text, so both engines get the replacement character."""
+    fields: tuple[Any, ...] = record
+    texts: list[Any] = [fields[index] for index in _TEXTS[type(record)] if fields[index]]
+    if "\0" not in "".join(texts) and "\0" not in "".join(getattr(record, "hosts", None) or ()):
+        return record
+    return record._make(map(_without_nul, fields))
+
+
+def _without_nul(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_without_nul, value))  # pyright: ignore[reportUnknownArgumentType]
+    return value.replace("\0", "\ufffd") if type(value) is str else value
