@@ -1,0 +1,49 @@
+"""POST and GET /graphql."""
+
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ..model.access import Role
+from ..model.errors import Code, Problem
+from ..reports.reading import Reading
+from ..schema.context import Context
+from ..schema.query import execute
+from .access import caller_of, service_of
+from .answering import Reply, answer
+from .bodies import decoded, small_body
+
+
+class GraphQLRequest(msgspec.Struct, rename="camel"):
+    query: str
+    variables: dict[str, Any] | None = None
+    operation_name: str | None = None
+
+
+async def graphql(request: Request) -> Response:
+    caller = await caller_of(request, Role.READER, "read")
+    body = await small_body(request) if request.method == "POST" else None
+
+    def work(reading: Reading) -> Reply:
+        asked = _from_url(request) if body is None else decoded(body, GraphQLRequest, 'JSON like {"query": "{ ... }"}')
+        context = Context(reading, service_of(request).synthetic)
+        response = execute(asked.query, asked.variables, asked.operation_name, context)
+        # A mistake in the query is a 200, as GraphQL clients expect. A failure of ours is not.
+        statuses = [Code[error["extensions"]["code"]].status for error in response.get("errors", ())]
+        status = None if not statuses else max(statuses) if max(statuses) >= 500 else 200
+        return Reply("application/json", iter([msgspec.json.encode(response)]), status=status)
+
+    question = b"graphql?" + request.scope["query_string"] if body is None else b"graphql " + body
+    return await answer(request, caller, question, work)
+
+
+def _from_url(request: Request) -> GraphQLRequest:
+    given = request.query_params
+    if "query" not in given:
+        raise Problem(Code.BAD_REQUEST, 'Give the query as ?query=..., or POST JSON like {"query": "{ ... }"}.')
+    variables = (
+        decoded(given["variables"], dict[str, Any], "a JSON object as variables") if given.get("variables") else None
+    )
+    return GraphQLRequest(given["query"], variables, given.get("operationName") or None)

@@ -1,0 +1,48 @@
+"""GET /v1/<report>."""
+
+from collections.abc import Awaitable, Callable, Iterable
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ..model.access import Role
+from ..model.errors import Code, Problem
+from ..model.questions import Caveat
+from ..reports.reading import Answer, Reading
+from ..schema.context import Context
+from .access import caller_of, service_of
+from .answering import Reply, answer
+from .parameters import read_all
+from .rendering import as_csv, as_json
+from .routes import Report
+
+WARNINGS_HEADER = "Corehours-Warnings"
+NEXT_HEADER = "Corehours-Next"
+
+
+def endpoint(report: Report) -> Callable[[Request], Awaitable[Response]]:
+    async def get(request: Request) -> Response:
+        caller = await caller_of(request, Role.READER, "read")
+        accept = request.headers.get("accept", "").lower()
+        accepts_csv = "text/csv" in accept and "application/json" not in accept.partition("text/csv")[0]
+        question = f"{report.name} {accepts_csv}?".encode() + request.scope["query_string"]
+        return await answer(request, caller, question, lambda reading: _reply(report, request, accepts_csv, reading))
+
+    return get
+
+
+def _reply(report: Report, request: Request, accepts_csv: bool, reading: Reading) -> Reply:
+    given = read_all(report.parameters, request.query_params.multi_items())
+    in_csv = given.get("format", "csv" if accepts_csv else "json") == "csv"
+    result = report.resolve(given, Context(reading, service_of(request).synthetic, report.costly_fields(given), in_csv))
+
+    warnings = (result or {}).get("warnings", [])
+    if given.get("requireComplete") and (gaps := [w["message"] for w in warnings if Caveat[w["code"]].incomplete]):
+        raise Problem(Code.INCOMPLETE, f"The answer is not complete. {' '.join(gaps)}")
+    headers = {WARNINGS_HEADER: ",".join(dict.fromkeys(w["code"] for w in warnings))} if warnings else {}
+    if not in_csv:
+        return Reply("application/json", iter([as_json(report.field, result)]), headers)
+    if result and result.get("next"):
+        headers[NEXT_HEADER] = result["next"]
+    rows: Iterable[Answer] = result.get("rows", [result]) if result else []
+    return Reply("text/csv; charset=utf-8", as_csv(report.row_fields, (result or {}).get("columns"), rows), headers)

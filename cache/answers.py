@@ -1,0 +1,82 @@
+"""The response cache: a bounded layer in process, then Redis, then one computation for all who wait."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+from ..model import clock
+from ..model.versions import Versions
+from .entry import LARGEST_BYTES, Entry
+from .shared import Shared
+
+_MEMORY_BYTES = 64 << 20
+_ENTRY_OVERHEAD_BYTES = 1024
+# What a computation gives when its response must not be kept or shared.
+_Other = TypeVar("_Other")
+
+
+@dataclass(slots=True)
+class _Held:
+    entry: Entry
+    # While the versions are this very object, the stamp need not be added up again.
+    checked_against: Versions | None = None
+
+
+def _size(held: _Held) -> int:
+    return len(held.entry.body) + _ENTRY_OVERHEAD_BYTES + 100 * len(held.entry.scopes)
+
+
+class Answers:
+    """For the event loop alone, so it needs no lock."""
+
+    def __init__(self, shared: Shared | None, memory_bytes: int = _MEMORY_BYTES) -> None:
+        self._shared = shared
+        self._memory = LRUCache[bytes, _Held](memory_bytes, _size)
+        self._flights: dict[tuple[bytes, int], asyncio.Task[tuple[Any, str]]] = {}
+
+    async def get(
+        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[Entry | _Other]]
+    ) -> tuple[Entry | _Other, str]:
+        """The answer, and how it was found, as the parameters of a Cache-Status header."""
+        held, now = self._memory.get(key), clock.now()
+        if held and (
+            not held.entry.expired(now) if held.checked_against is versions else held.entry.stands(versions, now)
+        ):
+            held.checked_against = versions
+            return held.entry, "hit; detail=memory"
+
+        # A request that arrives after a load must not join a computation that began before it.
+        flight = key, id(versions)
+        if leader := self._flights.get(flight):
+            answer, status = await asyncio.shield(leader)
+            if not isinstance(answer, Entry) or answer.expired(now):
+                return await compute(), "fwd=miss"
+            return answer, status if status.startswith("hit") else "fwd=miss; collapsed"
+        self._flights[flight] = task = asyncio.create_task(self._fetch(key, versions, compute, held is not None))
+        task.add_done_callback(lambda _: self._flights.pop(flight))
+        return await asyncio.shield(task)
+
+    async def _fetch(
+        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[Entry | _Other]], stale: bool
+    ) -> tuple[Entry | _Other, str]:
+        if self._shared and (entry := await self._shared.get(key)) and entry.stands(versions, clock.now()):
+            self._keep(key, entry)
+            return entry, "hit; detail=redis"
+        answer, status = await compute(), "fwd=stale" if stale else "fwd=miss"
+        if not isinstance(answer, Entry) or len(answer.body) > LARGEST_BYTES:
+            return answer, status
+        self._keep(key, answer)
+        if self._shared:
+            await self._shared.put(key, answer)
+        return answer, f"{status}; stored"
+
+    def _keep(self, key: bytes, entry: Entry) -> None:
+        if _size(held := _Held(entry)) <= self._memory.maxsize:
+            self._memory[key] = held
+
+    async def close(self) -> None:
+        if self._shared:
+            await self._shared.close()

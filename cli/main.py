@@ -1,0 +1,64 @@
+"""The `corehours` command."""
+
+import json
+import logging
+import sys
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..model.errors import Code, Problem
+from . import reports
+from .client import checked, connected
+from .imports import import_files
+from .serve import serve
+from .tables import printable
+from .tokens import token
+
+_USAGE_ERRORS = (Code.INVALID_ARGUMENT, Code.UNKNOWN_PARAMETER)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Problem as problem:
+            click.echo(f"Error: {printable(problem.message)}", err=True)
+            sys.exit(2 if problem.code in _USAGE_ERRORS else 1)
+        except UnicodeEncodeError:
+            raise click.UsageError("An argument or setting holds characters that cannot be sent.") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="corehours")
+def main() -> None:
+    """Accounting data from cluster schedulers, in one shape.
+
+    Every command works the same whether or not a server is running on the data folder.
+    """
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("corehours").setLevel(logging.INFO)
+
+
+@main.command(epilog="\b\nExample:\n  corehours query '{ clusters { rows { name } } }'")
+@click.argument("document")
+@click.option("--variables", help="The query's variables, as a JSON object.")
+def query(document: str, variables: str | None) -> None:
+    """Run a GraphQL query, or with - the one on standard input, and print the response as JSON."""
+    try:
+        asked = {
+            "query": sys.stdin.read() if document == "-" else document,
+            "variables": json.loads(variables or "null"),
+        }
+    except ValueError as error:
+        raise click.UsageError(f"The query must be UTF-8 text, and --variables JSON: {error}") from None
+    with connected() as client:
+        response = checked(client.post("/graphql", json=asked)).json()
+    click.echo(json.dumps(response, indent=2, ensure_ascii=False))
+    if response.get("errors"):
+        sys.exit(1)
+
+
+for _command in (serve, import_files, token, *reports.commands()):
+    main.add_command(_command)

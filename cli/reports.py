@@ -1,0 +1,132 @@
+"""A command for each report, with the options of its REST route.
+
+They come from the checked-in OpenAPI document, which loads a hundred times faster than the schema.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import httpx
+
+from ..model import limits
+from ..model.questions import Caveat
+from .client import checked, connected
+from .tables import print_table, warn
+
+_Json = dict[str, Any]
+_Query = dict[str, list[str]]
+# A table has no room for every field. CSV and JSON have them all.
+_COLUMNS = {
+    "jobs": ["cluster", "jobId", "user", "queue", "result", "submittedAt", "runSeconds", "cores", "coreHours"],
+}
+_EXAMPLES = {
+    "usage": "corehours usage --period last-month --group-by cluster,user --top 10",
+    "jobs": "corehours jobs --user user01 --order-by coreHours --first 20",
+}
+
+
+def commands() -> Iterator[click.Command]:
+    document = json.loads((Path(__file__).parents[1] / "openapi" / "openapi.json").read_bytes())
+    for path, methods in document["paths"].items():
+        if "reports" in (operation := methods.get("get", {})).get("tags", ()):
+            name = path.removeprefix("/v1/")
+            parameters = {
+                _identifier(entry["name"]): entry for entry in operation["parameters"] if entry["name"] != "format"
+            }
+            output = click.Option(["--output"], type=click.Choice(["table", "csv", "json"], False), default="table")
+            output.help = "How to print the answer. Default: table."
+            yield click.Command(
+                name,
+                callback=partial(_run, path, parameters),
+                params=[*(_option(key, entry) for key, entry in parameters.items()), output],
+                help=operation["summary"],
+                epilog=f"\b\nExample:\n  {_EXAMPLES[name]}" if name in _EXAMPLES else None,
+            )
+
+
+def _identifier(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name).replace(".", "_")
+
+
+def _option(key: str, entry: _Json) -> click.Option:
+    schema = entry["schema"]
+    choices = schema.get("items", schema).get("enum")
+    about = entry["description"] + (f" One of: {', '.join(choices)}." if choices else "")
+    flag = "--" + key.replace("_", "-")
+    if schema["type"] == "boolean":
+        return click.Option([flag, key], is_flag=True, help=about)
+    # Each may repeat here, so that the service refuses a second value that would silently replace the first.
+    flags = [flag, *(["--" + entry["name"]] if "." in entry["name"] else [])]
+    return click.Option(
+        [*flags, key], multiple=True, required=entry.get("required", False), help=about, metavar="VALUE"
+    )
+
+
+def _run(path: str, parameters: dict[str, _Json], output: str, **options: tuple[str, ...] | bool) -> None:
+    query = {
+        parameters[key]["name"]: ["true"] if value is True else list(value) for key, value in options.items() if value
+    }
+    with connected() as client:
+        if output == "csv":
+            return _print_csv(client, path, query)
+        answer = _all_pages(client, path, query, paged="first" in parameters and "first" not in query)
+    if output == "json":
+        click.echo(json.dumps(answer, indent=2, ensure_ascii=False))
+    elif answer is not None:
+        _print_rows(path.removeprefix("/v1/"), answer)
+    for warning in (answer or {}).get("warnings", ()):
+        warn(warning["message"])
+    return None
+
+
+def _all_pages(client: httpx.Client, path: str, query: _Query, paged: bool) -> _Json | None:
+    query = query | ({"first": [str(limits.PAGE.value)]} if paged else {})
+    answer = checked(client.get(path, params=query)).json()
+    while paged and answer["next"]:
+        page = checked(client.get(path, params=query | {"after": [answer["next"]]})).json()
+        answer["rows"] += page["rows"]
+        answer["next"] = page["next"]
+    return answer
+
+
+def _print_csv(client: httpx.Client, path: str, query: _Query) -> None:
+    with client.stream("GET", path, params=query | {"format": ["csv"]}) as response:
+        for chunk in checked(response).iter_bytes():
+            sys.stdout.buffer.write(chunk)
+    sys.stdout.buffer.flush()
+    for code in filter(None, response.headers.get("corehours-warnings", "").split(",")):
+        meaning = Caveat[code].meaning if code in Caveat.__members__ else ""
+        warn(f"{code}. {meaning} Another --output gives the details.")
+    _tell_of_more(response.headers.get("corehours-next"))
+
+
+def _print_rows(name: str, answer: _Json) -> None:
+    rows: list[_Json] = answer.get("rows", [answer])
+    total: _Json | None = answer.get("total")
+    columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total or {}) if key not in ("keys", "other")]
+    bars: list[float | None] = []
+    if total is not None:
+        names = [column for column in columns if column not in total]
+        figures = [column for column in columns if column in total and column not in ("start", "end")]
+        bars = [row[figures[0]] for row in rows] if len(rows) > 1 else []
+        rows = [row | dict.fromkeys(names, "(other)") if row.get("other") else row for row in rows]
+        if len(rows) != 1 or answer.get("next"):
+            rows.append(total | dict.fromkeys(names, "") | {"start": "total", "end": ""})
+    if rows:
+        print_table(columns, rows, bars)
+    else:
+        click.echo("No rows.", err=True)
+    if answer.get("count") is not None:
+        click.echo(f"{answer['count']:,} in all.")
+    _tell_of_more(answer.get("next"))
+
+
+def _tell_of_more(cursor: str | None) -> None:
+    if cursor:
+        click.echo(f"There are more rows. Leave out --first, or add --after={cursor}", err=True)

@@ -1,0 +1,95 @@
+"""corehours serve."""
+
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..model import clock
+from ..model.access import OWNER
+from ..model.errors import Code, Problem
+from ..model.settings import Capacity, ClusterSettings, Settings
+from . import configuration
+from .folder import Address, Folder
+
+if TYPE_CHECKING:
+    from ..service.service import Service
+
+
+@click.command()
+@click.option("--host", help="The address to listen on. Default: 127.0.0.1.")
+@click.option("--port", type=click.IntRange(0, 65535), help="The port to listen on. Default: 8642.")
+@click.option("--demo", is_flag=True, help="Serve a synthetic site, from a store of its own, to anyone.")
+def serve(host: str | None, port: int | None, demo: bool) -> None:
+    """Answer over HTTP until stopped."""
+    # Imported here, as they take most of a second and other commands do without them.
+    from ..api.server import listen, server_for, url_of
+    from ..service.service import Service
+
+    # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda _signal, _frame: sys.exit(0))
+    settings = configuration.load(host=host, port=port)
+    with ExitStack() as stack:
+        if demo:
+            settings = _demo_settings(settings)
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="corehours-demo-")))
+        else:
+            path = configuration.data_folder(settings)
+        folder = Folder(path, settings)
+        if (other := stack.enter_context(folder.claim())) and not settings.database_url:
+            raise Problem(
+                Code.UNAVAILABLE, f"A server already runs on {path}, at {other.url}. Use that one, or stop it."
+            )
+        listener = stack.enter_context(listen(settings.host, settings.port))
+        service = stack.enter_context(closing(Service(settings, path, synthetic=demo)))
+        if demo:
+            _load_demo(service)
+        stack.enter_context(folder.announce(Address(url_of(listener), service.local_token)))
+        _welcome(service, url_of(listener))
+        server_for(service).run([listener])
+
+
+def _demo_settings(real: Settings) -> Settings:
+    """Nothing but the address comes from the real settings, so no real store or cache is touched."""
+    from ..demo.site import CLUSTERS
+
+    clusters = {
+        name: ClusterSettings(scheduler=cluster.scheduler, capacity=(Capacity(cores=cluster.cores),))
+        for name, cluster in CLUSTERS.items()
+    }
+    return Settings(host=real.host, port=real.port, anonymous="read", clusters=clusters)
+
+
+def _load_demo(service: "Service") -> None:
+    from ..demo.site import files
+    from ..service.imports import Options, import_file
+
+    click.echo("Making up three months of a site, and loading them ...", err=True)
+    for cluster, name, content in files(clock.now()):
+        import_file(service, OWNER, cluster, Options(file=name), iter([content]))
+
+
+def _welcome(service: "Service", url: str) -> None:
+    from ..store import tokens
+
+    question = f"'{url}/v1/usage?groupBy=cluster'"
+    if service.synthetic:
+        click.echo(f"The corehours demo is at {url}. Its data is synthetic, and is removed when it stops. Try:")
+        click.echo(f"  curl {question}")
+        click.echo(f"  COREHOURS_URL={url} corehours usage --period last-30d --group-by cluster,user --top 10")
+    elif service.settings.anonymous == "read":
+        click.echo(f"corehours is at {url}, and anyone who can reach it may read. Try:\n  curl {question}")
+    else:
+        with service.administering() as session:
+            secret = tokens.create_first(session)
+        click.echo(f"corehours is at {url}.")
+        if secret:
+            click.echo('This reader\'s token, named "first-start", is shown only once. Try:')
+            click.echo(f"  curl -H 'Authorization: Bearer {secret}' {question}")
+        else:
+            click.echo("Requests need a token. Make one with `corehours token create --name NAME`.")

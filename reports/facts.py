@@ -1,0 +1,162 @@
+"""The roll-up, the runs and the reported figures as one table of pieces, ready to be filtered and added up."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..model import clock
+from ..model.stretches import Stretch, Stretches, clipped, common, merged, without
+from ..store import figures
+from ..store.engine import Values
+from ..store.pieces import LACKS, NAMES, SPREAD, Grid, lacks, run_pieces, share
+from .plan import Source
+from .reading import Reading
+
+_FIGURE_NAMES = ("user_name", "group_name", "account", "queue", "qos")
+
+
+@dataclass(frozen=True)
+class Shape:
+    names: Collection[str]
+    amounts: Collection[str]
+    # Percentiles need each run by itself.
+    single_runs: bool = False
+
+
+def facts(
+    reading: Reading,
+    sources: Sequence[Source],
+    buckets: Sequence[Stretch],
+    sized: dict[str, Stretches],
+    shape: Shape,
+    values: Values,
+) -> str | None:
+    """SQL with bucket (an index), cluster, scheduler, origin, sized, the names and the amounts; None if it is empty."""
+    shifts = [
+        (source.cluster, str(reading.clusters[source.cluster]), str(source.origin), since, until, is_sized)
+        for source in sources
+        for is_sized, keep in ((True, common), (False, without))
+        for since, until in keep(source.answers, sized.get(source.cluster, []))
+    ]
+    # Nothing changes inside a segment: not the bucket, not who answers.
+    edges = sorted({edge for shift in shifts for edge in shift[3:5]} | {edge for bucket in buckets for edge in bucket})
+    segments = list(pairwise(edges))
+    names = [name for name in NAMES if name in shape.names]
+    by_host = "host" in shape.names
+    columns = ", ".join(["cluster", "origin", "segment", *names, *shape.amounts, *(["host"] if by_host else [])])
+
+    logs = [source for source in sources if source.views is None]
+    days, ragged = _split(_within(segments, logs), reading, by_host or shape.single_runs)
+    parts: list[str] = []
+    mine = values.any_of("cluster", sorted({source.cluster for source in logs}))
+    if days:
+        grid = Grid(days, values)
+        parts.append(_rolled_up(mine, grid))
+        unfinished = f"(SELECT * FROM runs WHERE {mine} AND ended_at IS NULL)"
+        parts.append(run_pieces(reading.session, unfinished, grid, names, shape.amounts))
+    if ragged:
+        # The bound on the end repeats the grid's own, in a form that an index or a block's range can use.
+        later = f"(ended_at IS NULL OR ended_at >= {ragged[0][0]} OR submitted_at >= {ragged[0][0]})"
+        runs = f"(SELECT * FROM runs WHERE {mine} AND {later})"
+        parts.append(run_pieces(reading.session, runs, Grid(ragged, values), names, shape.amounts, by_host))
+    reported = [
+        (source, own) for source in sources if source.views is not None and (own := _within(segments, [source]))
+    ]
+    parts += [_reported(reading, source, Grid(own, values), shape, values) for source, own in reported]
+    if not parts:
+        return None
+
+    starts = sorted({since for since, _ in (*days, *ragged, *(part for _, own in reported for part in own))})
+    union = " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts)
+    shift = values.table("cluster text, scheduler text, origin text, since bigint, until bigint, sized boolean", shifts)
+    return f"""SELECT piece.*, scheduler, sized, bucket FROM ({union}) AS piece
+        JOIN {values.table("segment bigint, bucket integer", _numbered(starts, buckets))} AS bucket USING (segment)
+        JOIN {shift} AS shift ON shift.cluster = piece.cluster AND shift.origin = piece.origin
+            AND piece.segment >= shift.since AND piece.segment < shift.until"""
+
+
+def _within(segments: list[Stretch], sources: Sequence[Source]) -> list[Stretch]:
+    answered = merged(part for source in sources for part in source.answers)
+    return [segment for segment in segments if clipped(answered, *segment)]
+
+
+def _split(segments: list[Stretch], reading: Reading, runs_only: bool) -> tuple[list[Stretch], list[Stretch]]:
+    """The whole reporting days in each segment, which the roll-up has, and the rest."""
+    days: list[Stretch] = []
+    ragged: list[Stretch] = []
+    for since, until in segments:
+        first = last = until
+        if not runs_only and until - since > clock.HOUR:
+            start, end = clock.whole_days(since, since, reading.zone)
+            first, last = since if start == since else end, clock.whole_days(until, until, reading.zone)[0]
+        if first >= last:
+            ragged.append((since, until))
+        else:
+            days.append((first, last))
+            ragged += [(low, high) for low, high in ((since, first), (last, until)) if low < high]
+    return days, ragged
+
+
+def _numbered(starts: list[int], buckets: Sequence[Stretch]) -> list[tuple[int, int]]:
+    index, rows = 0, list[tuple[int, int]]()
+    for start in starts:
+        while start >= buckets[index][1]:
+            index += 1
+        rows.append((start, index))
+    return rows
+
+
+def _rolled_up(mine: str, grid: Grid) -> str:
+    return f"""SELECT daily.*, segment FROM daily JOIN {grid.table} AS grid
+        ON grid.cell = {grid.cell("day")} AND day >= lo AND day < hi
+        WHERE {mine} AND day >= {grid.since} AND day < {grid.until}"""
+
+
+def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values: Values) -> str:
+    """Each slot from its best view, and what that view lacks of the slot's total under no name."""
+    mine = f"""cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))}
+        AND starts_at < {grid.until} AND ends_at > {grid.since}"""
+    slots = f"(SELECT * FROM slots WHERE {mine})"
+    if source.uneven:  # the slot length was changed, and both lengths may describe one time
+        slots = f"""(SELECT * FROM {slots} AS slot WHERE NOT EXISTS (
+            SELECT 1 FROM {slots} AS longer WHERE longer.starts_at < slot.ends_at AND longer.ends_at > slot.starts_at
+                AND longer.ends_at - longer.starts_at > slot.ends_at - slot.starts_at))"""
+    views = source.views if any(name in shape.names for name in _FIGURE_NAMES) else ()
+    ranks = values.table("view text, place integer", [(view, place) for place, view in enumerate(views or ())])
+    totals = f"""(SELECT cluster, origin, starts_at, ends_at, min(place) AS place,
+            {", ".join(f"max({amount}) AS {amount}" for amount in figures.AMOUNTS)}
+        FROM {slots} AS slot LEFT JOIN {ranks} AS ranks USING (view) GROUP BY cluster, origin, starts_at, ends_at)"""
+    chosen = f"(SELECT * FROM {totals} AS total LEFT JOIN {ranks} AS ranks USING (place))"
+    same = "own.view = total.view AND own.starts_at = total.starts_at AND own.ends_at = total.ends_at"
+    slot = "total.cluster, total.origin, total.starts_at, total.ends_at"
+    rows = f"""
+        SELECT {slot}, {", ".join(f"own.{column}" for column in (*_FIGURE_NAMES, *figures.AMOUNTS))}
+        FROM {chosen} AS total JOIN (SELECT * FROM figures WHERE {mine}) AS own ON {same}
+        UNION ALL
+        SELECT {slot}, {", ".join("NULL" for _ in _FIGURE_NAMES)},
+            {", ".join(f"total.{amount} - coalesce(own.{amount}, 0)" for amount in figures.AMOUNTS)}
+        FROM {chosen} AS total LEFT JOIN {slots} AS own ON {same}"""
+
+    names = [f"{name if name in _FIGURE_NAMES else 'NULL::text'} AS {name}" for name in (*NAMES, "host")]
+    amounts = [f"{_of_figure(amount)} AS {amount}" for amount in shape.amounts]
+    return f"""SELECT cluster, origin, segment, {", ".join(names + amounts)} FROM (
+            SELECT *, {grid.cells(reading.session, "starts_at", "ends_at - 1")} AS cell FROM ({rows}) AS figure
+            WHERE {" OR ".join(f"{amount} > 0" for amount in figures.AMOUNTS)}
+        ) AS figure JOIN {grid.table} AS grid USING (cell) WHERE starts_at < hi AND ends_at > lo"""
+
+
+def _of_figure(amount: str) -> str:
+    if amount == "lacking":
+        carried = [name for name in LACKS if name in (*figures.AMOUNTS, *_FIGURE_NAMES)]
+        return f"{lacks(*carried)} + {sum(bit for name, bit in LACKS.items() if name not in carried)}"
+    if amount in SPREAD and (amount in figures.AMOUNTS or amount.startswith("rated_")):
+        return share(f"({SPREAD[amount]})", ("starts_at", "ends_at"), ("lo", "hi"))
+    if amount in figures.AMOUNTS or amount == "waits":
+        paired = {
+            "waits": "CASE WHEN wait_ms IS NOT NULL THEN started END",
+            "timed_run_ms": "CASE WHEN timed_limit_ms IS NOT NULL THEN timed_run_ms END",
+            "timed_limit_ms": "CASE WHEN timed_run_ms IS NOT NULL THEN timed_limit_ms END",
+        }
+        # A slot's counts fall on its start.
+        return f"CASE WHEN starts_at >= lo THEN 1 ELSE 0 END * {paired.get(amount, amount)}"
+    return "NULL::bigint"

@@ -1,0 +1,192 @@
+"""Whole runs, one by one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from hashlib import sha256
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from msgspec import Meta
+
+from ..model import clock
+from ..model.questions import Caveat, Filter, Page
+from ..model.records import Run
+from ..model.spans import Bounds, Span
+from ..model.stretches import clipped
+from ..model.words import Origin
+from ..store.engine import Row, Values
+from ..store.pieces import OVERDUE
+from . import caveats
+from .origins import Holdings, holdings
+from .paging import Pager
+from .reading import Answer, Reading, warning
+from .selection import Selection, checked_text
+
+
+class JobOrder(StrEnum):
+    SUBMITTED_AT = "SUBMITTED_AT"
+    ENDED_AT = "ENDED_AT"
+    WAIT_SECONDS = "WAIT_SECONDS"
+    CORE_HOURS = "CORE_HOURS"
+    CPU_EFFICIENCY = "CPU_EFFICIENCY"
+    WALLTIME_ACCURACY = "WALLTIME_ACCURACY"
+
+
+_ORDER = {
+    JobOrder.SUBMITTED_AT: "submitted_at",
+    JobOrder.ENDED_AT: "ended_at",
+    JobOrder.WAIT_SECONDS: "wait_ms",
+    JobOrder.CORE_HOURS: f"CASE WHEN NOT {OVERDUE} THEN core_ms END",
+    JobOrder.CPU_EFFICIENCY: "cpu_us::double precision / nullif(core_ms, 0)",
+    JobOrder.WALLTIME_ACCURACY: """CASE WHEN started_at IS NOT NULL AND ended_at IS NOT NULL
+        THEN wall_ms::double precision / nullif(time_limit_ms, 0) END""",
+}
+_TIES = ("key", "attempt", "cluster", "origin")
+_Integer = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
+_Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+_Place = tuple[_Integer | float | None, _Text, _Integer, _Text, _Text]
+
+
+@dataclass(frozen=True)
+class Question:
+    during: Span = field(default_factory=Span)
+    where: Filter = field(default_factory=Filter)
+    job_id: str | None = None
+    order_by: JobOrder = JobOrder.SUBMITTED_AT
+    ascending: bool = False
+    origin: Origin | None = None
+
+
+def jobs(reading: Reading, question: Question, page: Page, with_count: bool) -> Answer:
+    pager = Pager(page, question, _Place)
+    selection, bounds, values = Selection(reading, question.where), reading.bounds(question.during), Values()
+    reading.depends_on(selection.clusters, bounds.since, bounds.until)
+    held = holdings(reading, selection.clusters, bounds.since, bounds.until)
+    conditions = [selection.condition(values, whole_runs=True), *_in_span(bounds)]
+    if question.job_id is not None:
+        conditions.append(_named(checked_text("jobId", question.job_id), values))
+    if question.origin is not None:
+        conditions.append(f"origin = {values.bind(str(question.origin))}")
+    else:
+        conditions += [_once(reading, name, own, values) for name, own in held.items() if len(own.logs) > 1]
+
+    answer: Answer = {"next": None, "warnings": list(_warnings(reading, selection, bounds, held))}
+    if with_count:
+        answer["count"] = reading.session.rows(f"SELECT count(*) FROM runs WHERE {' AND '.join(conditions)}", values)[
+            0
+        ][0]
+
+    order, way = _ORDER[question.order_by], "ASC" if question.ascending else "DESC"
+    if pager.after is not None:
+        conditions.append(_beyond(order, ">" if question.ascending else "<", pager.after, values))
+    ties = ", ".join(f"{tie} {way}" for tie in _TIES)
+    sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)} FROM runs
+        WHERE {" AND ".join(conditions)} ORDER BY place {way} NULLS LAST, {ties}"""
+    schedulers = reading.clusters
+    if pager.size is None:
+        rows = reading.session.stream(sql, values)
+    else:
+        rows = reading.session.rows(f"{sql} LIMIT {pager.size + 1}", values)
+        if len(rows) > pager.size:
+            del rows[-1]
+            last = Run._make(rows[-1][3:])
+            answer["next"] = pager.cursor((rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin))
+    return answer | {"rows": (_job(row, bounds.zone) | {"scheduler": schedulers[row[1]]} for row in rows)}
+
+
+def _in_span(bounds: Bounds) -> Iterator[str]:
+    if bounds.until is not None:
+        yield f"least(submitted_at, started_at, ended_at, seen_at) < {bounds.until}"
+    if (since := bounds.since) is not None:
+        yield f"(ended_at > {since} OR seen_at >= {since} OR started_at >= {since} OR submitted_at >= {since})"
+
+
+def _named(job_id: str, values: Values) -> str:
+    """An array's id finds its elements too."""
+    if "[" in job_id:
+        return f"job_id = {values.bind(job_id)}"
+    # A range, which an index can serve: the backslash follows the bracket.
+    first, last = values.bind(job_id + "["), values.bind(job_id + "\\")
+    return f"(job_id = {values.bind(job_id)} OR (job_id >= {first} AND job_id < {last}))"
+
+
+def _once(reading: Reading, cluster: str, held: Holdings, values: Values) -> str:
+    """Where two logs describe a cluster, a run is listed from the one that answers for its last day."""
+    reading.depends_on([cluster])
+    chosen = Holdings(held.logs, {}).answering(reading.settings.cluster(cluster).origins, reading.zone)
+    table = values.table(
+        "origin text, since bigint, until bigint",
+        [(str(origin), *days) for origin in chosen for days in chosen[origin]],
+    )
+    return f"""(cluster <> {values.bind(cluster)} OR NOT EXISTS (SELECT 1 FROM {table} AS shift
+        WHERE shift.origin <> runs.origin AND coalesce(ended_at, seen_at) BETWEEN since AND until - 1))"""
+
+
+def _beyond(order: str, sign: str, place: tuple[object, ...], values: Values) -> str:
+    value, *ties = place
+    later = f"({', '.join(_TIES)}) {sign} ({', '.join(map(values.bind, ties))})"
+    if value is None:
+        return f"({order}) IS NULL AND {later}"
+    bound = values.bind(value)
+    return f"(({order}) {sign} {bound} OR ({order}) IS NULL OR (({order}) = {bound} AND {later}))"
+
+
+def _warnings(reading: Reading, selection: Selection, bounds: Bounds, held: dict[str, Holdings]) -> Iterator[Answer]:
+    yield from selection.unknown_values()
+    span = bounds.since or 0, bounds.until or 2**62
+    for name, own in held.items():
+        if not any(clipped(log.covered, *span) for log in own.logs.values()) and any(
+            clipped(figures.covered, *span) for figures in own.reported.values()
+        ):
+            message = f"{name} has only figures that its scheduler added up here. Import its job log to list its jobs."
+            yield warning(Caveat.NO_JOB_RECORDS, message, name)
+    yield from caveats.set_aside(reading, selection.clusters, bounds.since, bounds.until)
+
+
+def _job(row: Row, zone: ZoneInfo) -> Answer:
+    _, cluster, overdue, *fields = row
+    run = Run._make(fields)
+
+    def moment(at: int | None) -> object:
+        return None if at is None else clock.local(at, zone)
+
+    def over(amount: int | None, size: int | None) -> float | None:
+        return amount / size if amount is not None and size else None
+
+    hour = None if overdue else clock.HOUR
+    ran = run.started_at is not None
+    return {
+        "id": sha256(f"{cluster}\n{run.origin}\n{run.key}\n{run.attempt}".encode()).hexdigest()[:24],
+        "cluster": cluster,
+        "origin": run.origin,
+        "job_id": run.job_id,
+        "name": run.name,
+        "user": run.user_name,
+        "group": run.group_name,
+        "account": run.account,
+        "queue": run.queue,
+        "qos": run.qos,
+        "application": run.application,
+        "result": run.result,
+        "native_state": run.native_state,
+        "exit_code": run.exit_code,
+        "submitted_at": moment(run.submitted_at),
+        "started_at": moment(run.started_at),
+        "ended_at": moment(run.ended_at),
+        "wait_seconds": over(run.wait_ms, 1000),
+        "run_seconds": over(run.wall_ms, 1000) if ran else None,
+        "time_limit_seconds": over(run.time_limit_ms, 1000),
+        "cores": run.cores,
+        "nodes": run.nodes,
+        "gpus": run.gpus,
+        "hosts": run.hosts or (),
+        "core_hours": over(run.core_ms, hour),
+        "cpu_hours": over(run.cpu_us, hour and hour * 1000),
+        "gpu_hours": over(run.gpu_ms, hour),
+        "memory_gib_hours": over(run.memory_mib_ms, hour and hour * 1024),
+        "peak_memory_mib": over(run.peak_memory_kib, 1024),
+        "requested_memory_mib": over(run.requested_memory_kib, 1024),
+        "cpu_efficiency": over(run.cpu_us, run.core_ms and run.core_ms * 1000),
+        "walltime_accuracy": over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
+    }

@@ -1,0 +1,38 @@
+"""Cursors. One holds the last row's place in the order, so that rows loaded meanwhile shift nothing."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from ..model import limits
+from ..model.errors import Code, Problem
+from ..model.questions import Page
+
+
+class Pager:
+    def __init__(self, page: Page, question: object, place_type: Any) -> None:
+        """`question` is whatever must stay the same from page to page; `place_type` is the type of a place."""
+        if page.first is not None and not 1 <= page.first <= limits.PAGE.value:
+            code = Code.LIMIT_EXCEEDED if page.first > 0 else Code.INVALID_ARGUMENT
+            raise Problem(code, f"first must be from 1 to {limits.PAGE.value:,}. Follow next for more, or ask for CSV.")
+        self.size = page.first or (None if page.unlimited else limits.PAGE_DEFAULT.value)
+        self._mark = sha256(repr(question).encode()).digest()[:4]
+        self.after: Any = None if page.after is None else self._read(page.after, place_type)
+
+    def cursor(self, place: Sequence[object]) -> str:
+        return urlsafe_b64encode(self._mark + msgspec.msgpack.encode(place)).decode().rstrip("=")
+
+    def _read(self, cursor: str, place_type: Any) -> object:
+        try:
+            raw = urlsafe_b64decode(cursor + "==")
+            if raw[:4] == self._mark:
+                return msgspec.msgpack.decode(raw[4:], type=place_type)
+        except (ValueError, msgspec.DecodeError):
+            pass
+        raise Problem(
+            Code.INVALID_ARGUMENT,
+            "after is not a cursor of this question. Pass next unchanged, with the same arguments.",
+        )

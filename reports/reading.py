@@ -1,0 +1,88 @@
+"""One caller's look at one snapshot of the store. Every report starts from it, and so from the caller's limits."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from ..model import clock, spans
+from ..model.access import Caller, Role
+from ..model.errors import Code, Problem, quoted, suggestion
+from ..model.questions import Caveat
+from ..model.settings import Settings
+from ..model.versions import Scope
+from ..model.words import Scheduler
+from ..store import clusters
+from ..store.engine import Session
+from ..store.store import reporting_zone
+
+# Keyed by the schema's field names, in snake case. A field that is absent is null.
+Answer = dict[str, Any]
+
+
+@dataclass
+class Reading:
+    session: Session
+    caller: Caller
+    settings: Settings
+    now: int
+    # What the answers so far depend on, for the cache.
+    scopes: set[Scope] = field(default_factory=set[Scope])
+    expires_at: int | None = None
+
+    def __post_init__(self) -> None:
+        self.caller.require(Role.READER, "read")
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return reporting_zone(self.session)
+
+    @cached_property
+    def clusters(self) -> dict[str, Scheduler]:
+        """Those that the caller may see, by name. To this caller, no other exists."""
+        configured = {name: cluster.scheduler for name, cluster in self.settings.clusters.items() if cluster.scheduler}
+        known = configured | clusters.stored(self.session)
+        return {name: known[name] for name in sorted(known) if self.caller.sees(name)}
+
+    def check_clusters(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.clusters:
+                raise Problem(
+                    Code.UNKNOWN_CLUSTER, f"Unknown cluster {quoted(name)}. {suggestion(name, self.clusters)}"
+                )
+
+    def bounds(self, span: spans.Span) -> spans.Bounds:
+        bounds = spans.resolve(span, self.zone, self.now, self.settings.fiscal_year_starts)
+        if bounds.expires_at is not None:
+            self.expires(bounds.expires_at)
+        return bounds
+
+    def depends_on(self, names: Iterable[str], since: int | None = None, until: int | None = None) -> None:
+        first = clock.month_number(spans.EARLIEST if since is None else since, self.zone)
+        last = clock.month_number(spans.LATEST if until is None else until - 1, self.zone)
+        self.scopes.update(Scope(name, 0 if since is None else first, last) for name in names)
+
+    def expires(self, at: int) -> None:
+        self.expires_at = min(at, self.expires_at or at)
+
+
+def warning(caveat: Caveat, message: str, cluster: str | None = None) -> Answer:
+    return {"code": caveat.name, "message": message, "cluster": cluster}
+
+
+def told(stretches: list[tuple[int, int]], zone: ZoneInfo) -> str:
+    """Stretches of time, for a message."""
+
+    def one(since: int, until: int) -> str:
+        if clock.whole_days(since, until, zone) != (since, until):
+            return f"{clock.local(since, zone):%Y-%m-%d %H:%M} to {clock.local(until, zone):%Y-%m-%d %H:%M}"
+        first, last = clock.local(since, zone).date(), clock.local(until - 1, zone).date()
+        return str(first) if first == last else f"{first} through {last}"
+
+    return listed(stretches, lambda stretch: one(*stretch))
+
+
+def listed(items: list[Any], show: Callable[[Any], str], most: int = 3) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(show, items[:most])) + more

@@ -1,0 +1,220 @@
+"""Resource use of all clusters, in one shape."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from ..model import clock, limits
+from ..model.errors import Code, Problem
+from ..model.questions import Caveat, Filter, Page
+from ..model.spans import Span
+from ..model.stretches import Stretch, clipped, length
+from ..model.words import Dimension, Interval, Origin
+from ..store.engine import Values
+from ..store.pieces import LACKS
+from . import caveats
+from .dimensions import column_of
+from .facts import Shape, facts
+from .measures import AGGREGATES, CAPACITY, MEASURES, NOTHING, Sums
+from .paging import Pager
+from .plan import Plan
+from .reading import Answer, Reading, warning
+from .selection import Selection
+
+_Keys = tuple[str | None, ...]
+# A row's bucket, whether it folds the groups below the top, and its keys.
+_Cell = tuple[int, bool, _Keys]
+_Place = tuple[int, bool, bool, float, tuple[tuple[bool, str], ...]]
+
+
+@dataclass(frozen=True)
+class Question:
+    during: Span = field(default_factory=Span)
+    interval: Interval | None = None
+    group_by: tuple[Dimension, ...] = ()
+    where: Filter = field(default_factory=Filter)
+    order_by: str = "core_hours"
+    ascending: bool = False
+    fill: bool = False
+    top: int | None = None
+    origin: Origin | None = None
+
+
+def usage(reading: Reading, question: Question, measures: Sequence[str], page: Page) -> Answer:
+    if question.top is not None and question.top < 1:
+        raise Problem(Code.INVALID_ARGUMENT, "top must be 1 or more. Leave it out to get every group.")
+    if len(set(question.group_by)) < len(question.group_by):
+        raise Problem(Code.INVALID_ARGUMENT, "groupBy names a dimension twice. Name each one once.")
+    pager = Pager(page, question, _Place)
+    report = _Report(reading, question, measures)
+    cells, total = report.cells()
+
+    places = sorted((report.place(cell, sums), cell) for cell, sums in cells.items())
+    if pager.after is not None:
+        places = [entry for entry in places if entry[0] > pager.after]
+    rows = (report.row(cell, cells[cell]) for _, cell in places[: pager.size])
+    more = pager.size is not None and len(places) > pager.size
+    return {
+        "rows": rows,
+        "columns": [
+            "start",
+            "end",
+            *map(str.lower, question.group_by),
+            *(["other"] if question.top else []),
+            *measures,
+        ],
+        "total": report.total(total),
+        "next": pager.cursor(places[(pager.size or 0) - 1][0]) if more else None,
+        "origins": [origin for origin in Origin if any(s.origin is origin and s.covered for s in report.plan.sources)],
+        "warnings": list(report.warnings(total)),
+    }
+
+
+class _Report:
+    def __init__(self, reading: Reading, question: Question, measures: Sequence[str]) -> None:
+        self._reading, self._question = reading, question
+        self._measures = [MEASURES[name] for name in measures]
+        self._ranking = MEASURES[question.order_by]
+        needed = [*self._measures, *([self._ranking] if question.group_by else [])]
+        self._sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
+        wanted = [*question.group_by, *([Dimension.USER] if "users" in self._sums else [])]
+        selection = Selection(reading, question.where)
+        self.plan = Plan(
+            reading, selection, reading.bounds(question.during), question.interval, wanted, question.origin
+        )
+        self._names = {column_of(dimension) for dimension in (*wanted, *selection.dimensions)} | {"forwarded_to"}
+        self._watched = cache(self._watch)
+
+    def cells(self) -> tuple[dict[_Cell, Sums | None], Sums | None]:
+        """The sums of each row, and of the total. They are None where no record matched."""
+        question, buckets = self._question, self.plan.buckets
+        top = self._largest(question.top) if question.top and question.group_by else None
+        found, total = self._add_up(self._sums, buckets, top)
+        cells: dict[_Cell, Sums | None] = dict(found)
+        if question.interval and (question.fill or not question.group_by):
+            groups = {(other, keys) for _, other, keys in cells} if question.group_by else {(False, ())}
+            _check_size(len(groups) * len(buckets))
+            for index in range(len(buckets)):
+                for other, keys in groups:
+                    cells.setdefault((index, other, keys), None)
+        return cells, total
+
+    def _largest(self, count: int) -> list[_Keys]:
+        span = self.plan.span
+        groups, _ = self._add_up(list(self._ranking.sums), [span] if span else [], None)
+
+        def rank(cell: _Cell) -> tuple[object, ...]:
+            value = self._ranking.value(self._completed(groups[cell], cell, span))
+            return value is None, -(value or 0), _sortable(cell[2])
+
+        return [cell[2] for cell in sorted(groups, key=rank)[:count]]
+
+    def _add_up(
+        self, sums: list[str], buckets: list[Stretch], top: list[_Keys] | None
+    ) -> tuple[dict[_Cell, Sums], Sums | None]:
+        plan, values = self.plan, Values()
+        sums = [name for name in sums if name != CAPACITY]
+        amounts = dict.fromkeys(amount for name in sums for amount in AGGREGATES[name].amounts)
+        shape = Shape(self._names, amounts, single_runs="percentiles" in sums)
+        sized = {name: plan.sized(name) for name in plan.covered} if "sized_core_ms" in sums else {}
+        pieces = facts(self._reading, plan.sources, buckets, sized, shape, values)
+        if pieces is None:
+            return {}, None
+
+        columns = [column_of(dimension) for dimension in self._question.group_by]
+        source = f"(SELECT * FROM ({pieces}) AS piece WHERE {plan.selection.condition(values)}) AS fact"
+        keys, other = columns, "bucket < 0"
+        if top is not None:
+            # No name is empty, so that can stand for null in a join on equality.
+            kinds = ", ".join(f"top_{column} text" for column in columns)
+            table = values.table(kinds, [tuple(key or "" for key in group) for group in top])
+            same = " AND ".join(f"coalesce({column}, '') = top_{column}" for column in columns)
+            source += f" LEFT JOIN {table} AS largest ON {same}"
+            keys, other = [f"nullif(top_{column}, '')" for column in columns], f"top_{columns[0]} IS NULL"
+        group = ", ".join(["bucket", "other", *(f"key{index}" for index in range(len(keys)))])
+        named = "".join(f", {key} AS key{index}" for index, key in enumerate(keys))
+        rows = self._reading.session.rows(
+            f"""SELECT {", ".join([group, "count(*)", *(AGGREGATES[name].sql for name in sums)])}
+            FROM (SELECT fact.*, {other} AS other{named} FROM {source}) AS keyed
+            GROUP BY GROUPING SETS (({group}), ()) LIMIT {limits.ROWS.value + 2}""",
+            values,
+        )
+        _check_size(len(rows) - 1)
+        width = 2 + len(keys)
+        cells = {
+            (row[0], row[1], row[2:width]): dict(zip(sums, row[width + 1 :], strict=True)) for row in rows if row[width]
+        }
+        total = cells.pop((None, None, (None,) * len(keys)), None)
+        return dict(cells), total
+
+    def _watch(self, cluster: str | None, scheduler: str | None, time: Stretch) -> tuple[bool, int | None]:
+        """Whether any of a row's clusters was covered in its time, and their capacity then."""
+        names = [
+            name
+            for name in self.plan.covered
+            if cluster in (None, name) and scheduler in (None, self._reading.clusters[name])
+        ]
+        sized = [
+            cores * length(parts)
+            for name in names
+            for covered, cores in self.plan.capacities[name]
+            if (parts := clipped(covered, *time))
+        ]
+        return any(clipped(self.plan.covered[name], *time) for name in names), sum(sized) if sized else None
+
+    def _completed(self, sums: Sums | None, cell: _Cell, time: Stretch | None) -> Sums:
+        if time is None or (sums is not None and CAPACITY not in self._sums):
+            return sums or {}
+        keys = dict(zip(self._question.group_by, cell[2], strict=False))
+        covered, capacity = self._watched(keys.get(Dimension.CLUSTER), keys.get(Dimension.SCHEDULER), time)
+        if sums is None:
+            sums = NOTHING if covered else {}
+        return {**sums, CAPACITY: capacity}
+
+    def place(self, cell: _Cell, sums: Sums | None) -> _Place:
+        value = self._ranking.value(self._completed(sums, cell, self.plan.buckets[cell[0]])) if cell[2] else None
+        signed = float(value or 0) * (1 if self._question.ascending else -1)
+        return cell[0], cell[1], value is None, signed, _sortable(cell[2])
+
+    def row(self, cell: _Cell, sums: Sums | None) -> Answer:
+        named = {dimension.lower(): key for dimension, key in zip(self._question.group_by, cell[2], strict=True)}
+        return self._figures(sums, cell, self.plan.buckets[cell[0]]) | named
+
+    def total(self, sums: Sums | None) -> Answer:
+        return self._figures(sums, (0, False, ()), self.plan.span)
+
+    def _figures(self, sums: Sums | None, cell: _Cell, time: Stretch | None) -> Answer:
+        sums = self._completed(sums, cell, time)
+        since, until = time or (self.plan.bounds.since, self.plan.bounds.until)
+        row: dict[str, Any] = {measure.name: measure.value(sums) for measure in self._measures}
+        start, end = (None if at is None else clock.local(at, self.plan.zone) for at in (since, until))
+        return row | {"start": start, "end": end, "keys": cell[2], "other": cell[1]}
+
+    def warnings(self, total: Sums | None) -> Iterator[Answer]:
+        yield from caveats.of_plan(self.plan, CAPACITY in self._sums)
+        figures = self.total(total)
+        for measure in self._measures:
+            if (
+                total
+                and measure.lacks
+                and total["lacking"] & LACKS[measure.lacks]
+                and figures[measure.name] is not None
+            ):
+                yield warning(
+                    Caveat.PARTIAL_MEASURE,
+                    f"Only some records carry {measure.public_name}, so it covers those alone. "
+                    "Group by cluster to see which have none.",
+                )
+
+
+def _sortable(keys: _Keys) -> tuple[tuple[bool, str], ...]:
+    return tuple((key is None, key or "") for key in keys)
+
+
+def _check_size(rows: int) -> None:
+    if rows > limits.ROWS.value:
+        raise Problem(
+            Code.LIMIT_EXCEEDED,
+            f"The answer has over {limits.ROWS.value:,} rows. Use a shorter span, a longer interval, a filter or top.",
+        )

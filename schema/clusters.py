@@ -1,0 +1,37 @@
+"""The `clusters` field."""
+
+import strawberry
+
+from ..model.words import Origin, Scheduler
+from ..reports import clusters as report
+from .basics import Moment, Notice, about, warnings
+from .context import Info
+
+
+@strawberry.type(description="An unbroken stretch of time that one origin knows about.")
+class Coverage:
+    origin: Origin = about("The kind of source.")
+    since: Moment = about("Its start.")
+    until: Moment = about("Its end, which is not included.")
+
+
+@strawberry.type(description="A cluster that is stored or configured.")
+class Cluster:
+    name: str = about("As it was named at import, or in the settings.")
+    scheduler: Scheduler = about("The software that runs it.")
+    timezone: str = about("The zone of local times in its logs.")
+    cores: int | None = about("Its size now, in cores, if that is known.")
+    coverage: list[Coverage] = about("What is stored for it.")
+    last_collected_at: Moment | None = about("When its scheduler was last polled with success.")
+    last_error: str | None = about("Why polling fails now. Null when it works.")
+
+
+@strawberry.type(description="The clusters.")
+class ClusterList:
+    rows: list[Cluster] = about("By name.")
+    warnings: list[Notice] = warnings()
+
+
+def clusters(info: Info) -> ClusterList:
+    """The clusters, and for which times each has data."""
+    return info.context.finish(report.clusters(info.context.reading))

@@ -1,0 +1,73 @@
+"""The root of the schema. Each function here is also a REST route and a command."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import strawberry
+from graphql import GraphQLError
+from strawberry.extensions import MaxAliasesLimiter, MaxTokensLimiter
+from strawberry.schema.config import StrawberryConfig
+from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
+from strawberry.tools import create_type
+
+from ..model import limits
+from ..model.errors import Code, Problem, quoted
+from .basics import SCALARS
+from .clusters import clusters
+from .context import Context
+from .jobs import jobs
+from .usage import usage
+
+_log = logging.getLogger(__name__)
+
+RESOLVERS: tuple[Callable[..., Any], ...] = (usage, jobs, clusters)
+
+
+class _Schema(strawberry.Schema):
+    def process_errors(self, errors: list[GraphQLError], execution_context: object = None) -> None:
+        """A user's mistake is no news for the log; `execute` logs our own."""
+
+
+def _from_answer(answer: Any, name: str) -> object:
+    return answer.get(name)
+
+
+SCHEMA = _Schema(
+    create_type(
+        "Query",
+        [strawberry.field(resolver, description=resolver.__doc__) for resolver in RESOLVERS],
+        description="Every field is also a REST route: GET /v1/<field-in-kebab-case>.",
+    ),
+    config=StrawberryConfig(default_resolver=_from_answer, scalar_map=SCALARS),
+    extensions=[
+        lambda: MaxTokensLimiter(limits.QUERY_TOKENS.value),
+        lambda: MaxAliasesLimiter(limits.QUERY_ALIASES.value),
+    ],
+)
+
+
+def execute(query: str, variables: dict[str, Any] | None, operation: str | None, context: Context) -> dict[str, Any]:
+    """The GraphQL response. Every error has `extensions.code`."""
+    try:
+        result = SCHEMA.execute_sync(query or " ", variables, context, operation_name=operation)
+    except (CannotGetOperationTypeError, InvalidOperationTypeError):
+        named = "no query" if operation is None else f"no query named {quoted(operation)}"
+        return {"errors": [_coded(GraphQLError(f"The document holds {named}."))]}
+    if not result.errors:
+        return {"data": result.data}
+    errors = [_coded(error) for error in result.errors]
+    ran = any(error.path for error in result.errors)
+    return {"data": result.data, "errors": errors} if ran else {"errors": errors}
+
+
+def _coded(error: GraphQLError) -> dict[str, Any]:
+    cause, message = error.original_error, error.message
+    if isinstance(cause, Problem):
+        code = cause.code
+    elif error.path is None or cause is None or isinstance(cause, GraphQLError):
+        code = Code.INVALID_QUERY
+    else:
+        _log.error("A resolver failed", exc_info=cause)
+        code, message = Code.INTERNAL, Code.INTERNAL.meaning
+    return {**error.formatted, "message": message, "extensions": {"code": code.name}}

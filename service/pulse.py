@@ -1,0 +1,52 @@
+"""The store's versions and tokens, held in memory so that a cached answer needs no query."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..model.access import Token
+from ..model.versions import Versions
+from ..store import tokens, versions
+from ..store.engine import Engine
+
+# Another replica may write to a shared store at any time.
+_FRESH_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Beat:
+    versions: Versions
+    tokens: Mapping[str, Token]
+
+
+class Pulse:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lock = threading.Lock()
+        self._beat = Beat(Versions({}), {})
+        self._taken_at: float | None = None
+        self._taking: asyncio.Task[None] | None = None
+
+    def take(self) -> None:
+        """Call this after each write, before acknowledging it."""
+        with self._lock:
+            started = time.monotonic()
+            try:
+                with self._engine.reading() as session:
+                    beat = Beat(versions.read(session), tokens.by_digest(session))
+            except BaseException:
+                self._taken_at = None
+                raise
+            if beat != self._beat:  # the cache knows unchanged versions by their identity
+                self._beat = beat
+            self._taken_at = started
+
+    async def current(self) -> Beat:
+        """Raises a Problem if the store cannot be reached: an old beat could admit a revoked token."""
+        if self._taken_at is None or (self._engine.shared and time.monotonic() - self._taken_at > _FRESH_SECONDS):
+            if self._taking is None or self._taking.done():
+                self._taking = asyncio.create_task(asyncio.to_thread(self.take))
+            await asyncio.shield(self._taking)
+        return self._beat

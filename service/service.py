@@ -1,0 +1,60 @@
+"""The running product: a store, its settings, and the cache in front of it."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from ..cache.answers import Answers
+from ..cache.shared import Shared
+from ..model import clock
+from ..model.access import OWNER, Caller
+from ..model.settings import Settings
+from ..reports.reading import Reading
+from ..store import tokens
+from ..store.engine import Session
+from ..store.store import open_store
+from .pulse import Beat, Pulse
+
+
+class Service:
+    def __init__(self, settings: Settings, folder: Path, synthetic: bool = False) -> None:
+        self.settings, self.folder, self.synthetic = settings, folder, synthetic
+        self.answers = Answers(Shared(settings.redis_url, _fingerprint(settings)) if settings.redis_url else None)
+        self.engine = open_store(settings, folder)
+        self.pulse = Pulse(self.engine)
+        # For commands on this machine, which prove their right by reading it from the data folder.
+        self.local_token = tokens.new_secret()
+        self._local_digest = tokens.digest(self.local_token)
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def caller(self, secret: str, beat: Beat) -> Caller | None:
+        digest = tokens.digest(secret)
+        if token := beat.tokens.get(digest):
+            return token.caller
+        return OWNER if digest == self._local_digest else None
+
+    @contextmanager
+    def reading(self, caller: Caller) -> Generator[Reading]:
+        with self.engine.reading() as session:
+            yield Reading(session, caller, self.settings, clock.now())
+
+    @contextmanager
+    def administering(self) -> Generator[Session]:
+        with self.engine.writing(None) as session:
+            yield session
+        self.pulse.take()
+
+
+def _fingerprint(settings: Settings) -> str:
+    """Replicas share answers only if they would give the same: after an upgrade, a corrected figure must show."""
+    digest = sha256(msgspec.json.encode([settings.clusters, settings.fiscal_year_starts]))
+    package = Path(__file__).parents[1]
+    for folder in ("api", "model", "reports", "schema", "store"):
+        for path in sorted((package / folder).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

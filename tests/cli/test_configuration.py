@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from corehours.cli import configuration
+from corehours.model.errors import Problem
+
+
+def loaded(text, **flags):
+    Path(os.environ["COREHOURS_CONFIG"]).write_text(text, encoding="utf-8")
+    return configuration.load(**flags)
+
+
+def test_flags_beat_variables_which_beat_the_file(monkeypatch):
+    monkeypatch.setenv("COREHOURS_PORT", "2")
+    monkeypatch.setenv("COREHOURS_HOST", "variable")
+    monkeypatch.setenv("COREHOURS_SERVICE_PORT_HTTP", "set by a container platform")
+    settings = loaded('\ufeffport = 1\nhost = "file"\ntimezone = "Asia/Tokyo"', host="flag", port=None)
+    assert (settings.host, settings.port, settings.timezone) == ("flag", 2, "Asia/Tokyo")
+
+
+def test_a_cluster_takes_names_in_any_case():
+    text = (
+        '[clusters.a]\nscheduler = "moab"\norigins = ["moab-profile"]\ncapacity = [{since = 2011-01-01, cores = 288}]'
+    )
+    cluster = loaded(text).clusters["a"]
+    assert (cluster.scheduler, cluster.origins, cluster.capacity[0].cores) == ("MOAB", ("MOAB_PROFILE",), 288)
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ('timezon = "UTC"', 'Did you mean "timezone"'),
+        ('[clusters.a]\nschedular = "lsf"', 'Did you mean "scheduler"'),
+        ("[clusters.a]\ncapacity = [{core = 1}]", 'Did you mean "cores"'),
+        ('[clusters.a]\nscheduler = "sge"', "Choose from: .*lsf"),
+        ('timezone = "Mars/Olympus"', "Unknown timezone"),
+        ('anonymous = "yes"', "none, read"),
+        ("[clusters.a]\ncapacity = [{cores = 1}, {cores = 2}]", "same day"),
+        ("port = ", "line 1|end of document"),
+    ],
+)
+def test_a_mistake_is_named_with_its_remedy(text, told):
+    with pytest.raises(Problem, match=told):
+        loaded(text)
+
+
+def test_a_misspelt_variable_is_an_error(monkeypatch):
+    monkeypatch.setenv("COREHOURS_DATABASE_URI", "postgresql://")
+    with pytest.raises(Problem, match="Did you mean COREHOURS_DATABASE_URL"):
+        configuration.load()

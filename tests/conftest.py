@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+from support.servers import Postgres, Redis
+from support.site import Site
+
+
+@pytest.fixture(autouse=True)
+def no_real_settings(monkeypatch, tmp_path):
+    """No test may find the developer's own settings or data."""
+    for name in [name for name in os.environ if name.startswith("COREHOURS_")]:
+        monkeypatch.delenv(name)
+    (tmp_path / "corehours.toml").touch()
+    monkeypatch.setenv("COREHOURS_CONFIG", str(tmp_path / "corehours.toml"))
+    monkeypatch.setenv("COREHOURS_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with Redis(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    url = postgres.new_database()
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["duckdb", "postgresql"])
+def database_url(request):
+    return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def site(tmp_path, database_url):
+    """A service behind a real HTTP server, on each engine in turn."""
+    with Site(tmp_path / "site", database_url=database_url) as running:
+        yield running
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    """The same on DuckDB alone, for what does not depend on the engine."""
+    with Site(tmp_path / "site") as running:
+        yield running

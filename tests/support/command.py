@@ -1,0 +1,42 @@
+"""The real command, in processes of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+COMMAND = Path(sys.executable).with_name("corehours")
+
+
+def corehours(*arguments, command=COMMAND, stdin=b"", status=0, cwd=None, **variables):
+    done = subprocess.run(
+        [command, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        env=environment(variables),
+        timeout=300,
+        cwd=cwd,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def environment(variables):
+    return os.environ | {f"COREHOURS_{name.upper()}": str(value) for name, value in variables.items() if value}
+
+
+@contextmanager
+def serving(*arguments, command=COMMAND, cwd=None, **variables):
+    """Gives the process, with the `url` that it printed."""
+    arguments = [command, "serve", "--port", "0", *arguments]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=environment(variables), cwd=cwd) as process:
+        try:
+            process.greeting = process.stdout.readline()
+            process.url = re.search(r"http://127\.0\.0\.1:\d+", process.greeting)[0]
+            yield process
+        finally:
+            process.terminate()
