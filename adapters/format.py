@@ -18,6 +18,8 @@ class Hints:
     # When it was captured. Only for samples that carry no time: never the time of a run.
     at: int
     columns: tuple[str, ...] = ()
+    # For a log that is read piece by piece: the Carry of the piece before.
+    carried: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,9 @@ class Format:
     # Pure and streaming. The text is decoded and cannot seek; its line ends are as in the file.
     # A bad record is a SetAside. Only input that is useless as a whole raises a Problem, with Code.BAD_INPUT.
     read: Callable[[TextIO, Hints], Iterator[Record]]
+    # For a log that grows: how many of these bytes, which start at a record, are whole records.
+    whole: Callable[[bytes], int] | None = None
+
+
+def whole_lines(piece: bytes) -> int:
+    return piece.rfind(b"\n") + 1

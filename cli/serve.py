@@ -59,7 +59,7 @@ def _demo_settings(real: Settings) -> Settings:
     from ..demo.site import CLUSTERS
 
     clusters = {
-        name: ClusterSettings(scheduler=cluster.scheduler, capacity=(Capacity(cores=cluster.cores),))
+        name: ClusterSettings(scheduler=cluster.scheduler, capacity=(Capacity(cores=cluster.cores),), poll="off")
         for name, cluster in CLUSTERS.items()
     }
     return Settings(host=real.host, port=real.port, anonymous="read", clusters=clusters)

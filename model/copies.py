@@ -7,7 +7,7 @@ from math import inf
 from .records import Figure, Run
 
 # The winner's None in these is a fact about its state, not something that it lacks.
-_OWN = {"ended_at", "seen_at"}
+_OWN = {"ended_at", "seen_at", "provisional"}
 _SHARED = [index for index, name in enumerate(Run._fields) if name not in _OWN]
 
 

@@ -26,6 +26,7 @@ class Code(Enum):
     BAD_INPUT = 422, "The file cannot be read, or holds a bad record and strict was set."
     INVALID_SETTINGS = 500, "A setting is unknown, or has a value that cannot be used."
     INTERNAL = 500, "A fault in corehours. The service's log has the details."
+    SOURCE_FAILED = 502, "A scheduler's command, log or server could not be read."
     UNAVAILABLE = 503, "The store cannot be reached or written."
 
     @property

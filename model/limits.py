@@ -18,5 +18,17 @@ QUERY_TOKENS = Limit("queryTokens", 20_000, "Tokens in a GraphQL document.")
 QUERY_ALIASES = Limit("queryAliases", 200, "Aliases in a GraphQL document.")
 RECORD_BYTES = Limit("recordBytes", 4 << 20, "Size of one job record in an imported file.")
 SERIES_SLOTS = Limit("seriesSlots", 110_000, "Slots in one series of a Moab profile.")
+OUTPUT_BYTES = Limit("outputBytes", 256 << 20, "Bytes of output from one scheduler command or reply.")
 
-ALL = (PAGE_DEFAULT, PAGE, BUCKETS, ROWS, QUERY_BYTES, QUERY_TOKENS, QUERY_ALIASES, RECORD_BYTES, SERIES_SLOTS)
+ALL = (
+    PAGE_DEFAULT,
+    PAGE,
+    BUCKETS,
+    ROWS,
+    QUERY_BYTES,
+    QUERY_TOKENS,
+    QUERY_ALIASES,
+    RECORD_BYTES,
+    SERIES_SLOTS,
+    OUTPUT_BYTES,
+)

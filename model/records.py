@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
+from .samples import Sample
 from .words import Dimension, Origin, Result
 
 
@@ -65,6 +66,8 @@ class Run(NamedTuple):
     # How many array elements the record stands for.
     jobs: int = 1
     forwarded_to: str | None = None
+    # A start whose log promises an end record. It counts nothing, and only shows that figures are still to come.
+    provisional: bool = False
 
 
 class Figure(NamedTuple):
@@ -122,7 +125,13 @@ class Skipped(NamedTuple):
     kind: str
 
 
-Record = Run | Figure | SetAside | Skipped
+class Carry(NamedTuple):
+    """What a reader must know to go on where this text stopped. A followed log gives it back as `Hints.carried`."""
+
+    text: str
+
+
+Record = Run | Figure | Sample | SetAside | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

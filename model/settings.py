@@ -35,6 +35,47 @@ class ClusterSettings(_Table, frozen=True, kw_only=True):
     skip_forwarded_to: Annotated[
         tuple[str, ...], Meta(description="LSF clusters whose own logs count the jobs that this one forwards to them.")
     ] = ()
+    poll: Annotated[
+        str,
+        Meta(
+            pattern=r"^(off|[1-9][0-9]{0,5} ?[smh])$",
+            description="How often `serve` polls it, like `30s`, `5m` or `1h`; or `off`. Default: `1m`.",
+        ),
+    ] = "1m"
+    logs: Annotated[
+        tuple[str, ...], Meta(description="Log files on this machine to follow, as patterns with `*`, or folders.")
+    ] = ()
+    commands: Annotated[
+        bool, Meta(description="`false` follows the logs alone, and runs no scheduler command. Default: `true`.")
+    ] = True
+    ssh: Annotated[
+        Annotated[str, Meta(pattern=r"^[^-\s]\S*$")] | None,
+        Meta(description="Where to run its commands: `user@host`. Default: here."),
+    ] = None
+    ssh_options: Annotated[
+        tuple[str, ...], Meta(description='More arguments for `ssh`, such as `["-p", "2222"]`.')
+    ] = ()
+    command_prefix: Annotated[
+        tuple[str, ...], Meta(description='Words before each command, such as `["env", "PATH=/opt/moab/bin"]`.')
+    ] = ()
+    timeout: Annotated[
+        str, Meta(pattern=r"^[1-9][0-9]{0,5} ?[smh]$", description="The time limit of one command. Default: `10m`.")
+    ] = "10m"
+    backfill_since: Annotated[
+        date | None, Meta(description="The first day of Moab profiles to fetch. Default: a year before the first poll.")
+    ] = None
+
+    @property
+    def poll_seconds(self) -> int | None:
+        return None if self.poll == "off" else _seconds(self.poll)
+
+    @property
+    def timeout_seconds(self) -> int:
+        return _seconds(self.timeout)
+
+
+def _seconds(duration: str) -> int:
+    return int(duration[:-1]) * {"s": 1, "m": 60, "h": 3600}[duration[-1]]
 
 
 class Settings(_Table, frozen=True, kw_only=True):

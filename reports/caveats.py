@@ -9,7 +9,7 @@ from ..model.stretches import Stretch, Stretches, clipped, common, merged, witho
 from ..model.words import Interval, Origin
 from ..store import findings
 from ..store.engine import Values
-from ..store.pieces import OVERDUE
+from ..store.pieces import LONGEST_UNSEEN, OVERDUE
 from .facts import Shape, facts
 from .origins import Holdings
 from .plan import Plan, Source
@@ -127,13 +127,16 @@ def _unfinished(plan: Plan, span: Stretch) -> Iterator[Answer]:
     answering = {(source.cluster, source.origin) for source in plan.sources if source.answers}
     for cluster, origin, count in plan.reading.session.rows(
         f"""SELECT cluster, origin, count(*) FROM runs
-        WHERE ended_at IS NULL AND started_at < {span[1]} AND seen_at >= {since} AND NOT {OVERDUE}
+        WHERE ended_at IS NULL AND started_at < {span[1]} AND NOT {OVERDUE}
+            AND (seen_at >= {since}
+                OR (provisional AND started_at + least(coalesce(time_limit_ms, 0), {LONGEST_UNSEEN}) > {span[0]}))
             AND {plan.selection.condition(values, whole_runs=True)}
         GROUP BY cluster, origin ORDER BY cluster, origin""",
         values,
     ):
         if (cluster, origin) in answering:
-            message = f"{count:,} of the runs on {cluster} had not ended when last seen. Their figures will change."
+            plan.reading.depends_on([cluster])
+            message = f"{count:,} of the runs on {cluster} had not ended when last seen, so these figures will change."
             yield warning(Caveat.STILL_RUNNING, message, cluster)
 
 

@@ -63,7 +63,7 @@ def jobs(reading: Reading, question: Question, page: Page, with_count: bool) -> 
     selection, bounds, values = Selection(reading, question.where), reading.bounds(question.during), Values()
     reading.depends_on(selection.clusters, bounds.since, bounds.until)
     held = holdings(reading, selection.clusters, bounds.since, bounds.until)
-    conditions = [selection.condition(values, whole_runs=True), *_in_span(bounds)]
+    conditions = ["NOT provisional", selection.condition(values, whole_runs=True), *_in_span(bounds)]
     if question.job_id is not None:
         conditions.append(_named(checked_text("jobId", question.job_id), values))
     if question.origin is not None:

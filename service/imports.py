@@ -1,13 +1,13 @@
-"""Loads one file. Each batch is a transaction, so a killed import loses nothing, and can simply be run again."""
+"""Loads one file."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from ..adapters import formats
 from ..adapters.format import Format, Hints
@@ -15,18 +15,13 @@ from ..adapters.text import Text
 from ..model import clock, spans
 from ..model.access import Caller, Role
 from ..model.errors import Code, Problem, quoted, suggestion
-from ..model.records import Figure, Record, Run, SetAside
+from ..model.records import Record, SetAside
 from ..model.settings import checked_name
 from ..store import clusters, store
-from ..store.findings import SET_ASIDE, Finding
-from ..store.outcome import Outcome
-from ..store.store import Batch
+from .loading import Loading, Remark, Tally, told
 from .service import Service
 
-_BATCH_RECORDS = 50_000
 _BATCH_BYTES = 48 << 20
-_FINDINGS_KEPT = 1_000
-_FINDINGS_TOLD = 100
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -39,23 +34,12 @@ class Options(Struct, frozen=True, kw_only=True):
     file: Annotated[str, Meta(description="The file's name, for messages.")] = "upload"
 
 
-class Remark(Struct):
-    code: str
-    message: str
-
-
-class Receipt(Struct, rename="camel"):
-    """What became of a file's records. A Moab profile has one for each credential and slot."""
+class Receipt(Tally, kw_only=True):
+    """What became of a file's records."""
 
     cluster: str
     file: str
     format: Annotated[str | None, Meta(description="Null for an empty file.")]
-    new: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    set_aside: Annotated[int, Meta(description="Records that could not be read. The warnings name them.")] = 0
-    skipped: Annotated[dict[str, int], Meta(description="Sound records that hold no usage, by kind.")] = {}
-    warnings: list[Remark] = []
 
 
 def import_file(service: Service, caller: Caller, cluster: str, options: Options, chunks: Iterator[bytes]) -> Receipt:
@@ -108,46 +92,25 @@ class _Import:
         for record in self._records(kind, text) if kind else [SetAside(None, "the file is empty")]:
             if isinstance(record, SetAside):
                 raise Problem(
-                    Code.BAD_INPUT, f"{self._told(record)} Nothing of this file was loaded, as strict is set."
+                    Code.BAD_INPUT,
+                    f"{told(self.options.file, record)} Nothing of this file was loaded, as strict is set.",
                 )
 
     def load(self, text: Text) -> Receipt:
-        kind = self._format(text)
-        receipt = Receipt(self.cluster, self.options.file, kind.name if kind else None)
-        if kind is None:
-            receipt.warnings.append(Remark("EMPTY_FILE", f"{self.options.file} is empty."))
-            return receipt
-
-        outcome, batch, skipped, batch_start = Outcome(), Batch(), Counter[str](), 0
+        name = self.options.file
+        if (kind := self._format(text)) is None:
+            return Receipt(
+                cluster=self.cluster, file=name, format=None, warnings=[Remark("EMPTY_FILE", f"{name} is empty.")]
+            )
+        loading, batch_start = Loading(self.service, self.cluster, name, kind.scheduler), 0
         for record in self._records(kind, text):
-            if isinstance(record, Run):
-                batch.runs.append(record)
-            elif isinstance(record, Figure):
-                batch.figures.append(record)
-            elif isinstance(record, SetAside):
-                self._set_aside(record, receipt, batch)
-                continue
-            else:
-                skipped[record.kind if record.kind in skipped or len(skipped) < _FINDINGS_TOLD else "other"] += 1
-                continue
-            if len(batch) >= _BATCH_RECORDS or text.bytes_read - batch_start >= _BATCH_BYTES:
-                self._commit(kind, batch, outcome)
-                batch, batch_start = Batch(), text.bytes_read
-        if (
-            outcome == Outcome()
-            and not (batch.runs or batch.figures)
-            and receipt.set_aside
-            and not kind.recognises(text.head)
-        ):
-            raise Problem(Code.UNKNOWN_FORMAT, f"Nothing here reads as {kind.name}. {receipt.warnings[0].message}")
-        if (untold := receipt.set_aside - _FINDINGS_TOLD) > 0:
-            receipt.warnings.append(Remark(SET_ASIDE, f"{self.options.file}: {untold:,} more records were set aside."))
-        if (unkept := receipt.set_aside - _FINDINGS_KEPT) > 0:
-            batch.findings.append(Finding(SET_ASIDE, f"{self.options.file}: {unkept:,} more records were set aside."))
-        self._commit(kind, batch, outcome)
-        receipt.new, receipt.updated, receipt.unchanged = outcome.new, outcome.updated, outcome.unchanged
-        receipt.skipped = dict(skipped)
-        return receipt
+            loading.add(record)
+            if loading.sound and text.bytes_read - batch_start >= _BATCH_BYTES:
+                loading.commit()
+                batch_start = text.bytes_read
+        if not loading.sound and loading.warnings and not kind.recognises(text.head):
+            raise Problem(Code.UNKNOWN_FORMAT, f"Nothing here reads as {kind.name}. {loading.warnings[0].message}")
+        return Receipt(cluster=self.cluster, file=name, format=kind.name, **asdict(loading.finish(even_nothing=True)))
 
     def _format(self, text: Text) -> Format | None:
         """None for an empty file, which a log is just after its rotation."""
@@ -167,20 +130,3 @@ class _Import:
         yield from kind.read(text.stream, self.hints)
         if text.damage:
             yield SetAside(None, text.damage)
-
-    def _told(self, record: SetAside) -> str:
-        return f"{self.options.file}{'' if record.line is None else f', line {record.line}'}: {record.cause}."
-
-    def _set_aside(self, record: SetAside, receipt: Receipt, batch: Batch) -> None:
-        receipt.set_aside += 1
-        if receipt.set_aside <= _FINDINGS_TOLD:
-            receipt.warnings.append(Remark(SET_ASIDE, self._told(record)))
-        if receipt.set_aside <= _FINDINGS_KEPT:
-            dated = record.at is not None and 0 < record.at <= (record.until or record.at) < spans.LATEST
-            times = (record.at, record.until) if dated else (None, None)
-            batch.findings.append(Finding(SET_ASIDE, self._told(record), *times, record.key))
-
-    def _commit(self, kind: Format, batch: Batch, outcome: Outcome) -> None:
-        configured = self.service.settings.cluster(self.cluster).scheduler
-        store.load(self.service.engine, self.cluster, kind.scheduler, configured, batch, outcome)
-        self.service.pulse.take()

@@ -10,7 +10,7 @@ from ..model.spans import EARLIEST, LATEST
 from ..model.stretches import Stretches, merged, without
 from ..model.words import Origin
 from .engine import Session, Values
-from .pieces import OVERDUE
+from .pieces import COUNTED
 
 # A log with no job for up to a week was idle; after a longer silence, part of it is taken to be missing.
 # The hour allows for a clock change.
@@ -45,7 +45,7 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
         UNION ALL
         SELECT cluster, origin,
             min(least(submitted_at, started_at, seen_at)), max(greatest(submitted_at, seen_at)), NULL
-        FROM runs WHERE {mine} AND ended_at IS NULL AND NOT {OVERDUE}
+        FROM runs WHERE {mine} AND ended_at IS NULL AND {COUNTED}
         GROUP BY cluster, origin, seen_at / {clock.HOUR}""",
         values,
     ):

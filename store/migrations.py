@@ -15,7 +15,7 @@ _RUN = f"""
     cores integer, nodes integer, gpus integer, hosts text[], slots_through bigint[],
     requested_cores integer, requested_memory_kib bigint, peak_memory_kib bigint,
     wall_ms bigint, core_ms bigint, node_ms bigint, gpu_ms bigint, memory_mib_ms bigint,
-    cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}"""
+    cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}, provisional boolean NOT NULL"""
 
 _REPORTED = """
     core_ms bigint, cpu_us bigint, memory_mib_ms bigint, submitted bigint, started bigint, ended bigint,
@@ -53,6 +53,21 @@ _FORMAT_1 = (
     f"""CREATE TABLE findings (
         cluster {_TEXT} NOT NULL, id {_TEXT} NOT NULL, code {_TEXT} NOT NULL, message text NOT NULL,
         happened_at bigint, lasted_until bigint, record_key {_TEXT})""",
+    f"""CREATE TABLE snapshots (
+        cluster {_TEXT} NOT NULL, topic {_TEXT} NOT NULL, source {_TEXT} NOT NULL,
+        since bigint NOT NULL, seen_at bigint NOT NULL, content text NOT NULL)""",
+    f"CREATE TABLE polls (cluster {_TEXT} NOT NULL, source {_TEXT} NOT NULL, sampled_at bigint NOT NULL, epoch bigint)",
+    f"""CREATE TABLE gauges (
+        cluster {_TEXT} NOT NULL, source {_TEXT} NOT NULL, sampled_at bigint NOT NULL, gone boolean NOT NULL,
+        queue {_TEXT}, partition_name {_TEXT}, parent {_TEXT}, leaf boolean NOT NULL,
+        running_jobs bigint, waiting_jobs bigint,
+        allocated_cores bigint, reserved_cores bigint, pending_cores bigint, total_cores bigint,
+        allocated_memory_mib bigint, reserved_memory_mib bigint, pending_memory_mib bigint, total_memory_mib bigint,
+        allocated_containers bigint, reserved_containers bigint, pending_containers bigint,
+        containers_allocated bigint, containers_released bigint, enforces_cores boolean)""",
+    f"CREATE TABLE sizes (cluster {_TEXT} NOT NULL, sampled_at bigint NOT NULL, cores bigint NOT NULL)",
+    f"CREATE TABLE sources (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, succeeded_at bigint, error text)",
+    f"CREATE TABLE source_states (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, state text NOT NULL)",
 )
 # DuckDB skips blocks by their ranges instead.
 _INDEXES_1 = (
@@ -63,6 +78,11 @@ _INDEXES_1 = (
     "CREATE INDEX daily_by_day ON daily (cluster, day)",
     "CREATE INDEX figures_by_slot ON figures (cluster, starts_at)",
     "CREATE INDEX slots_by_start ON slots (cluster, starts_at)",
+    "CREATE INDEX snapshots_by_time ON snapshots (cluster, topic, source, since)",
+    "CREATE INDEX polls_by_time ON polls (cluster, source, sampled_at)",
+    "CREATE INDEX gauges_by_queue ON gauges (cluster, source, queue, sampled_at)",
+    "CREATE INDEX gauges_by_time ON gauges (cluster, source, sampled_at)",
+    "CREATE INDEX sizes_by_time ON sizes (cluster, sampled_at)",
     "CREATE UNIQUE INDEX findings_by_id ON findings (cluster, id)",
 )
 

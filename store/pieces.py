@@ -8,6 +8,9 @@ from .engine import Session, Values
 
 # A run that is still "running" a day past its time limit has been lost by its scheduler.
 OVERDUE = f"coalesce(seen_at - started_at > time_limit_ms + {DAY}, false)"
+# How long after its start a run with no end record is still waited for, whatever its time limit.
+LONGEST_UNSEEN = 366 * DAY
+COUNTED = f"NOT provisional AND NOT {OVERDUE}"
 
 _SIZES = " ".join(f"WHEN cores <= {2**n} THEN '{2 ** (n - 1) + 1}-{2**n}'" for n in range(2, 21))
 # What a piece can be grouped by, beside its cluster and origin.
@@ -140,7 +143,7 @@ def run_pieces(
             SELECT *, coalesce(started_at, ended_at, seen_at) AS run_from, coalesce(ended_at, seen_at) AS run_until,
                 {grid.cells(session, first, last)} AS cell
             FROM {runs} AS chosen
-            WHERE {first} < {grid.until} AND {last} >= {grid.since} AND NOT {OVERDUE}
+            WHERE {first} < {grid.until} AND {last} >= {grid.since} AND {COUNTED}
         ) AS run JOIN {grid.table} AS grid USING (cell)
         WHERE {_SUBMITS} OR {_STOPS} OR {_RUNS}"""
     if not by_host:

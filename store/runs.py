@@ -14,6 +14,7 @@ from . import coverage, findings, rollup
 from .engine import Session
 from .findings import Finding
 from .outcome import Outcome
+from .pieces import LONGEST_UNSEEN
 from .staging import columns_of, insert, record_of, storable
 
 _Job = tuple[str, str]
@@ -141,6 +142,8 @@ def _days(runs: list[Run], zone: ZoneInfo) -> Stretches:
     quarter = clock.HOUR // 4  # local days start on one, and there are far fewer of them than of runs
     for run in runs:
         last = run.ended_at or run.seen_at or 0
+        if run.provisional:  # answers warn for as long as it may run
+            last = max(last, (run.started_at or 0) + min(run.time_limit_ms or 0, LONGEST_UNSEEN))
         submit = run.submitted_at or last
         lives.add((min(submit, run.started_at or last) // quarter, max(submit, last) // quarter + 1))
     return merged(clock.whole_days(since * quarter, until * quarter, zone) for since, until in merged(lives))

@@ -1,32 +1,23 @@
 """Opens the store, and loads batches into it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from ..model import clock
 from ..model.records import Figure, Run
+from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings import Settings
 from ..model.words import Scheduler
-from . import clusters, figures, findings, rollup, runs, versions
+from . import clusters, figures, findings, gauges, rollup, runs, snapshots, versions
 from .engine import Engine, Session
 from .findings import Finding
 from .migrations import migrate, note, noted
 from .outcome import Outcome
 
-
-@dataclass
-class Batch:
-    """What is loaded in one transaction."""
-
-    runs: list[Run] = field(default_factory=list[Run])
-    figures: list[Figure] = field(default_factory=list[Figure])
-    findings: list[Finding] = field(default_factory=list[Finding])
-
-    def __len__(self) -> int:
-        parts: Sequence[Sequence[object]] = self.runs, self.figures, self.findings
-        return sum(map(len, parts))
+Stored = Run | Figure | Sample | Finding
 
 
 def open_store(settings: Settings, folder: Path) -> Engine:
@@ -63,14 +54,27 @@ def reporting_zone(session: Session) -> ZoneInfo:
 
 
 def load(
-    engine: Engine, cluster: str, scheduler: Scheduler, configured: Scheduler | None, batch: Batch, outcome: Outcome
+    engine: Engine,
+    cluster: str,
+    scheduler: Scheduler,
+    configured: Scheduler | None,
+    batch: Sequence[Stored],
+    outcome: Outcome,
 ) -> None:
+    """In one transaction."""
+    kinds: dict[type, list[Any]] = defaultdict(list)
+    for record in batch:
+        kinds[type(record)].append(record)
     with engine.writing(cluster) as session:
         clusters.admit(session, cluster, scheduler, configured)
         zone = reporting_zone(session)
-        changed = findings.note(session, cluster, batch.findings)
-        if batch.runs:
-            changed += runs.load(session, cluster, batch.runs, zone, outcome)
-        if batch.figures:
-            changed += figures.load(session, cluster, batch.figures, outcome)
+        changed = findings.note(session, cluster, kinds[Finding])
+        if kinds[Run]:
+            changed += runs.load(session, cluster, kinds[Run], zone, outcome)
+        if kinds[Figure]:
+            changed += figures.load(session, cluster, kinds[Figure], outcome)
+        if kinds[Size]:
+            changed += gauges.load_sizes(session, cluster, kinds[Size])
+        changed += gauges.load(session, cluster, kinds[Gauges], outcome)
         versions.raise_months(session, cluster, changed, zone)
+        versions.raise_scopes(session, snapshots.load(session, cluster, kinds[Snapshot], outcome))

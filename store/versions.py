@@ -28,6 +28,11 @@ def raise_months(session: Session, cluster: str, changed: Stretches, zone: ZoneI
         _raise(session, cluster, months)
 
 
+def raise_scopes(session: Session, names: Collection[str]) -> None:
+    for name in sorted(names):
+        _raise(session, name, [0])
+
+
 def raise_shared(session: Session) -> None:
     _raise(session, SHARED[0], [SHARED[1]])
 

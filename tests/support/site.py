@@ -7,7 +7,6 @@ import httpx
 import msgspec
 
 from corehours.api.server import in_background
-from corehours.model.records import Figure, Run
 from corehours.model.settings import Settings
 from corehours.model.words import Origin, Scheduler
 from corehours.service.service import Service
@@ -44,11 +43,10 @@ class Site:
         self.settings |= settings
         self.__enter__()
 
-    def load(self, *records, cluster="c1"):
-        """Store records as one batch, with no parser in between."""
-        batch = store.Batch([r for r in records if isinstance(r, Run)], [r for r in records if isinstance(r, Figure)])
+    def load(self, *records, cluster="c1", scheduler=None):
+        """Store records as one batch, with no parser in between. Samples need their scheduler named."""
         outcome = Outcome()
-        store.load(self.service.engine, cluster, SCHEDULERS[records[0].origin], None, batch, outcome)
+        store.load(self.service.engine, cluster, scheduler or SCHEDULERS[records[0].origin], None, records, outcome)
         self.service.pulse.take()
         return outcome
 

@@ -1,0 +1,49 @@
+"""What a scheduler's folder gives to the collector: the things to poll."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..model.records import Record
+from ..model.settings import ClusterSettings
+from ..model.words import Scheduler
+from .format import Hints
+
+
+class Heading(NamedTuple):
+    """Names the file or command that the next records come from, and the scheduler that wrote them."""
+
+    name: str
+    scheduler: Scheduler
+
+
+class Checkpoint(NamedTuple):
+    """Once all that came before is stored, `state` is saved, and is what the next poll starts from."""
+
+    # Anything that JSON can hold.
+    state: Any
+
+
+@dataclass(frozen=True)
+class Poll:
+    settings: ClusterSettings
+    # The cluster's zone, and now.
+    hints: Hints
+    # That of the last checkpoint, even from before a restart. None at first.
+    state: Any
+    # Set when the service stops. Anything that waits must watch it.
+    stopping: threading.Event
+
+
+Item = Record | Heading | Checkpoint
+
+
+@dataclass(frozen=True)
+class Source:
+    # Short and stable: it names the saved state, and stands in messages.
+    name: str
+    # Raises a Problem with Code.SOURCE_FAILED, which says why and what to do. What it gave before that is kept.
+    poll: Callable[[Poll], Iterator[Item]]
+    # For what is costly or changes slowly. The cluster's `poll` setting holds if it is longer.
+    least_seconds: int = 0

@@ -1,0 +1,91 @@
+"""Takes records to the store in batches. Each is a transaction, so a load that is killed can simply be run again."""
+
+from collections import Counter
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..model import spans
+from ..model.records import Carry, Record, SetAside, Skipped
+from ..model.words import Scheduler
+from ..store import store
+from ..store.findings import SET_ASIDE, Finding
+from ..store.outcome import Outcome
+from .service import Service
+
+_BATCH_RECORDS = 50_000
+_FINDINGS_KEPT = 1_000
+_FINDINGS_TOLD = 100
+
+
+class Remark(Struct):
+    code: str
+    message: str
+
+
+class Tally(Struct, rename="camel", kw_only=True):
+    new: Annotated[int, Meta(description="Records. A Moab profile has one for each credential and slot.")] = 0
+    updated: int = 0
+    unchanged: int = 0
+    set_aside: Annotated[int, Meta(description="Records that could not be read. The warnings name them.")] = 0
+    skipped: Annotated[dict[str, int], Meta(description="Sound records that hold no usage, by kind.")] = {}
+    warnings: list[Remark] = []
+
+
+def told(name: str, record: SetAside) -> str:
+    return f"{name}{'' if record.line is None else f', line {record.line}'}: {record.cause}."
+
+
+class Loading:
+    def __init__(self, service: Service, cluster: str, name: str, scheduler: Scheduler) -> None:
+        self._service, self._cluster = service, cluster
+        # What the records now coming are from. Commit before changing the scheduler.
+        self.name, self.scheduler = name, scheduler
+        self.sound = 0
+        self.warnings: list[Remark] = []
+        self._batch: list[store.Stored] = []
+        self._outcome, self._skipped, self._set_aside = Outcome(), Counter[str](), 0
+        self._unkept = 0
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, SetAside):
+            self._note(record)
+        elif isinstance(record, Skipped):
+            roomy = record.kind in self._skipped or len(self._skipped) < _FINDINGS_TOLD
+            self._skipped[record.kind if roomy else "other"] += 1
+        elif not isinstance(record, Carry):
+            self.sound += 1
+            self._batch.append(record)
+            if len(self._batch) >= _BATCH_RECORDS:
+                self.commit()
+
+    def commit(self, even_nothing: bool = False) -> None:
+        if self._batch or even_nothing:
+            batch, self._batch = self._batch, []
+            configured = self._service.settings.cluster(self._cluster).scheduler
+            store.load(self._service.engine, self._cluster, self.scheduler, configured, batch, self._outcome)
+            self._service.pulse.take()
+
+    def finish(self, even_nothing: bool = False) -> Tally:
+        if unkept := self._unkept:
+            self._batch.append(Finding(SET_ASIDE, f"{self.name}: {unkept:,} more records were set aside."))
+        self.commit(even_nothing)
+        if (untold := self._set_aside - _FINDINGS_TOLD) > 0:
+            self.warnings.append(Remark(SET_ASIDE, f"{self.name}: {untold:,} more records were set aside."))
+        return Tally(
+            **vars(self._outcome), set_aside=self._set_aside, skipped=dict(self._skipped), warnings=self.warnings
+        )
+
+    def _note(self, record: SetAside) -> None:
+        self._set_aside += 1
+        if self._set_aside <= _FINDINGS_TOLD:
+            self.warnings.append(Remark(SET_ASIDE, told(self.name, record)))
+        dated = record.at is not None and 0 < record.at <= (record.until or record.at) < spans.LATEST
+        # Those that make answers warn are all kept, or a badly damaged file would look whole past its start.
+        if self._set_aside <= _FINDINGS_KEPT or (dated and record.key):
+            times = (record.at, record.until) if dated else (None, None)
+            self._batch.append(Finding(SET_ASIDE, told(self.name, record), *times, record.key))
+            if len(self._batch) >= _BATCH_RECORDS:
+                self.commit()
+        else:
+            self._unkept += 1
