@@ -1,0 +1,102 @@
+"""Moab's event logs, stats/events.*: one line for each event."""
+
+import re
+from collections.abc import Iterator
+from typing import TextIO
+
+import msgspec
+
+from ...model import limits, spans
+from ...model.plausibility import checked_run
+from ...model.records import Carry, Record, SetAside, Skipped, job_key
+from ...model.words import Scheduler
+from ..format import Format, Hints, whole_lines
+from .event_jobs import STOPS, Event, Job, Jobs
+from .event_payload import Unreadable, payload_of, submission_in
+
+_HEAD = re.compile(
+    r"\s*+[0-9]{2}:[0-9]{2}:[0-9]{2}\s++(?P<epoch>[0-9]{9,10})(?::[0-9]++)?"
+    r"\s++(?P<type>[A-Za-z]++)\s++(?P<id>\S++)\s++(?P<name>[A-Za-z][A-Za-z_]{0,39})(?:\s++|$)"
+)
+# Other events of a job only bring its details up to date, so little is lost if one cannot be read.
+_NEEDED = {"JOBSUBMIT", "JOBSTART", *STOPS}
+_LONGEST = limits.RECORD_BYTES.value
+
+
+def recognises(head: str) -> bool:
+    return any(map(_HEAD.match, head.split("\n")))
+
+
+def read(text: TextIO, hints: Hints) -> Iterator[Record]:
+    try:
+        jobs = Jobs(*msgspec.json.decode(hints.carried or "[0,[]]", type=tuple[int, list[Job]]))
+    except msgspec.DecodeError:
+        jobs = Jobs(0, [])
+        yield SetAside(None, "the saved list of open jobs cannot be read, so they count again from their next event")
+    has_banner = False
+    for number, line in enumerate(_lines(text), 1):
+        if head := _HEAD.match(line):
+            yield from _records(jobs, head, line, number)
+        elif line.strip() and (jobs.now or line[0].isdigit()):
+            yield SetAside(
+                number, "the line does not start with a time, an object and an event", None, jobs.now or None
+            )
+        elif line.strip():
+            has_banner = True
+    if has_banner and not jobs.now:
+        yield SetAside(None, "no line is a Moab event")
+    yield from (checked_run(run, None) for run in jobs.unfinished())
+    yield Carry(msgspec.json.encode((jobs.now, jobs.remembered())).decode())
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    """Of a line that is too long, only the first part."""
+    while line := text.readline(_LONGEST + 1):
+        rest = line
+        while len(line) > _LONGEST and rest and not rest.endswith("\n"):
+            rest = text.readline(_LONGEST)
+        yield line
+
+
+def _records(jobs: Jobs, head: re.Match[str], line: str, number: int) -> Iterator[Record]:
+    at, job_id, name = int(head["epoch"]) * 1000, head["id"], head["name"].upper()
+    if not 0 < at < spans.LATEST:
+        yield SetAside(number, "the event has a time before 1970 or after 2099", None, jobs.now or None)
+        return
+    if head["type"].lower() != "job":
+        jobs.now = max(jobs.now, at)
+        yield Skipped(name)
+        return
+    text, has_line_end = line[head.end() :].rstrip(), line.endswith(("\n", "\r"))
+    try:
+        if len(line) > _LONGEST:
+            raise Unreadable(f"is over {_LONGEST >> 20} MiB long")
+        event = Event(name, at, job_id, payload_of(text, has_line_end))
+    except Unreadable as cause:
+        if has_line_end and name not in _NEEDED:
+            jobs.now = max(jobs.now, at)
+            yield Skipped(name)
+            return
+        submitted_at = submission_in(text)
+        key = job_key(job_id[:80], submitted_at) if submitted_at else None
+        if key and name in STOPS:
+            yield from (checked_run(run, number) for run in jobs.abandon(key))
+        yield SetAside(number, f"the {name} of job {job_id[:80]} {cause}", key, at)
+        return
+    jobs.now = max(jobs.now, at)
+    if event.payload.is_array_parent or job_id.endswith("[]"):
+        yield Skipped("array parent")
+        runs = jobs.retract(event)
+    else:
+        runs = jobs.take(event)
+    yield from (checked_run(run, number) for run in runs)
+
+
+FORMAT = Format(
+    "moab-events",
+    Scheduler.MOAB,
+    "An event log from Moab's stats folder, positional or key=value.",
+    recognises,
+    read,
+    whole=whole_lines,
+)
