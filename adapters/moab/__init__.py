@@ -2,7 +2,10 @@
 
 from ...model.words import Scheduler
 from ..format import Format
-from . import profile
+from . import events, nodes, profile, queue, statistics
+from .sources import sources
+
+__all__ = ["FORMATS", "sources"]
 
 FORMATS: tuple[Format, ...] = (
     Format(
@@ -12,4 +15,14 @@ FORMATS: tuple[Format, ...] = (
         profile.recognises,
         profile.read,
     ),
+    Format(
+        "moab-statistics",
+        Scheduler.MOAB,
+        "The XML of `showstats --xml` or `mstats --xml`.",
+        statistics.recognises,
+        statistics.read,
+    ),
+    Format("moab-queue", Scheduler.MOAB, "The XML of `showq --xml`.", queue.recognises, queue.read),
+    Format("moab-nodes", Scheduler.MOAB, "The XML of `mdiag -n --xml`.", nodes.recognises, nodes.read),
+    events.FORMAT,
 )

@@ -21,14 +21,14 @@ _CHUNK = 1 << 18
 # Longer than any token, so that none is split between two chunks.
 _MARGIN = 1024
 
-_ROOT = "Data"
+ROOT = "Data"
 _TOKENS = r"""
     <(?: (?P<comment>!--) | (?P<doctype>!(?i:DOCTYPE)) | (?P<empty>Data\s{0,99}/>)
        | (?P<start>TAGS)(?=[\s/>]) | /(?P<end>TAGS)\s{0,99}> )
     | -(?P<uncomment>->)
     | E(?<=[\r\n>]E)RROR:(?P<error>[^\r\n<]{0,500})
 """
-_SELF_CLOSED = re.compile(r"""<(?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')++/>""")
+_START_TAG = re.compile(r"""(?P<body><(?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')++)(?P<closed>/?)>""")
 _PLACEHOLDER = re.compile(r"<[\w ]+>")
 _HALF_A_TAG = re.compile(r"<[A-Za-z]*\s*\Z")
 _POSITION = re.compile(r",? line \d+.*", re.DOTALL)
@@ -53,15 +53,36 @@ class Lost(NamedTuple):
     remains: str = ""
 
 
+class Opened(NamedTuple):
+    """The start of a document or a container."""
+
+    line: int
+    tag: str
+    attributes: dict[str, str]
+
+
+class Closed(NamedTuple):
+    line: int
+    tag: str
+
+
+Part = Whole | Lost | Opened | Closed
+
+
 def is_client_error(head: str) -> bool:
     """Whether this is what a Moab client prints in place of XML when it fails."""
-    return len(head) <= _LONGEST_ERROR_OUTPUT and f"<{_ROOT}" not in head and bool(_CLIENT_ERROR.search(head))
+    return len(head) <= _LONGEST_ERROR_OUTPUT and f"<{ROOT}" not in head and bool(_CLIENT_ERROR.search(head))
 
 
 def elements(text: TextIO, tags: Collection[str]) -> Iterator[Whole | Lost]:
     """Each element with one of these tags, which must not nest in each other. One is in memory at a time."""
-    cutter = _Cutter()
-    for token in _uncommented(_tokens(text, tags)):
+    return (part for part in outline(text, tags) if isinstance(part, Whole | Lost))
+
+
+def outline(text: TextIO, tags: Collection[str], containers: Collection[str] = ()) -> Iterator[Part]:
+    """The same, and where the documents and containers around them start and end. A container is never held."""
+    cutter = _Cutter(containers)
+    for token in _uncommented(_tokens(text, (*tags, *containers))):
         yield from cutter.take(token)
     if cutter.saw_xml:
         return
@@ -79,7 +100,7 @@ class _Token(NamedTuple):
 
 
 def _tokens(text: TextIO, tags: Collection[str]) -> Iterator[_Token]:
-    pattern = re.compile(_TOKENS.replace("TAGS", "|".join(map(re.escape, (_ROOT, *tags)))), re.VERBOSE)
+    pattern = re.compile(_TOKENS.replace("TAGS", "|".join(map(re.escape, (ROOT, *tags)))), re.VERBOSE)
     # The buffer's first character is already dealt with. It is there for the pattern to look back at.
     buffer, line = "\n", 1
     while True:
@@ -127,7 +148,8 @@ class _Fragment:
 
 
 class _Cutter:
-    def __init__(self) -> None:
+    def __init__(self, containers: Collection[str]) -> None:
+        self._containers = containers
         self.saw_xml = False
         self.first_error: str | None = None
         self._fragment: _Fragment | None = None
@@ -138,12 +160,16 @@ class _Cutter:
             resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True, remove_pis=True
         )
 
-    def take(self, token: _Token) -> Iterator[Whole | Lost]:
+    def take(self, token: _Token) -> Iterator[Part]:
         if token.kind == "doctype":
             raise Problem(Code.BAD_INPUT, f"Line {token.line} has a DOCTYPE, which Moab never writes. Remove it.")
-        if token.kind == "empty" or (token.kind in ("start", "end") and token.value == _ROOT):
+        if token.kind == "empty" or (token.kind in ("start", "end") and token.value == ROOT):
             yield from self._interrupt()
             yield from self._root(token)
+            return
+        if token.kind == "end" and token.value in self._containers:
+            yield from self._interrupt()
+            yield Closed(token.line, token.value)
             return
         if token.kind == "start":
             yield from self._interrupt()
@@ -165,7 +191,7 @@ class _Cutter:
             if not self._end_lost and (half := _HALF_A_TAG.search(token.text)):
                 yield Lost(token.line + token.text.count("\n", 0, half.start()), "the text is cut off in a tag")
 
-    def _root(self, token: _Token) -> Iterator[Lost]:
+    def _root(self, token: _Token) -> Iterator[Part]:
         if token.kind != "end":
             yield from self._unfinished_document()
         elif self._document_line is None and not self._start_lost:
@@ -173,6 +199,10 @@ class _Cutter:
         self._document_line = token.line if token.kind == "start" else None
         self._start_lost = self._end_lost = False
         self.saw_xml = True
+        if token.kind != "end":
+            yield Opened(token.line, ROOT, {})
+        if token.kind != "start":
+            yield Closed(token.line, ROOT)
 
     def _unfinished_document(self) -> Iterator[Lost]:
         if self._document_line is not None and not self._end_lost:
@@ -187,7 +217,7 @@ class _Cutter:
             return Lost(end.line, "has lost its start", end.value)
         return self._parse(fragment, "".join(fragment.parts))
 
-    def _interrupt(self) -> Iterator[Whole | Lost]:
+    def _interrupt(self) -> Iterator[Part]:
         """Deal with an element that no end tag has closed."""
         fragment, self._fragment = self._fragment, None
         if fragment is None:
@@ -196,7 +226,15 @@ class _Cutter:
         if self._document_line is None and _PLACEHOLDER.match(text):
             return  # A banner's "ssh <user>@head1".
         self.saw_xml = True
-        if tag := _SELF_CLOSED.match(text):
+        tag = _START_TAG.match(text)
+        if tag and fragment.tag in self._containers:
+            found = self._parse(fragment, f"{tag['body']}/>")
+            if isinstance(found, Lost):
+                yield found
+            yield Opened(fragment.line, fragment.tag, dict(found.element.items()) if isinstance(found, Whole) else {})
+            if tag["closed"]:
+                yield Closed(fragment.line, fragment.tag)
+        elif tag and tag["closed"]:
             yield self._parse(fragment, tag[0])
         else:
             self._end_lost = True
