@@ -1,1 +1,16 @@
 """Torque, PBS Pro and OpenPBS."""
+
+from ...model.words import Scheduler
+from ..format import Format, whole_lines
+from . import log
+
+FORMATS: tuple[Format, ...] = (
+    Format(
+        name="pbs-log",
+        scheduler=Scheduler.PBS,
+        about="A file of server_priv/accounting, from Torque, PBS Pro or OpenPBS.",
+        recognises=log.recognises,
+        read=log.read,
+        whole=whole_lines,
+    ),
+)
