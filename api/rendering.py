@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -42,13 +42,32 @@ def as_json(field: Field, answer: Answer | None) -> bytes:
     return msgspec.json.encode(convert(answer) if convert and answer is not None else None)
 
 
-def as_csv(fields: dict[str, Field], columns: Iterable[str] | None, rows: Iterable[Answer]) -> Iterator[bytes]:
+def with_attributes(answer: Answer, names: Sequence[str] | None) -> Answer:
+    """Does for JSON what selecting `attributes(names:)` does in GraphQL."""
+    if "rows" in answer:
+        return answer | {"rows": [with_attributes(row, names) for row in answer["rows"]]}
+    return answer | {"attributes": answer["attributes"].named(names)}
+
+
+def as_csv(
+    fields: dict[str, Field],
+    columns: Iterable[str] | None,
+    rows: Iterable[Answer],
+    attributes: Sequence[str] | None = None,
+) -> Iterator[bytes]:
+    """With `attributes`, the field of that name gives way to a column for each of them."""
     by_key = {python_name(field): (name, plain(field.type)) for name, field in fields.items()}
-    chosen = [(key, *by_key[key]) for key in columns or by_key]
-    yield _lines([[name for _, name, _ in chosen]])
+    chosen = [(key, *by_key[key]) for key in columns or by_key if attributes is None or key != "attributes"]
+    spread = [_cell(f"attributes.{name}" if name in fields else name, None) for name in attributes or ()]
+    yield _lines([[*(name for _, name, _ in chosen), *spread]])
+
+    def cells(row: Answer) -> list[object]:
+        own = [_cell(row.get(key), convert) for key, _, convert in chosen]
+        return [*own, *map(row["attributes"].values.get, attributes)] if attributes else own
+
     rows = iter(rows)
     while batch := list(islice(rows, 2000)):
-        yield _lines([_cell(row.get(key), convert) for key, _, convert in chosen] for row in batch)
+        yield _lines(map(cells, batch))
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> bytes:

@@ -13,7 +13,7 @@ from ..schema.context import Context
 from .access import caller_of, service_of
 from .answering import Reply, answer
 from .parameters import read_all
-from .rendering import as_csv, as_json
+from .rendering import as_csv, as_json, with_attributes
 from .routes import Report
 
 WARNINGS_HEADER = "Corehours-Warnings"
@@ -34,6 +34,7 @@ def endpoint(report: Report) -> Callable[[Request], Awaitable[Response]]:
 def _reply(report: Report, request: Request, accepts_csv: bool, reading: Reading) -> Reply:
     given = read_all(report.parameters, request.query_params.multi_items())
     in_csv = given.get("format", "csv" if accepts_csv else "json") == "csv"
+    attributes = report.attribute_names(given)
     result = report.resolve(given, Context(reading, service_of(request).synthetic, report.costly_fields(given), in_csv))
 
     warnings = (result or {}).get("warnings", [])
@@ -41,8 +42,13 @@ def _reply(report: Report, request: Request, accepts_csv: bool, reading: Reading
         raise Problem(Code.INCOMPLETE, f"The answer is not complete. {' '.join(gaps)}")
     headers = {WARNINGS_HEADER: ",".join(dict.fromkeys(w["code"] for w in warnings))} if warnings else {}
     if not in_csv:
+        if result and report.has_attributes:
+            result = with_attributes(result, attributes)
         return Reply("application/json", iter([as_json(report.field, result)]), headers)
     if result and result.get("next"):
         headers[NEXT_HEADER] = result["next"]
     rows: Iterable[Answer] = result.get("rows", [result]) if result else []
-    return Reply("text/csv; charset=utf-8", as_csv(report.row_fields, (result or {}).get("columns"), rows), headers)
+    if report.has_attributes and attributes is None:
+        attributes = result["attribute_names"] if result else list[str]()
+    lines = as_csv(report.row_fields, (result or {}).get("columns"), rows, attributes)
+    return Reply("text/csv; charset=utf-8", lines, headers)

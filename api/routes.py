@@ -12,6 +12,7 @@ from strawberry.types.arguments import convert_arguments
 from strawberry.types.field import StrawberryField
 from strawberry.utils.str_converters import to_camel_case
 
+from ..reports.attributes import checked_names
 from ..reports.measures import MEASURES, USUAL
 from ..reports.reading import Answer
 from ..schema.context import Context
@@ -28,6 +29,11 @@ _MEASURES = Parameter(
     f"The measures to compute. Default: {', '.join(MEASURES[name].public_name for name in USUAL)}.",
     many=True,
     choices={measure.public_name: name for name, measure in MEASURES.items()},
+)
+_ATTRIBUTES = Parameter(
+    "attributes",
+    "Only these attributes, repeated or joined by commas. Default: all. In CSV each is a column.",
+    many=True,
 )
 _COUNT = Parameter("count", "Also count the rows of all pages.", "boolean")
 
@@ -70,6 +76,10 @@ class Report:
         return fields_of(own["rows"].type) if "rows" in own else own
 
     @cached_property
+    def has_attributes(self) -> bool:
+        return "attributes" in self.row_fields and "names" in self.row_fields["attributes"].args
+
+    @cached_property
     def _arguments(self) -> dict[tuple[str, ...], Parameter]:
         return dict(_flattened(self.field.args, (), True))
 
@@ -77,7 +87,14 @@ class Report:
     def parameters(self) -> list[Parameter]:
         measured = named_type(self.field.type).name == "UsageReport"
         counted = "count" in fields_of(self.field.type)
-        return [*self._arguments.values(), *[_MEASURES] * measured, *[_COUNT] * counted, _FORMAT, _COMPLETE]
+        selecting = [*[_MEASURES] * measured, *[_COUNT] * counted, *[_ATTRIBUTES] * self.has_attributes]
+        return [*self._arguments.values(), *selecting, _FORMAT, _COMPLETE]
+
+    def attribute_names(self, given: Mapping[str, Any]) -> list[str] | None:
+        """None for all."""
+        if "attributes" not in given:
+            return None
+        return checked_names(name.strip() for text in given["attributes"] for name in text.split(",") if name.strip())
 
     def costly_fields(self, given: Mapping[str, Any]) -> list[str]:
         return [*dict.fromkeys(given.get("measures") or USUAL), *(["count"] if given.get("count") else [])]

@@ -10,6 +10,7 @@ import msgspec
 from corehours.api.catalog import CATALOG
 from corehours.api.openapi import document
 from corehours.cli.configuration import VARIABLES
+from corehours.model.glossary import GLOSSARY
 from corehours.model.settings import Settings
 from corehours.schema.query import SCHEMA
 
@@ -53,11 +54,25 @@ def reference() -> str:
     return "\n".join(sections)
 
 
+def glossary() -> str:
+    introduction = (
+        "# Moab's attributes\n\n"
+        "    curl 'localhost:8642/v1/profiles?cluster=NAME&type=user&interval=month&attributes=TPSD,MQT'\n\n"
+        "`scripts/generate.py` writes this from the code. In `profiles` a figure covers its own slot, and slots are\n"
+        "combined by the rule below. In `schedulerStatistics` totals and maxima run from `statInitTime`.\n"
+        "A star stands for any text. An attribute that is not listed is kept, and summed.\n"
+    )
+    names = sorted(GLOSSARY, key=str.lower)
+    rows = [(name, (entry := GLOSSARY[name]).unit, entry.rule.value, entry.description) for name in names]
+    return "\n".join([introduction, table("Attributes", ["Name", "Unit", "Rule over time", "Meaning"], rows)])
+
+
 def generated() -> dict[Path, str]:
     return {
         ROOT / "openapi" / "openapi.json": json.dumps(document(), indent=1) + "\n",
         ROOT / "openapi" / "schema.graphql": SCHEMA.as_str() + "\n",
         ROOT / "docs" / "reference.md": reference(),
+        ROOT / "docs" / "moab-glossary.md": glossary(),
     }
 
 

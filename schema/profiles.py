@@ -1,0 +1,103 @@
+"""The `profiles` field."""
+
+from typing import Annotated
+
+import strawberry
+
+from ..model.words import Interval
+from ..reports import profiles as report
+from ..reports.profiles import CredentialType
+from .attributes import Attribute, attributes
+from .basics import Moment, Notice, about, argument, next_page, publish, warnings
+from .context import Info
+from .inputs import After, During, First, span_of
+
+publish(
+    CredentialType,
+    "What Moab keeps profiles of. The five describe the same jobs, so never add one type to another.",
+    {
+        CredentialType.USER: "A login.",
+        CredentialType.GROUP: "A Unix group.",
+        CredentialType.ACCOUNT: "An account, or project.",
+        CredentialType.CLASS: "A class, which is Moab's word for a queue.",
+        CredentialType.QOS: "A quality of service.",
+    },
+)
+
+
+@strawberry.type(
+    description="One credential in one slot or bucket. A figure is null if Moab did not send what it needs, "
+    "and an average is null if its divisor is 0."
+)
+class ProfileRow:
+    type: CredentialType = about("The kind of credential.")
+    name: str = about("The credential's name.")
+    start: Moment = about("The start of the slot or bucket.")
+    end: Moment = about("Its end, which is not included.")
+    hours_observed: float = about("The length of the slots that have data, in hours. An unfinished one counts whole.")
+    dedicated_core_hours: float | None = about("Core-hours allocated to running jobs (TPSD). This is usage.")
+    utilized_core_hours: float | None = about("Core-hours that running jobs really used (TPSU).")
+    dedicated_memory_gib_hours: float | None = about("Memory allocated to running jobs, in GiB-hours (TMSD).")
+    utilized_memory_gib_hours: float | None = about("Memory that running jobs really used, in GiB-hours (TMSU).")
+    cpu_efficiency: float | None = about("Utilized over dedicated core time (TPSU / TPSD). 1 is 100 %.")
+    busy_cores_mean: float | None = about("Dedicated core-hours over the hours observed, in cores.")
+    active_cores_mean: float | None = about("Cores of running jobs, per iteration (TAPC / IC), weighted by time.")
+    active_nodes_mean: float | None = about("Nodes of running jobs, per iteration (TANC / IC), weighted by time.")
+    waiting_core_hours_mean: float | None = about(
+        "Core-hours that waiting jobs asked for, per iteration (TQPH / IC), weighted by time."
+    )
+    jobs_ended: int | None = about("Jobs that ran to an end, well or not (TJC).")
+    ended_core_hours: float | None = about("Core-hours of the whole runs of the jobs that ended (TPSE).")
+    ended_requested_core_hours: float | None = about("Core-hours that the jobs that ended had asked for (TPSR).")
+    wait_seconds_mean: float | None = about("The mean wait of the jobs that ended, in seconds (TQT / TJC).")
+    wait_seconds_max: float | None = about("The longest wait of a job that ended, in seconds (MQT).")
+    run_seconds_mean: float | None = about("The mean run time of the jobs that ended, in seconds (TET / TJC).")
+    expansion_factor_mean: float | None = about(
+        "Wait plus run time, over time limit: the mean of the jobs that ended (TXF / TJC)."
+    )
+    expansion_factor_max: float | None = about("The largest expansion factor of a job that ended (MXF).")
+    bypasses_mean: float | None = about("How often backfill passed a job that ended, on average (TBP / TJC).")
+    bypasses_max: float | None = about("The most often that backfill passed one job that ended (MBP).")
+    walltime_accuracy_mean: float | None = about(
+        "Run time over time limit: the mean of the jobs that ended (TJA / TJC). 1 is 100 %."
+    )
+    walltime_accuracy_weighted: float | None = about(
+        "Run time over time limit, with ended jobs weighted by core time (TNJA / TPSE). 1 is 100 %."
+    )
+    job_cores_mean: float | None = about("The mean size of the jobs that ended, in cores (TNJC / TJC).")
+    jobs_started: int | None = about("Starts of jobs, restarts included (TStartJC).")
+    wait_seconds_per_start: float | None = about("Seconds since submission, per start (TStartQT / TStartJC).")
+    expansion_factor_per_start: float | None = about(
+        "Wait plus time limit, over time limit, per start (TStartXF / TStartJC)."
+    )
+    cores_per_start: float | None = about(
+        "Cores per start (TStartPC / TStartJC). It can be too high, since Moab can add ended jobs to TStartPC."
+    )
+    jobs_submitted: int | None = about("Jobs submitted (TSubmitJC).")
+    submitted_core_hours: float | None = about("Core-hours that the jobs submitted asked for (TSubmitPH).")
+    core_hours_per_submit: float | None = about("Core-hours asked for, per job submitted (TSubmitPH / TSubmitJC).")
+    attributes: list[Attribute] = attributes("Every attribute that Moab sent, site metrics included, or those named.")
+
+
+@strawberry.type(description="A page of profile rows.")
+class ProfilePage:
+    rows: list[ProfileRow] = about("By start, then name. Time that Moab did not record has no row.")
+    next: str | None = next_page()
+    warnings: list[Notice] = warnings()
+
+
+def profiles(
+    info: Info,
+    cluster: Annotated[str, argument("The Moab cluster.")],
+    type: Annotated[CredentialType, argument("The kind of credential.")],
+    name: Annotated[list[str] | None, argument("Only the credentials with these names. Default: all.")] = None,
+    during: During = None,
+    interval: Annotated[
+        Interval | None, argument("Combines slots into buckets. A slot counts whole in the one that holds its start.")
+    ] = None,
+    first: First = None,
+    after: After = None,
+) -> ProfilePage:
+    """Moab credential profiles. Without an interval: Moab's own slots."""
+    question = report.Question(cluster, type, None if name is None else tuple(name), span_of(during), interval)
+    return info.context.finish(report.profiles(info.context.reading, question, info.context.page(first, after)))
