@@ -66,10 +66,17 @@ class Job(Struct, array_like=True):
     stopped: Run | None = None
     # Whether it has been seen in the queue since.
     is_queued: bool = False
+    # Just after its details last changed, so that the new ones beat a copy that was seen in the same second.
+    revised_at: int = 0
 
     @property
     def closing(self) -> Run | None:
         return self.stopped if self.stopped and self.stopped.result != Result.REQUEUED else None
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether it has an unfinished run to give. The store keeps no waiting run beside one that stopped."""
+        return not self.closing and bool(self.started_at or not self.stopped)
 
     @property
     def stopped_at(self) -> int:
@@ -96,11 +103,11 @@ class Jobs:
         return list(self._jobs.values())
 
     def unfinished(self) -> Iterator[Run]:
-        return (_unfinished(job, self.now) for job in self._jobs.values() if not job.closing)
+        return (_unfinished(job, self.now) for job in self._jobs.values() if job.is_shown)
 
     def abandon(self, key: str) -> Iterator[Run]:
         """Stop counting a job whose end cannot be read."""
-        if (job := self._jobs.pop(key, None)) and not job.closing:
+        if (job := self._jobs.pop(key, None)) and job.is_shown:
             yield _unfinished(job, self.now)
 
     def retract(self, event: Event) -> Iterator[Run]:
@@ -123,7 +130,10 @@ class Jobs:
                 yield from _advance(fresh, event)
         elif event.name in STOPS or event.state not in _FINISHED:
             job = self._jobs[key] = job or fresh
+            started_at, details = job.started_at, job.details
             yield from _advance(job, event)
+            if job.started_at == started_at and job.details != details:
+                job.revised_at = max(job.revised_at, self.now) + 1
             if event.name == "JOBEND":
                 del self._jobs[key]
 
@@ -233,11 +243,11 @@ def _cpu_us(job: Job, event: Event) -> int | None:
 
 def _unfinished(job: Job, now: int) -> Run:
     if not job.started_at:
-        return _run(job, Result.WAITING, now)._replace(seen_at=now)
+        return _run(job, Result.WAITING, now)._replace(seen_at=max(now, job.revised_at))
     # The store drops a running attempt unless it starts after the last one's end.
     started_at = max(job.started_at, job.stopped_at + 1)
     run = _run(job, Result.RUNNING, max(now, job.started_at))
-    return run._replace(started_at=started_at, seen_at=max(now, started_at))
+    return run._replace(started_at=started_at, seen_at=max(now, started_at, job.revised_at))
 
 
 def _run(job: Job, result: Result, until: int) -> Run:

@@ -115,9 +115,10 @@ def payload_of(text: str, has_line_end: bool) -> Payload:
     )
 
 
-def submission_in(text: str) -> int | None:
-    """The submit time of a payload that cannot be read, if that much of it is whole."""
-    found = re.search(r" SUBMITTIME=([0-9]{9,10}) |^(?:\S++ ++){7}([0-9]{9,10}) ", text)
+def legible_time(text: str, key: str) -> int | None:
+    """A time in a payload that cannot be read, if that much of it is whole."""
+    before = _BEFORE_COMMAND[key] - _FIRST
+    found = re.search(rf" {key}=([0-9]{{9,10}}) |^(?:\S++ ++){{{before}}}([0-9]{{9,10}}) ", text)
     return int(found[1] or found[2]) * 1000 if found else None
 
 

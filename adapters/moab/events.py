@@ -6,13 +6,13 @@ from typing import TextIO
 
 import msgspec
 
-from ...model import limits, spans
+from ...model import limits
 from ...model.plausibility import checked_run
 from ...model.records import Carry, Record, SetAside, Skipped, job_key
 from ...model.words import Scheduler
 from ..format import Format, Hints, whole_lines
 from .event_jobs import STOPS, Event, Job, Jobs
-from .event_payload import Unreadable, payload_of, submission_in
+from .event_payload import Unreadable, legible_time, payload_of
 
 _HEAD = re.compile(
     r"\s*+[0-9]{2}:[0-9]{2}:[0-9]{2}\s++(?P<epoch>[0-9]{9,10})(?::[0-9]++)?"
@@ -21,6 +21,7 @@ _HEAD = re.compile(
 # Other events of a job only bring its details up to date, so little is lost if one cannot be read.
 _NEEDED = {"JOBSUBMIT", "JOBSTART", *STOPS}
 _LONGEST = limits.RECORD_BYTES.value
+_YEAR_2100 = 4_102_444_800_000
 
 
 def recognises(head: str) -> bool:
@@ -60,7 +61,7 @@ def _lines(text: TextIO) -> Iterator[str]:
 
 def _records(jobs: Jobs, head: re.Match[str], line: str, number: int) -> Iterator[Record]:
     at, job_id, name = int(head["epoch"]) * 1000, head["id"], head["name"].upper()
-    if not 0 < at < spans.LATEST:
+    if not 0 < at < _YEAR_2100:
         yield SetAside(number, "the event has a time before 1970 or after 2099", None, jobs.now or None)
         return
     if head["type"].lower() != "job":
@@ -77,11 +78,14 @@ def _records(jobs: Jobs, head: re.Match[str], line: str, number: int) -> Iterato
             jobs.now = max(jobs.now, at)
             yield Skipped(name)
             return
-        submitted_at = submission_in(text)
+        submitted_at = legible_time(text, "SUBMITTIME")
         key = job_key(job_id[:80], submitted_at) if submitted_at else None
         if key and name in STOPS:
             yield from (checked_run(run, number) for run in jobs.abandon(key))
-        yield SetAside(number, f"the {name} of job {job_id[:80]} {cause}", key, at)
+        # Answers warn until a run ends at this time. A last line that only opens a run has lost no usage.
+        end = (name == "JOBEND" and legible_time(text, "COMPLETETIME")) or at
+        is_loss = has_line_end or name in STOPS
+        yield SetAside(number, f"the {name} of job {job_id[:80]} {cause}", key, end if is_loss else None)
         return
     jobs.now = max(jobs.now, at)
     if event.payload.is_array_parent or job_id.endswith("[]"):
