@@ -2,7 +2,7 @@
 
 from ...model.words import Scheduler
 from ..format import Format
-from . import acct
+from . import acct, entries
 
 FORMATS: tuple[Format, ...] = (
     Format(
@@ -11,5 +11,6 @@ FORMATS: tuple[Format, ...] = (
         about="lsb.acct or lsb.stream of LSF 5 to 10.1, OpenLava or volclava.",
         recognises=acct.recognises,
         read=acct.read,
+        whole=entries.whole,
     ),
 )

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple, TextIO
 
 from ...model import limits
@@ -36,6 +37,17 @@ def entries(text: TextIO) -> Iterator[Entry]:
             yield from _parted(entry)
         else:
             yield entry
+
+
+def whole(piece: bytes) -> int:
+    """Only the last record can be unfinished: the start of the next ends one whose quote is never closed."""
+    end = start = piece.rfind(b"\n") + 1
+    while start:
+        line_end, start = start, piece.rfind(b"\n", 0, start - 1) + 1
+        if RECORD_START.match(piece[start:line_end].decode("utf-8-sig", "replace")):
+            quotes = accumulate(line.count(b'"') for line in io.BytesIO(piece[start:end]))
+            return start if all(count % 2 for count in quotes) else end
+    return end
 
 
 def _joined(text: TextIO) -> Iterator[Entry]:
