@@ -133,7 +133,7 @@ class Jobs:
             started_at, details = job.started_at, job.details
             yield from _advance(job, event)
             if job.started_at == started_at and job.details != details:
-                job.revised_at = max(job.revised_at, self.now) + 1
+                job.revised_at = max(job.revised_at, self.now, job.stopped_at + 1) + 1
             if event.name == "JOBEND":
                 del self._jobs[key]
 

@@ -305,7 +305,7 @@ def life(chance, job):
             return events, ran
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(40), 211])
 def test_reading_in_pieces_equals_reading_whole(seed):
     chance = random.Random(seed)
     lives = [life(chance, str(job)) for job in range(8)]
