@@ -1,14 +1,15 @@
 """The way of every report: through the cache, then off the event loop to one snapshot of the store."""
 
-from collections.abc import Callable, Generator, Iterator
+import asyncio
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from itertools import chain
 
-from anyio import CancelScope, to_thread
+from anyio import to_thread
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.responses import Response
 
 from ..cache.entry import LARGEST_BYTES, Entry
 from ..model.access import Caller
@@ -16,6 +17,7 @@ from ..reports.reading import Reading
 from ..service.service import Service
 from ..store import versions
 from .access import service_of
+from .spool import Spool
 
 _HEADERS = {"cache-control": "private, no-cache", "vary": "Accept, Authorization", "x-content-type-options": "nosniff"}
 
@@ -36,7 +38,13 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
     key = sha256(f"{caller.clusters}{caller.users}{caller.accounts}\n".encode() + question).digest()
 
     async def compute() -> Entry | Response:
-        return await to_thread.run_sync(_compute, service, caller, work, limiter=request.app.state.reports_at_once)
+        """Returns when the work is done, or as soon as a large answer has begun."""
+        loop = asyncio.get_running_loop()
+        begun: asyncio.Future[Entry | Response] = loop.create_future()
+        arguments = service, caller, work, partial(loop.call_soon_threadsafe, begun.set_result)
+        done = asyncio.create_task(to_thread.run_sync(_compute, *arguments, limiter=request.app.state.reports_at_once))
+        await asyncio.wait((begun, done), return_when=asyncio.FIRST_COMPLETED)
+        return (begun if begun.done() else done).result()
 
     found, status = await service.answers.get(key, (await service.pulse.current()).versions, compute)
     if isinstance(found, Response):
@@ -48,43 +56,25 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
     return Response(found.body, headers=headers)
 
 
-def _compute(service: Service, caller: Caller, work: Callable[[Reading], Reply]) -> Entry | Response:
-    started: list[tuple[Reading, Reply, int]] = []
+def _compute(
+    service: Service, caller: Caller, work: Callable[[Reading], Reply], begin: Callable[[Response], object]
+) -> Entry | Response:
+    with service.reading(caller) as reading:
+        known = versions.read(reading.session)
+        reply = work(reading)
+        headers = {**_HEADERS, **reply.headers, "content-type": reply.media_type}
+        head, size = list[bytes](), 0
+        for chunk in reply.chunks:
+            head.append(chunk)
+            # One chunk, however large, is a whole answer.
+            if (size := size + len(chunk)) > LARGEST_BYTES and len(head) > 1:
+                begin(spool := Spool(service.folder, headers))
+                spool.fill(chain(head, reply.chunks))
+                return spool
 
-    def chunks() -> Generator[bytes]:
-        with service.reading(caller) as reading:
-            known = versions.read(reading.session)
-            reply = work(reading)
-            started.append((reading, reply, known.stamp(reading.scopes)))
-            yield from reply.chunks
-
-    stream, head, size = chunks(), list[bytes](), 0
-    for chunk in stream:
-        head.append(chunk)
-        # One chunk, however large, is a whole answer.
-        if (size := size + len(chunk)) > LARGEST_BYTES and len(head) > 1:
-            reply = started[0][1]
-            return _Streamed(head, stream, {**_HEADERS, **reply.headers, "content-type": reply.media_type})
-
-    [(reading, reply, stamp)], body = started, b"".join(head)
-    headers = {**_HEADERS, **reply.headers, "content-type": reply.media_type}
+    body = b"".join(head)
     if reply.status is not None:
         return Response(body, reply.status, headers)
     # Over the headers too: a CSV's warnings can change while its rows stand.
     headers["etag"] = f'"{sha256(repr(headers).encode() + body).hexdigest()[:32]}"'
-    return Entry(body, headers, tuple(reading.scopes), stamp, reading.expires_at)
-
-
-class _Streamed(StreamingResponse):
-    """Gives its snapshot back, however the response ends."""
-
-    def __init__(self, head: list[bytes], rest: Generator[bytes], headers: dict[str, str]) -> None:
-        super().__init__(chain(head, rest), headers=headers)
-        self._rest = rest
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await super().__call__(scope, receive, send)
-        finally:
-            with CancelScope(shield=True):
-                await to_thread.run_sync(self._rest.close)
+    return Entry(body, headers, tuple(reading.scopes), known.stamp(reading.scopes), reading.expires_at)

@@ -12,8 +12,9 @@ from starlette.routing import Route
 
 from .. import __version__
 from ..model.errors import Problem
+from ..service.collection import Collector
 from ..service.service import Service
-from . import imports, openapi, problems, rest, tokens
+from . import collections, imports, openapi, problems, rest, tokens
 from .access import service_of
 from .bodies import json_response
 from .catalog import CATALOG
@@ -48,7 +49,7 @@ async def _readiness(request: Request) -> Response:
     return json_response({"status": "ok"})
 
 
-def application(service: Service) -> Starlette:
+def application(service: Service, collector: Collector) -> Starlette:
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncGenerator[None]:
         app.state.reports_at_once = CapacityLimiter(_REPORTS_AT_ONCE)
@@ -60,6 +61,7 @@ def application(service: Service) -> Starlette:
         Route("/graphql", graphql, methods=["GET", "POST"]),
         *(Route(report.path, rest.endpoint(report)) for report in REPORTS),
         Route("/v1/clusters/{name}/imports", imports.upload, methods=["POST"]),
+        Route("/v1/collections", collections.collect, methods=["POST"]),
         Route("/v1/tokens", tokens.collection, methods=["GET", "POST"]),
         Route("/v1/tokens/{name}", tokens.revoke, methods=["DELETE"]),
         Route("/v1/catalog", _catalog),
@@ -70,5 +72,5 @@ def application(service: Service) -> Starlette:
     ]
     handlers = dict.fromkeys((Problem, HTTPException, Exception), problems.respond)
     app = Starlette(routes=routes, exception_handlers=handlers, lifespan=lifespan)
-    app.state.service = service
+    app.state.service, app.state.collector = service, collector
     return app

@@ -6,6 +6,7 @@ from strawberry.utils.str_converters import to_camel_case
 from ..adapters.formats import FORMATS
 from ..model import limits
 from ..model.errors import Code
+from ..model.flaws import Flaw
 from ..model.questions import Caveat
 from ..reports.dimensions import DIMENSIONS
 from ..reports.measures import MEASURES
@@ -38,6 +39,7 @@ class Catalog(Struct):
     formats: list[Term]
     limits: list[LimitTerm]
     warnings: list[WarningTerm]
+    findings: list[Term]
     errors: list[ErrorTerm]
 
 
@@ -47,5 +49,6 @@ CATALOG = Catalog(
     formats=[Term(kind.name, kind.about) for kind in FORMATS.values()],
     limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.ALL],
     warnings=[WarningTerm(caveat.name, caveat.meaning, caveat.incomplete) for caveat in Caveat],
+    findings=[Term(flaw.name, flaw.value) for flaw in Flaw],
     errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
 )

@@ -6,8 +6,9 @@ import msgspec
 from graphql import GraphQLEnumType, GraphQLList, GraphQLNonNull, GraphQLScalarType
 
 from .. import __version__
+from ..service.collection import Round
 from ..service.imports import Receipt
-from . import imports
+from . import collections, imports
 from .catalog import Catalog
 from .graphql import GraphQLRequest
 from .parameters import Parameter
@@ -17,7 +18,7 @@ from .routes import JSON_TYPES, REPORTS, Report, fields_of
 from .tokens import NewToken, TokenList, TokenRequest
 
 Json = dict[str, Any]
-_STRUCTS = (Catalog, GraphQLRequest, NewToken, ProblemDetails, Receipt, TokenList, TokenRequest)
+_STRUCTS = (Catalog, GraphQLRequest, NewToken, ProblemDetails, Receipt, Round, TokenList, TokenRequest)
 _TEXT = {"schema": {"type": "string"}}
 
 
@@ -85,6 +86,14 @@ def _other_paths() -> Json:
                 {"200": _json("What became of its records.", _reference(Receipt.__name__))},
                 parameters=[_name("The cluster."), *map(_parameter, imports.PARAMETERS)],
                 requestBody=file,
+            )
+        },
+        "/v1/collections": {
+            "post": _operation(
+                "collect",
+                "Poll each configured source once. A source that fails is a row with an error.",
+                {"200": _json("What each source gave.", _reference(Round.__name__))},
+                parameters=[*map(_parameter, collections.PARAMETERS)],
             )
         },
         "/v1/tokens": {

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from ..model.errors import Code, Problem
+from ..service.collection import Collector
 from ..service.service import Service
 from .app import application
 
@@ -33,10 +34,10 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def server_for(service: Service) -> uvicorn.Server:
+def server_for(service: Service, collector: Collector) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
-            application(service),
+            application(service, collector),
             lifespan="on",
             ws="none",
             log_config=None,
@@ -52,7 +53,7 @@ def server_for(service: Service) -> uvicorn.Server:
 def in_background(service: Service) -> Generator[str]:
     """Serve on a free loopback port for the length of a block, and give the URL."""
     with listen("127.0.0.1", 0) as listener:
-        server = server_for(service)
+        server = server_for(service, Collector(service))
         thread = threading.Thread(target=server.run, args=([listener],), name="server", daemon=True)
         url = url_of(listener)
         thread.start()
@@ -61,5 +62,6 @@ def in_background(service: Service) -> Generator[str]:
                 time.sleep(0.002)
             yield url
         finally:
+            service.stopping.set()
             server.should_exit = True
             thread.join()

@@ -13,7 +13,7 @@ import platformdirs
 
 from ..model import clock
 from ..model.errors import Code, Problem, quoted, suggestion
-from ..model.settings import Settings, checked_name
+from ..model.settings import ClusterSettings, Settings, checked_name
 
 _PREFIX = "COREHOURS_"
 _IN_FILE_ONLY = ("clusters",)
@@ -29,7 +29,7 @@ def load(**flags: object) -> Settings:
         settings = msgspec.convert(_upper_cased(values), Settings, strict=False)
         _check(settings)
     except msgspec.ValidationError as error:
-        raise Problem(Code.INVALID_SETTINGS, _explained(str(error), path)) from None
+        raise Problem(Code.INVALID_SETTINGS, _explained(str(error), path, values)) from None
     except Problem as problem:
         raise Problem(Code.INVALID_SETTINGS, f"In the settings: {problem.message}") from None
     return settings
@@ -83,11 +83,13 @@ def _check(settings: Settings) -> None:
             clock.zone_named(zone)
     for name, cluster in settings.clusters.items():
         checked_name("cluster", name)
+        if cluster.scheduler is None and (cluster.logs or cluster.ssh):
+            raise Problem(Code.INVALID_SETTINGS, f'{name} is to be polled, so it needs a line like scheduler = "moab".')
         if len({step.since for step in cluster.capacity}) < len(cluster.capacity):
             raise Problem(Code.INVALID_SETTINGS, f"two capacities of {name} start on the same day. Keep one.")
 
 
-def _explained(error: str, path: Path) -> str:
+def _explained(error: str, path: Path, values: dict[str, Any]) -> str:
     """Add to msgspec's message what would have been right at that place."""
     cause, _, place = error.partition(" - at `$")
     place = place.rstrip("`")
@@ -97,10 +99,22 @@ def _explained(error: str, path: Path) -> str:
         node = node["properties"][step] if step else node.get("items") or node["additionalProperties"]
         node = node.get("anyOf", [node])[0] if node.get("anyOf", [node])[0].get("type") != "null" else node["anyOf"][1]
         node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-    place = place.lstrip(".").replace("[...]", ".NAME")
+    place = place.lstrip(".")
+    if "[...]" in place:  # msgspec does not say which table
+        place = place.replace(
+            "[...]", "." + next(name for name, table in values["clusters"].items() if not _fits(table))
+        )
     if unknown := re.search(r"unknown field `(.*)`", cause):
         where = f"under {place} " if place else ""
         return f"Unknown setting {quoted(unknown[1])} {where}in {path}. {suggestion(unknown[1], node['properties'])}"
     choices = f" Choose from: {', '.join(node['enum']).lower()}." if "enum" in node else ""
     variable = _PREFIX + place.upper()
     return f"Bad setting {variable if os.environ.get(variable) else f'{place} in {path}'}: {cause}.{choices}"
+
+
+def _fits(table: object) -> bool:
+    try:
+        msgspec.convert(_upper_cased(table), ClusterSettings, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True

@@ -82,10 +82,14 @@ def _send(client: httpx.Client, route: str, query: dict[str, Any], chunks: Itera
     return checked(client.post(route, params=query, content=chunks)).json()
 
 
+def counted(tally: dict[str, Any]) -> str:
+    counts = f"{tally['new']:,} new, {tally['updated']:,} updated, {tally['unchanged']:,} unchanged"
+    skipped = "".join(f", {count:,} {kind} skipped" for kind, count in tally["skipped"].items())
+    return f"{counts}, {tally['setAside']:,} set aside{skipped}"
+
+
 def _report(receipt: dict[str, Any], output: str) -> None:
-    counts = f"{receipt['new']:,} new, {receipt['updated']:,} updated, {receipt['unchanged']:,} unchanged"
-    skipped = "".join(f", {count:,} {kind} skipped" for kind, count in receipt["skipped"].items())
-    line = f"{receipt['file']}: {counts}, {receipt['setAside']:,} set aside{skipped} ({receipt['format'] or 'empty'})"
+    line = f"{receipt['file']}: {counted(receipt)} ({receipt['format'] or 'empty'})"
     click.echo(json.dumps(receipt) if output == "json" else printable(line), file=sys.stdout)
     for warning in receipt["warnings"]:
         warn(warning["message"])

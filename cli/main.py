@@ -11,6 +11,7 @@ from .. import __version__
 from ..model.errors import Code, Problem
 from . import reports
 from .client import checked, connected
+from .collect import collect
 from .imports import import_files
 from .serve import serve
 from .tables import printable
@@ -26,6 +27,10 @@ class _Commands(click.Group):
         except Problem as problem:
             click.echo(f"Error: {printable(problem.message)}", err=True)
             sys.exit(2 if problem.code in _USAGE_ERRORS else 1)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            raise click.ClickException(f"{error.strerror}{f': {error.filename}' if error.filename else ''}.") from None
         except UnicodeEncodeError:
             raise click.UsageError("An argument or setting holds characters that cannot be sent.") from None
 
@@ -35,7 +40,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Accounting data from cluster schedulers, in one shape.
 
-    Every command works the same whether or not a server is running on the data folder.
+    Every command works whether or not a server is running on the data folder. If one is, its settings hold.
     """
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("corehours").setLevel(logging.INFO)
@@ -60,5 +65,5 @@ def query(document: str, variables: str | None) -> None:
         sys.exit(1)
 
 
-for _command in (serve, import_files, token, *reports.commands()):
+for _command in (serve, import_files, collect, token, *reports.commands()):
     main.add_command(_command)

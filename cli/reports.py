@@ -24,6 +24,10 @@ _Query = dict[str, list[str]]
 # A table has no room for every field. CSV and JSON have them all.
 _COLUMNS = {
     "jobs": ["cluster", "jobId", "user", "queue", "result", "submittedAt", "runSeconds", "cores", "coreHours"],
+    "clusters": ["name", "scheduler", "cores", "coverage", "lastCollectedAt", "lastError"],
+    "profiles": ["start", "name", "dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"],
+    "findings": ["at", "cluster", "code", "message"],
+    "reconciliation": ["start", "spread", "figures"],
 }
 _EXAMPLES = {
     "usage": "corehours usage --period last-month --group-by cluster,user --top 10",
@@ -78,7 +82,9 @@ def _run(path: str, parameters: dict[str, _Json], output: str, **options: tuple[
         answer = _all_pages(client, path, query, paged="first" in parameters and "first" not in query)
     if output == "json":
         click.echo(json.dumps(answer, indent=2, ensure_ascii=False))
-    elif answer is not None:
+    elif answer is None:
+        click.echo("Nothing is stored for this.", err=True)
+    else:
         _print_rows(path.removeprefix("/v1/"), answer)
     for warning in (answer or {}).get("warnings", ()):
         warn(warning["message"])
@@ -107,7 +113,11 @@ def _print_csv(client: httpx.Client, path: str, query: _Query) -> None:
 
 
 def _print_rows(name: str, answer: _Json) -> None:
-    rows: list[_Json] = answer.get("rows", [answer])
+    if "rows" not in answer:
+        print_table(["name", "value"], [{"name": k, "value": v} for k, v in answer.items() if k != "attributes"])
+        click.echo()
+        return print_table(["name", "value", "unit", "description"], answer.get("attributes", []))
+    rows: list[_Json] = answer["rows"]
     total: _Json | None = answer.get("total")
     columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total or {}) if key not in ("keys", "other")]
     bars: list[float | None] = []
@@ -124,7 +134,7 @@ def _print_rows(name: str, answer: _Json) -> None:
         click.echo("No rows.", err=True)
     if answer.get("count") is not None:
         click.echo(f"{answer['count']:,} in all.")
-    _tell_of_more(answer.get("next"))
+    return _tell_of_more(answer.get("next"))
 
 
 def _tell_of_more(cursor: str | None) -> None:

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(0, 65535), help="The port to listen on. Default: 8642.")
 @click.option("--demo", is_flag=True, help="Serve a synthetic site, from a store of its own, to anyone.")
 def serve(host: str | None, port: int | None, demo: bool) -> None:
-    """Answer over HTTP until stopped."""
+    """Answer over HTTP, and poll the configured clusters, until stopped."""
     # Imported here, as they take most of a second and other commands do without them.
     from ..api.server import listen, server_for, url_of
+    from ..service.collection import Collector
     from ..service.service import Service
 
     # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
@@ -51,7 +52,8 @@ def serve(host: str | None, port: int | None, demo: bool) -> None:
             _load_demo(service)
         stack.enter_context(folder.announce(Address(url_of(listener), service.local_token)))
         _welcome(service, url_of(listener))
-        server_for(service).run([listener])
+        stack.enter_context((collector := Collector(service)).running())
+        server_for(service, collector).run([listener])
 
 
 def _demo_settings(real: Settings) -> Settings:

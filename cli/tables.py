@@ -46,5 +46,5 @@ def _shown(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_shown, cast(list[object], value))) or "-"
     if isinstance(value, dict):
-        return " ".join(map(_shown, cast(dict[str, object], value).values()))
+        return " ".join(map(_shown, filter(lambda part: part is not None, cast(dict[str, object], value).values())))
     return printable(str(value))

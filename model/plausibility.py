@@ -1,5 +1,6 @@
 """Records that cannot be true. Every adapter passes its runs and figures through here."""
 
+from .flaws import Flaw
 from .records import Figure, Run, SetAside
 
 _YEAR_MS = 366 * 86_400_000
@@ -27,7 +28,11 @@ def checked_run(run: Run, line: int | None) -> Run | SetAside:
     elif min(moments) <= 0 or max(moments) >= _LATEST:
         cause, last = "has a time before 1970 or after 2099", None
     elif run.started_at is not None and last < run.started_at:
-        cause = f"ends {(run.started_at - last) / 1000:,.0f} s before it starts"
+        cause = f"job {run.job_id[:80]} ends {(run.started_at - last) / 1000:,.0f} s before it starts"
+        likely = "; the clocks of two hosts may differ, or one was set back"
+        return SetAside(
+            line, cause + likely, run.key[:_LONGEST_KEY], last, flaw=Flaw.END_BEFORE_START, since=run.submitted_at
+        )
     elif max(moments) - min(moments) > _LONGEST_YEARS * _YEAR_MS:
         cause = f"lasts over {_LONGEST_YEARS} years from its submission"
     elif run.exit_code is not None and abs(run.exit_code) > _LARGEST_COUNT:
@@ -36,7 +41,9 @@ def checked_run(run: Run, line: int | None) -> Run | SetAside:
         return SetAside(line, f"the job's id is over {_LONGEST_KEY} characters long", None, last)
     else:
         cause = _out_of_range(run, _RUN_COUNTS, _RUN_AMOUNTS)
-    return run if cause is None else SetAside(line, f"job {run.job_id[:80]} {cause}", run.key[:_LONGEST_KEY], last)
+    if cause is None:
+        return run
+    return SetAside(line, f"job {run.job_id[:80]} {cause}", run.key[:_LONGEST_KEY], last, since=run.submitted_at)
 
 
 def checked_figure(figure: Figure, line: int | None) -> Figure | SetAside:
@@ -45,7 +52,11 @@ def checked_figure(figure: Figure, line: int | None) -> Figure | SetAside:
     if len(figure.key) > _LONGEST_KEY:
         return SetAside(line, f"a name is over {_LONGEST_KEY} characters long", None, figure.starts_at)
     cause = _out_of_range(figure, _FIGURE_COUNTS, _FIGURE_AMOUNTS)
-    return figure if cause is None else SetAside(line, f"a slot of {figure.key[:80]} {cause}", None, figure.starts_at)
+    return (
+        figure
+        if cause is None
+        else SetAside(line, f"a slot of {figure.key[:80]} {cause}", figure.key, figure.starts_at, view=figure.view)
+    )
 
 
 def _out_of_range(record: Run | Figure, counts: tuple[str, ...], amounts: tuple[str, ...]) -> str | None:

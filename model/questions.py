@@ -31,10 +31,11 @@ class Caveat(Enum):
     RECORDS_SET_ASIDE = True, "Records of this span could not be read, and are not counted."
     FILTER_NOT_APPLIED = True, "A source cannot apply the filter."
     PARTIAL_MEASURE = True, "Only some records carry a measure, and it is summed over those."
-    ORIGINS_DISAGREE = True, "Another origin shows over 5 % more than the one that answered."
+    ORIGINS_DISAGREE = True, "Another origin shows more than the one that answered, by over `tolerated_spread`."
     FORWARDED_TWICE = True, "Forwarded jobs may be counted in two clusters."
     UNKNOWN_CAPACITY = True, "A cluster's capacity is not known, so it is left out of capacity and utilization."
     NO_JOB_RECORDS = True, "A cluster has only figures that its scheduler added up, and so no jobs to list."
+    SLOT_CUT = True, "An edge of the span or of a bucket cuts a Moab slot, which counts whole where it starts."
     SYNTHETIC = False, "The service is the demo, and its data is made up."
     UNKNOWN_VALUE = False, "A filter names a value that was never seen."
 

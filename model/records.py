@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
+from .flaws import Flaw
 from .samples import Sample
 from .words import Dimension, Origin, Result
 
@@ -112,11 +113,24 @@ class SetAside(NamedTuple):
     line: int | None
     # A clause for a person, with no full stop: "the host list announces 4 hosts and holds 3".
     cause: str
-    # Where they could be read. Answers around `at` warn, until a whole record with this key is loaded.
+    # Where they could be read. Answers about its time warn, until a whole record with this key is loaded.
     key: str | None = None
     at: int | None = None
     # For a series of figures, which starts at `at`: just past the start of its last slot.
     until: int | None = None
+    flaw: Flaw = Flaw.RECORD_SET_ASIDE
+    # For a run, which ends at `at`: its submission, if the key does not hold that.
+    since: int | None = None
+    # For figures. With no key, any number of that view's were lost.
+    view: str | None = None
+
+
+class Fetched(NamedTuple):
+    """A profile of this view and stretch was read whole. Where it gave no figures, Moab has none."""
+
+    view: str
+    since: int
+    until: int
 
 
 class Skipped(NamedTuple):
@@ -131,12 +145,17 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Run | Figure | Sample | SetAside | Skipped | Carry
+Record = Run | Figure | Sample | SetAside | Fetched | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:
     """The key of a job whose id can be reused. The time comes first, so that stored keys are nearly sorted."""
     return f"{(submitted_at or 0) // 1000}:{job_id}"
+
+
+def submission_in(key: str) -> int | None:
+    seconds = key.partition(":")[0]
+    return int(seconds) * 1000 or None if seconds.isascii() and seconds.isdigit() and len(seconds) < 12 else None
 
 
 def allocation(slots: Iterable[tuple[str, int]]) -> tuple[tuple[str, ...] | None, tuple[int, ...] | None]:

@@ -101,6 +101,9 @@ class Settings(_Table, frozen=True, kw_only=True):
     fiscal_year_starts: Annotated[
         int, Meta(ge=1, le=12, description="The first month of periods such as `FY2026`. Default: 1.")
     ] = 1
+    tolerated_spread: Annotated[
+        float, Meta(ge=0, le=1, description="By what share origins may differ on a day unremarked. Default: 0.05.")
+    ] = 0.05
     duckdb_memory_mib: Annotated[
         int, Meta(ge=128, description="The memory that DuckDB may use before it spills to disk. Default: 512.")
     ] = 512

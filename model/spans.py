@@ -41,6 +41,14 @@ class Bounds:
     # When a period such as "today" starts to mean something else.
     expires_at: int | None = None
 
+    @property
+    def stretch(self) -> tuple[int, int]:
+        return EARLIEST if self.since is None else self.since, LATEST if self.until is None else self.until
+
+    @property
+    def is_open(self) -> bool:
+        return self.since is None and self.until is None
+
 
 def resolve(span: Span, zone: ZoneInfo, now: int, fiscal_year_starts: int) -> Bounds:
     if span.timezone is not None:
@@ -56,7 +64,7 @@ def resolve(span: Span, zone: ZoneInfo, now: int, fiscal_year_starts: int) -> Bo
     if span.through is not None:
         last = moment("through", span.through, zone)
         until = clock.whole_days(last, last, zone)[1]
-    if since is not None and until is not None and since >= until:
+    if until is not None and (since or EARLIEST) >= until:
         raise Problem(
             Code.INVALID_ARGUMENT,
             "The span is empty: since must be before its end. until is not included; for one day, use through.",
@@ -66,8 +74,8 @@ def resolve(span: Span, zone: ZoneInfo, now: int, fiscal_year_starts: int) -> Bo
 
 def moment(argument: str, text: str, zone: ZoneInfo) -> int:
     text = text.strip()
-    # 2026 and 20260314 are valid Unix seconds, and never meant so.
-    if re.fullmatch(r"(19|20)\d\d(\d\d\d\d)?", text):
+    # 2026, 202603 and 20260314 are valid Unix seconds, and never meant so.
+    if re.fullmatch(r"(19|20)\d\d(\d\d){0,2}", text):
         raise Problem(Code.INVALID_ARGUMENT, f"{argument} {quoted(text)} is ambiguous. {_MOMENTS}")
     if re.fullmatch(r"[0-9]{1,11}(\.[0-9]+)?", text):
         return round(float(text) * 1000)

@@ -116,6 +116,8 @@ def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values
     """Each slot from its best view, and what that view lacks of the slot's total under no name."""
     mine = f"""cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))}
         AND starts_at < {grid.until} AND ends_at > {grid.since}"""
+    if source.only_view is not None:
+        mine += f" AND view = {values.bind(source.only_view)}"
     slots = f"(SELECT * FROM slots WHERE {mine})"
     if source.uneven:  # the slot length was changed, and both lengths may describe one time
         slots = f"""(SELECT * FROM {slots} AS slot WHERE NOT EXISTS (

@@ -13,13 +13,13 @@ from ..model import clock
 from ..model.questions import Caveat, Filter, Page
 from ..model.records import Run
 from ..model.spans import Bounds, Span
-from ..model.stretches import clipped
+from ..model.stretches import clipped, merged
 from ..model.words import Origin
 from ..store.engine import Row, Values
 from ..store.pieces import OVERDUE
 from . import caveats
 from .origins import Holdings, holdings
-from .paging import Pager
+from .paging import Pager, Text
 from .reading import Answer, Reading, warning
 from .selection import Selection, checked_text
 
@@ -44,8 +44,7 @@ _ORDER = {
 }
 _TIES = ("key", "attempt", "cluster", "origin")
 _Integer = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
-_Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
-_Place = tuple[_Integer | float | None, _Text, _Integer, _Text, _Text]
+_Place = tuple[_Integer | float | None, Text, _Integer, Text, Text]
 
 
 @dataclass(frozen=True)
@@ -134,13 +133,13 @@ def _beyond(order: str, sign: str, place: tuple[object, ...], values: Values) ->
 
 def _warnings(reading: Reading, selection: Selection, bounds: Bounds, held: dict[str, Holdings]) -> Iterator[Answer]:
     yield from selection.unknown_values()
-    span = bounds.since or 0, bounds.until or 2**62
     for name, own in held.items():
-        if not any(clipped(log.covered, *span) for log in own.logs.values()) and any(
-            clipped(figures.covered, *span) for figures in own.reported.values()
-        ):
+        logged = clipped(merged(part for log in own.logs.values() for part in log.covered), *bounds.stretch)
+        if not logged and any(clipped(figures.covered, *bounds.stretch) for figures in own.reported.values()):
             message = f"{name} has only figures that its scheduler added up here. Import its job log to list its jobs."
             yield warning(Caveat.NO_JOB_RECORDS, message, name)
+        else:
+            yield from caveats.gaps(name, logged, bounds, bounds.stretch)
     yield from caveats.set_aside(reading, selection.clusters, bounds.since, bounds.until)
 
 

@@ -3,13 +3,16 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from ..model import limits
 from ..model.errors import Code, Problem
 from ..model.questions import Page
+
+# For the type of a place. PostgreSQL would refuse a NUL.
+Text = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]
 
 
 class Pager:

@@ -34,6 +34,7 @@ class Source:
     unfiltered: Stretches | None = None
     # For reported figures: the views that can answer, best first.
     views: tuple[str, ...] | None = None
+    only_view: str | None = None
     uneven: bool = False
 
 
@@ -74,7 +75,7 @@ class Plan:
         since, until = self.bounds.since, self.bounds.until
         if since is not None and until is not None:
             return since, until
-        if not (stored := clipped(merged(stored), since or 0, until or 2**62)):
+        if not (stored := clipped(merged(stored), *self.bounds.stretch)):
             return None
         first, last = stored[0][0], stored[-1][1]
         if self._interval:
@@ -98,7 +99,8 @@ class Plan:
         """For each cluster and each size that it had: the covered time, and the cores."""
         return {
             name: [
-                (clipped(covered, since, until), cores) for since, until, cores in capacity.sizes(self.reading, name)
+                (clipped(covered, since, until), cores)
+                for since, until, cores in capacity.sizes(self.reading, name, self.bounds.until)
             ]
             for name, covered in self.covered.items()
         }

@@ -52,6 +52,16 @@ class Reading:
                     Code.UNKNOWN_CLUSTER, f"Unknown cluster {quoted(name)}. {suggestion(name, self.clusters)}"
                 )
 
+    def whole_clusters(self, report: str, cluster: str | None) -> list[str]:
+        """The one named, or all, for a report that cannot be limited to users or accounts."""
+        if not self.caller.sees_whole_clusters:
+            raise Problem(
+                Code.FORBIDDEN, f"{report} is about whole clusters, and this token is limited to part of them."
+            )
+        names = list(self.clusters) if cluster is None else [cluster]
+        self.check_clusters(names)
+        return names
+
     def bounds(self, span: spans.Span) -> spans.Bounds:
         bounds = spans.resolve(span, self.zone, self.now, self.settings.fiscal_year_starts)
         if bounds.expires_at is not None:

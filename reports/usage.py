@@ -85,6 +85,8 @@ class _Report:
         )
         self._names = {column_of(dimension) for dimension in (*wanted, *selection.dimensions)} | {"forwarded_to"}
         self._watched = cache(self._watch)
+        # The clusters of the groups that `top` leaves out.
+        self._folded = frozenset[str]()
 
     def cells(self) -> tuple[dict[_Cell, Sums | None], Sums | None]:
         """The sums of each row, and of the total. They are None where no record matched."""
@@ -108,7 +110,9 @@ class _Report:
             value = self._ranking.value(self._completed(groups[cell], cell, span))
             return value is None, -(value or 0), _sortable(cell[2])
 
-        return [cell[2] for cell in sorted(groups, key=rank)[:count]]
+        ranked = [cell[2] for cell in sorted(groups, key=rank)]
+        self._folded = frozenset(name for keys in ranked[count:] for name in self._clusters_of(keys))
+        return ranked[:count]
 
     def _add_up(
         self, sums: list[str], buckets: list[Stretch], top: list[_Keys] | None
@@ -148,16 +152,20 @@ class _Report:
         total = cells.pop((None, None, (None,) * len(keys)), None)
         return dict(cells), total
 
-    def _watch(self, cluster: str | None, scheduler: str | None, time: Stretch) -> tuple[bool, int | None]:
-        """Whether any of a row's clusters was covered in its time, and their capacity then."""
-        names = [
+    def _clusters_of(self, keys: _Keys) -> frozenset[str]:
+        named = dict(zip(self._question.group_by, keys, strict=False))
+        return frozenset(
             name
             for name in self.plan.covered
-            if cluster in (None, name) and scheduler in (None, self._reading.clusters[name])
-        ]
+            if named.get(Dimension.CLUSTER, name) == name
+            and named.get(Dimension.SCHEDULER) in (None, self._reading.clusters[name])
+        )
+
+    def _watch(self, names: frozenset[str], time: Stretch) -> tuple[bool, int | None]:
+        """Whether any of a row's clusters was covered in its time, and their capacity then."""
         sized = [
             cores * length(parts)
-            for name in names
+            for name in (names if CAPACITY in self._sums else ())
             for covered, cores in self.plan.capacities[name]
             if (parts := clipped(covered, *time))
         ]
@@ -166,8 +174,7 @@ class _Report:
     def _completed(self, sums: Sums | None, cell: _Cell, time: Stretch | None) -> Sums:
         if time is None or (sums is not None and CAPACITY not in self._sums):
             return sums or {}
-        keys = dict(zip(self._question.group_by, cell[2], strict=False))
-        covered, capacity = self._watched(keys.get(Dimension.CLUSTER), keys.get(Dimension.SCHEDULER), time)
+        covered, capacity = self._watched(self._folded if cell[1] else self._clusters_of(cell[2]), time)
         if sums is None:
             sums = NOTHING if covered else {}
         return {**sums, CAPACITY: capacity}

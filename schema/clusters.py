@@ -15,6 +15,13 @@ class Coverage:
     until: Moment = about("Its end, which is not included.")
 
 
+@strawberry.type(description="One thing that is polled: a command, a server or the logs.")
+class PolledSource:
+    name: str = about("As `corehours collect` names it.")
+    last_collected_at: Moment | None = about("When it was last polled with success.")
+    last_error: str | None = about("Why it fails now. Null when it works.")
+
+
 @strawberry.type(description="A cluster that is stored or configured.")
 class Cluster:
     name: str = about("As it was named at import, or in the settings.")
@@ -22,8 +29,9 @@ class Cluster:
     timezone: str = about("The zone of local times in its logs.")
     cores: int | None = about("Its size now, in cores, if that is known.")
     coverage: list[Coverage] = about("What is stored for it.")
-    last_collected_at: Moment | None = about("When its scheduler was last polled with success.")
-    last_error: str | None = about("Why polling fails now. Null when it works.")
+    last_collected_at: Moment | None = about("When any of its sources was last polled with success.")
+    last_error: str | None = about("Why any of its sources fails now. Null when all work.")
+    sources: list[PolledSource] = about("Each source that has been polled.")
 
 
 @strawberry.type(description="The clusters.")

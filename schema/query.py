@@ -16,12 +16,24 @@ from ..model.errors import Code, Problem, quoted
 from .basics import SCALARS
 from .clusters import clusters
 from .context import Context
+from .findings import findings
 from .jobs import jobs
+from .profiles import profiles
+from .reconciliation import reconciliation
+from .statistics import scheduler_statistics
 from .usage import usage
 
 _log = logging.getLogger(__name__)
 
-RESOLVERS: tuple[Callable[..., Any], ...] = (usage, jobs, clusters)
+RESOLVERS: tuple[Callable[..., Any], ...] = (
+    usage,
+    jobs,
+    clusters,
+    reconciliation,
+    findings,
+    profiles,
+    scheduler_statistics,
+)
 
 
 class _Schema(strawberry.Schema):

@@ -1,1 +1,1 @@
-"""Wires the parts together, and runs imports."""
+"""Wires the parts together, and runs imports and collection."""

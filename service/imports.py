@@ -89,7 +89,7 @@ class _Import:
 
     def verify(self, text: Text) -> None:
         kind = self._format(text)
-        for record in self._records(kind, text) if kind else [SetAside(None, "the file is empty")]:
+        for record in self._records(kind, text) if kind else ():
             if isinstance(record, SetAside):
                 raise Problem(
                     Code.BAD_INPUT,

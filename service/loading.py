@@ -6,16 +6,20 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ..model import spans
-from ..model.records import Carry, Record, SetAside, Skipped
+from ..model.clock import DAY
+from ..model.flaws import Flaw
+from ..model.records import Carry, Record, SetAside, Skipped, submission_in
 from ..model.words import Scheduler
 from ..store import store
-from ..store.findings import SET_ASIDE, Finding
+from ..store.findings import Finding
 from ..store.outcome import Outcome
 from .service import Service
 
+_SET_ASIDE = Flaw.RECORD_SET_ASIDE.name
 _BATCH_RECORDS = 50_000
 _FINDINGS_KEPT = 1_000
 _FINDINGS_TOLD = 100
+_LONGEST_RUN = 366 * DAY
 
 
 class Remark(Struct):
@@ -34,6 +38,14 @@ class Tally(Struct, rename="camel", kw_only=True):
 
 def told(name: str, record: SetAside) -> str:
     return f"{name}{'' if record.line is None else f', line {record.line}'}: {record.cause}."
+
+
+def _times_of(record: SetAside) -> tuple[int | None, int | None, int | None]:
+    """Its moment, and the stretch that it bears on. A damaged record can say anything."""
+    if record.at is None or not 0 < record.at < (until := record.until or record.at + 1) < spans.LATEST:
+        return None, None, None
+    since = record.since or (None if record.view else submission_in(record.key or "")) or record.at
+    return record.at, min(record.at, max(since, record.at - _LONGEST_RUN)), until
 
 
 class Loading:
@@ -68,10 +80,10 @@ class Loading:
 
     def finish(self, even_nothing: bool = False) -> Tally:
         if unkept := self._unkept:
-            self._batch.append(Finding(SET_ASIDE, f"{self.name}: {unkept:,} more records were set aside."))
+            self._batch.append(Finding(_SET_ASIDE, f"{self.name}: {unkept:,} more records were set aside."))
         self.commit(even_nothing)
         if (untold := self._set_aside - _FINDINGS_TOLD) > 0:
-            self.warnings.append(Remark(SET_ASIDE, f"{self.name}: {untold:,} more records were set aside."))
+            self.warnings.append(Remark(_SET_ASIDE, f"{self.name}: {untold:,} more records were set aside."))
         return Tally(
             **vars(self._outcome), set_aside=self._set_aside, skipped=dict(self._skipped), warnings=self.warnings
         )
@@ -79,12 +91,11 @@ class Loading:
     def _note(self, record: SetAside) -> None:
         self._set_aside += 1
         if self._set_aside <= _FINDINGS_TOLD:
-            self.warnings.append(Remark(SET_ASIDE, told(self.name, record)))
-        dated = record.at is not None and 0 < record.at <= (record.until or record.at) < spans.LATEST
+            self.warnings.append(Remark(record.flaw.name, told(self.name, record)))
+        times = _times_of(record)
         # Those that make answers warn are all kept, or a badly damaged file would look whole past its start.
-        if self._set_aside <= _FINDINGS_KEPT or (dated and record.key):
-            times = (record.at, record.until) if dated else (None, None)
-            self._batch.append(Finding(SET_ASIDE, told(self.name, record), *times, record.key))
+        if self._set_aside <= _FINDINGS_KEPT or (times[0] and record.key):
+            self._batch.append(Finding(record.flaw.name, told(self.name, record), *times, record.key, record.view))
             if len(self._batch) >= _BATCH_RECORDS:
                 self.commit()
         else:

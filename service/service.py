@@ -1,5 +1,6 @@
 """The running product: a store, its settings, and the cache in front of it."""
 
+import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -25,6 +26,7 @@ class Service:
         self.answers = Answers(Shared(settings.redis_url, _fingerprint(settings)) if settings.redis_url else None)
         self.engine = open_store(settings, folder)
         self.pulse = Pulse(self.engine)
+        self.stopping = threading.Event()
         # For commands on this machine, which prove their right by reading it from the data folder.
         self.local_token = tokens.new_secret()
         self._local_digest = tokens.digest(self.local_token)
@@ -52,7 +54,7 @@ class Service:
 
 def _fingerprint(settings: Settings) -> str:
     """Replicas share answers only if they would give the same: after an upgrade, a corrected figure must show."""
-    digest = sha256(msgspec.json.encode([settings.clusters, settings.fiscal_year_starts]))
+    digest = sha256(msgspec.json.encode([settings.clusters, settings.fiscal_year_starts, settings.tolerated_spread]))
     package = Path(__file__).parents[1]
     for folder in ("api", "model", "reports", "schema", "store"):
         for path in sorted((package / folder).glob("*.py")):

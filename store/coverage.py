@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from ..model import clock
 from ..model.spans import EARLIEST, LATEST
-from ..model.stretches import Stretches, merged, without
+from ..model.stretches import Stretch, Stretches, merged, without
 from ..model.words import Origin
 from .engine import Session, Values
 from .pieces import COUNTED
@@ -17,31 +18,50 @@ from .pieces import COUNTED
 LONGEST_IDLE = 7 * clock.DAY + clock.HOUR
 
 
+# A shorter silence is doubted too, if the days on both sides of it would have put this many ends in it.
+_MISSED_ENDS = 100
+
+
 @dataclass(frozen=True)
 class Log:
     """All in whole reporting days."""
 
     # When a run was submitted, ran or ended.
     touched: Stretches
-    ended: Stretches
+    # Each day on which runs ended, and how many did.
+    ends: dict[Stretch, int]
 
-    @property
+    @cached_property
+    def ended(self) -> Stretches:
+        return merged(self.ends)
+
+    @cached_property
     def covered(self) -> Stretches:
         return merged(self.touched, LONGEST_IDLE)
 
     @property
     def doubtful(self) -> Stretches:
-        """Covered, but so long without any end that a file is probably missing."""
-        return [(since, until) for since, until in without(self.covered, self.ended) if until - since > LONGEST_IDLE]
+        """Covered, but so strangely without any end that a file is probably missing."""
+        before, after = ({day[edge]: count for day, count in self.ends.items()} for edge in (1, 0))
+        return [
+            (since, until)
+            for since, until in without(self.covered, self.ended)
+            if until - since > LONGEST_IDLE
+            or (
+                since in before
+                and until in after
+                and (before[since] + after[until]) / 2 * (until - since) / clock.DAY >= _MISSED_ENDS
+            )
+        ]
 
 
 def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tuple[str, Origin], Log]:
     values = Values()
     mine = values.any_of("cluster", list(clusters))
     touched: dict[tuple[str, str], Stretches] = defaultdict(list)
-    ended: dict[tuple[str, str], Stretches] = defaultdict(list)
-    for cluster, origin, since, until, has_ends in session.rows(
-        f"""SELECT cluster, origin, day, day_end, has_ends FROM log_days WHERE {mine}
+    ended: dict[tuple[str, str], dict[Stretch, int]] = defaultdict(dict)
+    for cluster, origin, since, until, ends in session.rows(
+        f"""SELECT cluster, origin, day, day_end, ends FROM log_days WHERE {mine}
         UNION ALL
         SELECT cluster, origin,
             min(least(submitted_at, started_at, seen_at)), max(greatest(submitted_at, seen_at)), NULL
@@ -49,13 +69,11 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
         GROUP BY cluster, origin, seen_at / {clock.HOUR}""",
         values,
     ):
-        touched[cluster, origin].append(
-            clock.whole_days(since, until + 1, zone) if has_ends is None else (since, until)
-        )
-        if has_ends:
-            ended[cluster, origin].append((since, until))
+        touched[cluster, origin].append(clock.whole_days(since, until + 1, zone) if ends is None else (since, until))
+        if ends:
+            ended[cluster, origin][since, until] = ends
     return {
-        (cluster, Origin(origin)): Log(merged(days), merged(ended[cluster, origin]))
+        (cluster, Origin(origin)): Log(merged(days), ended[cluster, origin])
         for (cluster, origin), days in touched.items()
     }
 
@@ -76,8 +94,7 @@ def reported(
     session: Session, clusters: Collection[str], since: int = EARLIEST, until: int = LATEST
 ) -> dict[tuple[str, Origin], Reported]:
     values = Values()
-    views: dict[tuple[str, str], dict[str, Stretches]] = defaultdict(lambda: defaultdict(list))
-    lengths: dict[tuple[str, str], set[int]] = defaultdict(set)
+    islands: dict[tuple[str, Origin], list[tuple[str, int, Stretch]]] = defaultdict(list)
     # In a row of adjoining slots, the start less the length of those before it is constant.
     for cluster, origin, view, length, first, last in session.rows(
         f"""SELECT cluster, origin, view, length, min(starts_at), max(ends_at) FROM (
@@ -88,11 +105,15 @@ def reported(
         ) AS slot GROUP BY cluster, origin, view, length, island""",
         values,
     ):
-        views[cluster, origin][view].append((first, last))
-        lengths[cluster, origin].add(length)
-    return {
-        (cluster, Origin(origin)): Reported(
-            {view: merged(slots) for view, slots in by_view.items()}, len(lengths[cluster, origin]) > 1
-        )
-        for (cluster, origin), by_view in views.items()
-    }
+        islands[cluster, Origin(origin)].append((view, length, (first, last)))
+    return {key: _reported(found) for key, found in islands.items()}
+
+
+def _reported(islands: list[tuple[str, int, Stretch]]) -> Reported:
+    """Where slots of two lengths describe one time, the longer count."""
+    lengths = {length for _, length, _ in islands}
+    longer = {length: merged(part for _, other, part in islands if other > length) for length in lengths}
+    views: dict[str, Stretches] = defaultdict(list)
+    for view, length, part in islands:
+        views[view] += without([part], longer[length])
+    return Reported({view: merged(parts) for view, parts in views.items()}, len(lengths) > 1)

@@ -4,24 +4,34 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from ..model.stretches import Stretches
+from ..model.records import Fetched
+from ..model.stretches import Stretches, merged, without
 from .engine import Session, Values
 
-SET_ASIDE = "RECORD_SET_ASIDE"
 # A record that was set aside stops mattering once a whole copy of it is loaded.
-# An array element that was cut before its index has only the array's key.
-OPEN = """NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster AND runs.ended_at = findings.happened_at
+# An array element that was cut before its index has only the array's key, and a record that was cut before
+# its end is dated by when it was written.
+OPEN = """NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
+        AND runs.ended_at >= findings.happened_at - 2000
+        AND (runs.ended_at <= findings.happened_at + 2000 OR attempt = 0)
         AND (runs.key = findings.record_key OR starts_with(runs.key, findings.record_key || '[')))
-    AND NOT EXISTS (SELECT 1 FROM figures WHERE figures.cluster = findings.cluster AND figures.key = findings.record_key
-        AND figures.starts_at = coalesce(findings.lasted_until - 1, findings.happened_at))"""
+    AND NOT EXISTS (SELECT 1 FROM figures WHERE figures.cluster = findings.cluster AND figures.view = findings.view
+        AND figures.key = findings.record_key AND figures.starts_at = findings.until - 1)
+    AND NOT EXISTS (SELECT 1 FROM fetched WHERE fetched.cluster = findings.cluster AND fetched.view = findings.view
+        AND findings.record_key IS NULL AND fetched.since < findings.until AND fetched.until >= findings.until)"""
+# Only these make answers warn: no later import could end a warning about the others.
+MENDABLE = "(record_key IS NOT NULL OR view IS NOT NULL)"
 
 
 class Finding(NamedTuple):
     code: str
     message: str
     at: int | None = None
+    # The stretch whose figures it bears on.
+    since: int | None = None
     until: int | None = None
     record_key: str | None = None
+    view: str | None = None
 
 
 def note(session: Session, cluster: str, found: Sequence[Finding]) -> Stretches:
@@ -36,14 +46,28 @@ def note(session: Session, cluster: str, found: Sequence[Finding]) -> Stretches:
         return []
     values = Values(cluster=cluster)
     table = values.table(
-        "id text, code text, message text, happened_at bigint, lasted_until bigint, record_key text",
+        "id text, code text, message text, happened_at bigint, since bigint, until bigint, record_key text, view text",
         [(identity, *row) for identity, row in rows.items()],
     )
     moments = session.rows(
-        f"""INSERT INTO findings (cluster, id, code, message, happened_at, lasted_until, record_key)
+        f"""INSERT INTO findings (cluster, id, code, message, happened_at, since, until, record_key, view)
         SELECT $cluster::text, * FROM {table} AS noticed
         WHERE NOT EXISTS (SELECT 1 FROM findings WHERE cluster = $cluster AND findings.id = noticed.id)
-        RETURNING coalesce(happened_at, 0), lasted_until""",
+        RETURNING coalesce(since, happened_at, 0), until""",
         values,
     )
     return [(at, until or at + 1) for at, until in moments]
+
+
+def note_fetched(session: Session, cluster: str, batch: Sequence[Fetched]) -> Stretches:
+    """Returns the times that are new."""
+    added: Stretches = []
+    for view in {fetched.view for fetched in batch}:
+        values, mine = Values(cluster=cluster, view=view), "cluster = $cluster AND view = $view"
+        known = merged(session.rows(f"SELECT since, until FROM fetched WHERE {mine}", values))
+        if new := without(merged(fetched[1:] for fetched in batch if fetched.view == view), known):
+            session.run(f"DELETE FROM fetched WHERE {mine}", values)
+            table = values.table("since bigint, until bigint", merged(known + new))
+            session.run(f"INSERT INTO fetched SELECT $cluster::text, $view::text, * FROM {table} AS stretch", values)
+            added += new
+    return added

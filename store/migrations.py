@@ -41,7 +41,7 @@ _FORMAT_1 = (
         lacking integer NOT NULL)""",
     f"""CREATE TABLE log_days (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL, day_end bigint NOT NULL,
-        has_ends boolean NOT NULL)""",
+        ends bigint NOT NULL)""",
     f"""CREATE TABLE figures (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL, key {_TEXT} NOT NULL,
         starts_at bigint NOT NULL, ends_at bigint NOT NULL, quality bigint NOT NULL,
@@ -52,7 +52,9 @@ _FORMAT_1 = (
         starts_at bigint NOT NULL, ends_at bigint NOT NULL, {_REPORTED})""",
     f"""CREATE TABLE findings (
         cluster {_TEXT} NOT NULL, id {_TEXT} NOT NULL, code {_TEXT} NOT NULL, message text NOT NULL,
-        happened_at bigint, lasted_until bigint, record_key {_TEXT})""",
+        happened_at bigint, since bigint, until bigint, record_key {_TEXT}, view {_TEXT})""",
+    f"""CREATE TABLE fetched (
+        cluster {_TEXT} NOT NULL, view {_TEXT} NOT NULL, since bigint NOT NULL, until bigint NOT NULL)""",
     f"""CREATE TABLE snapshots (
         cluster {_TEXT} NOT NULL, topic {_TEXT} NOT NULL, source {_TEXT} NOT NULL,
         since bigint NOT NULL, seen_at bigint NOT NULL, content text NOT NULL)""",

@@ -8,8 +8,10 @@ from .engine import Session, Values
 
 # A run that is still "running" a day past its time limit has been lost by its scheduler.
 OVERDUE = f"coalesce(seen_at - started_at > time_limit_ms + {DAY}, false)"
-# How long after its start a run with no end record is still waited for, whatever its time limit.
-LONGEST_UNSEEN = 366 * DAY
+# Up to when a run with no end may have gone on: its time limit, within reason, or else a week past its sighting.
+LONGEST_LIMIT, UNLIMITED = 366 * DAY, 7 * DAY
+MAY_RUN_UNTIL = f"""CASE WHEN time_limit_ms IS NULL THEN seen_at + {UNLIMITED}
+    ELSE started_at + least(time_limit_ms, {LONGEST_LIMIT}) END"""
 COUNTED = f"NOT provisional AND NOT {OVERDUE}"
 
 _SIZES = " ".join(f"WHEN cores <= {2**n} THEN '{2 ** (n - 1) + 1}-{2**n}'" for n in range(2, 21))

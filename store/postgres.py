@@ -35,10 +35,11 @@ class _Session:
         return cursor.fetchall()
 
     def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
-        with psycopg.RawServerCursor(self._connection, "stream") as cursor:
-            self._execute(cursor, sql, values)
-            while rows := cursor.fetchmany(2048):
-                yield from rows
+        # A cursor of the server's own goes with the transaction, however early its reader stops.
+        self.run(f"DECLARE stream NO SCROLL CURSOR FOR {sql}", values)
+        while rows := self.rows("FETCH 2048 FROM stream"):
+            yield from rows
+        self.run("CLOSE stream")
 
     def stage(self, name: str, table: pa.Table) -> None:
         kinds = zip(table.column_names, table.schema.types, strict=True)

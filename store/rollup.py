@@ -84,7 +84,7 @@ def _note_days(session: Session, cluster: str, days: list[Stretch]) -> None:
     session.run(f"DELETE FROM log_days WHERE {within} AND day IN (SELECT day FROM {table} AS days)", values)
     session.run(
         f"""INSERT INTO log_days
-        SELECT cluster, origin, day, day_end, sum(runs_ended) > 0 FROM daily JOIN {table} AS days USING (day)
+        SELECT cluster, origin, day, day_end, sum(runs_ended) FROM daily JOIN {table} AS days USING (day)
         WHERE {within} GROUP BY cluster, origin, day, day_end""",
         values,
     )

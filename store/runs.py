@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from ..model import clock
 from ..model.copies import one_run, standing, usage_of, worth_keeping
+from ..model.flaws import Flaw
 from ..model.records import Run
 from ..model.stretches import Stretches, merged, without
 from . import coverage, findings, rollup
 from .engine import Session
 from .findings import Finding
 from .outcome import Outcome
-from .pieces import LONGEST_UNSEEN
+from .pieces import LONGEST_LIMIT, UNLIMITED
 from .staging import columns_of, insert, record_of, storable
 
 _Job = tuple[str, str]
@@ -97,7 +98,7 @@ def _conflict(first: Run, second: Run) -> Finding:
 
     one, other = sorted((told(first), told(second)))
     return Finding(
-        "COPIES_DISAGREE",
+        Flaw.COPIES_DISAGREE.name,
         f"Two records of job {first.job_id} disagree: one has {one}; the other has {other}. The smaller counts. "
         "A scheduler can log a job again after a restart.",
         first.ended_at or first.seen_at,
@@ -128,7 +129,7 @@ def _replace(
         rollup.redo(session, cluster, _days(gone, zone), zone, {run.user_name or "" for run in gone})
 
     # A new day can turn the gap beside it from unknown to idle.
-    after, nothing = coverage.logs(session, [cluster], zone), coverage.Log([], [])
+    after, nothing = coverage.logs(session, [cluster], zone), coverage.Log([], {})
     shifted: Stretches = []
     for log in before.keys() | after.keys():
         old, new = before.get(log, nothing), after.get(log, nothing)
@@ -142,10 +143,11 @@ def _days(runs: list[Run], zone: ZoneInfo) -> Stretches:
     quarter = clock.HOUR // 4  # local days start on one, and there are far fewer of them than of runs
     for run in runs:
         last = run.ended_at or run.seen_at or 0
-        if run.provisional:  # answers warn for as long as it may run
-            last = max(last, (run.started_at or 0) + min(run.time_limit_ms or 0, LONGEST_UNSEEN))
-        submit = run.submitted_at or last
-        lives.add((min(submit, run.started_at or last) // quarter, max(submit, last) // quarter + 1))
+        first = min(run.submitted_at or last, run.started_at or last)
+        if run.started_at and not run.ended_at:  # answers warn for as long as it may run
+            limit = run.time_limit_ms
+            last = last + UNLIMITED if limit is None else max(last, run.started_at + min(limit, LONGEST_LIMIT))
+        lives.add((first // quarter, max(run.submitted_at or last, last) // quarter + 1))
     return merged(clock.whole_days(since * quarter, until * quarter, zone) for since, until in merged(lives))
 
 

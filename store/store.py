@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ..model import clock
-from ..model.records import Figure, Run
+from ..model.records import Fetched, Figure, Run
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings import Settings
 from ..model.words import Scheduler
@@ -17,7 +17,7 @@ from .findings import Finding
 from .migrations import migrate, note, noted
 from .outcome import Outcome
 
-Stored = Run | Figure | Sample | Finding
+Stored = Run | Figure | Sample | Fetched | Finding
 
 
 def open_store(settings: Settings, folder: Path) -> Engine:
@@ -69,6 +69,7 @@ def load(
         clusters.admit(session, cluster, scheduler, configured)
         zone = reporting_zone(session)
         changed = findings.note(session, cluster, kinds[Finding])
+        changed += findings.note_fetched(session, cluster, kinds[Fetched])
         if kinds[Run]:
             changed += runs.load(session, cluster, kinds[Run], zone, outcome)
         if kinds[Figure]:

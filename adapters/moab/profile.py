@@ -1,11 +1,12 @@
 """Credential profiles: the XML of `mcredctl -q profile`, and the day files that Moab keeps them in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TextIO
 
 from ...model.errors import quoted
-from ...model.records import Record, SetAside, Skipped
+from ...model.records import Fetched, Record, SetAside, Skipped, view_of
 from ..format import Hints
 from . import slots
 from .credentials import CREDENTIAL_TYPES
@@ -35,27 +36,38 @@ def recognises(head: str) -> bool:
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
-    # The credentials of one query share their time axis, so a neighbour dates what was lost.
-    around: _Times = _UNDATED
+    # The credentials of one query share their type and time axis, so a neighbour tells what was lost.
+    around, view, whole = _UNDATED, None, True
+    fetched: set[Fetched] = set()
     for found in elements(text, _TAGS):
+        tag = found.tag if isinstance(found, Lost) else str(found.element.tag)
+        if tag in CREDENTIAL_TYPES:
+            view = view_of(CREDENTIAL_TYPES[tag].dimension)
+        records: Iterable[Record] = [_NO_PROFILE]
         if isinstance(found, Lost):
-            yield _lost(found, around)
-        elif found.element.tag not in CREDENTIAL_TYPES:
-            yield Skipped(str(found.element.tag))
+            records = [_lost(found, around)]
+        elif tag not in CREDENTIAL_TYPES:
+            records = [Skipped(str(tag))]
         elif profiles := found.element.findall("Profile"):
+            parts: list[Iterator[Record]] = []
             for profile in profiles:
                 around = _times(profile.get("StartTime") or profile.findtext("StartTime")) or around
-                yield from _records(found.element, profile, found.line, around)
+                parts.append(_records(found.element, profile, found.line, around, fetched))
+            records = chain.from_iterable(parts)
         elif (found.element.text or "").strip():
-            name = found.element.get("ID")
-            yield SetAside(
-                found.line, f"{_label(str(found.element.tag), name)} holds text, not a Profile", None, *around
-            )
-        else:
-            yield _NO_PROFILE
+            cause = f"{_label(str(tag), found.element.get('ID'))} holds text, not a Profile"
+            records = [SetAside(found.line, cause, None, *around)]
+        for record in records:
+            if isinstance(record, SetAside):
+                record, whole = record._replace(view=view), False
+            yield record
+    if whole:
+        yield from sorted(fetched)
 
 
-def _records(credential: Element, profile: Element, line: int, around: _Times) -> Iterator[Record]:
+def _records(
+    credential: Element, profile: Element, line: int, around: _Times, fetched: set[Fetched]
+) -> Iterator[Record]:
     tag, name = str(credential.tag), credential.get("ID", "").strip()
     if not 0 < len(name) <= _LONGEST_NAME:
         fault = f"an ID of over {_LONGEST_NAME} characters" if name else "no ID"
@@ -68,6 +80,7 @@ def _records(credential: Element, profile: Element, line: int, around: _Times) -
         checked = slots.checked_series(attributes, len(axis))
     except slots.Unreadable as fault:
         return iter([SetAside(line, f"in the profile of {_label(tag, name)}, {fault}", name, *around)])
+    fetched.add(Fetched(view_of(CREDENTIAL_TYPES[tag].dimension), axis.start, axis.stop))
     return slots.figures(CREDENTIAL_TYPES[tag], name, axis, checked, line)
 
 

@@ -60,7 +60,9 @@ def run_of(fields: Fields, line: int | None) -> Run | SetAside:
 def set_aside(fields: Fields, line: int | None, fault: str) -> SetAside:
     """Set an application aside, under its id and time where those can be read."""
     key = _id(fields)
-    return SetAside(line, f"{key or 'an application'} {fault}", key, _last_moment(fields))
+    return SetAside(
+        line, f"{key or 'an application'} {fault}", key, _last_moment(fields), since=_whole(fields.get("startedTime"))
+    )
 
 
 def _run(fields: Fields) -> Run:

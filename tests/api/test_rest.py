@@ -1,5 +1,6 @@
 import csv
 import io
+from contextlib import ExitStack
 
 import pytest
 
@@ -74,10 +75,11 @@ def test_csv_streams_every_row_and_holds_no_formula(site):
     rows = list(csv.DictReader(io.StringIO(response.text)))
     assert (len({row["id"] for row in rows}), rows[0]["name"][:5]) == (10_500, "'=1+1")
     assert response.headers["transfer-encoding"] == "chunked"
-    # More readers than PostgreSQL's pool has connections: one that leaves early must give its own back.
-    for _ in range(17 if site.settings["database_url"] else 1):
-        with site.http.stream("GET", "/v1/jobs?format=csv") as abandoned:
-            assert abandoned.status_code == 200
+    # More readers than PostgreSQL's pool has connections, none of whom reads.
+    with ExitStack() as stalled:
+        for _ in range(17 if site.settings["database_url"] else 1):
+            assert stalled.enter_context(site.http.stream("GET", "/v1/jobs?format=csv")).status_code == 200
+        assert site.total() == 10_500
 
 
 def test_require_complete_refuses_an_answer_with_a_gap(loaded):

@@ -9,19 +9,13 @@ from corehours.model import clock
 from corehours.model.versions import Versions
 from support.records import job, ms
 from support.site import Site
+from support.stand_ins import eventually
 
 
 def asked(site, **question):
     response = site.ask("usage", **question)
     assert response.status_code == 200, response.text
     return response.headers["cache-status"].removeprefix("corehours; "), response.json()["total"]["coreHours"]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_an_answer_stands_until_a_load_touches_its_span(site):

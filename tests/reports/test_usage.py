@@ -220,3 +220,27 @@ def test_too_many_buckets_are_refused(embedded):
     assert (
         refusal(embedded.ask("usage", interval="hour", since=0, until=ms("2024-01-01") // 1000))[1] == "LIMIT_EXCEEDED"
     )
+
+
+def test_the_other_row_has_the_capacity_of_its_own_clusters(site):
+    site.restart(clusters={"big": {"capacity": [{"cores": 100}]}, "small": {"capacity": [{"cores": 1}]}})
+    site.load(job(cores=60), cluster="big")
+    site.load(job(cores=6), cluster="small")
+    assert site.by_key("utilization", groupBy="cluster", top=1) == {"big": 0.025, None: 0.25}
+
+
+def test_a_view_that_gave_way_to_longer_slots_cannot_be_filtered(site):
+    site.load(slot(), *(slot(at, view="USER", name="a", hours=0.5) for at in ("2024-03-05T10:00", "2024-03-05T10:30")))
+    assert (site.total(user="a"), site.codes(user="a")) == (None, ["FILTER_NOT_APPLIED"])
+
+
+def test_a_run_last_seen_just_before_the_span_may_have_run_in_it(site):
+    site.load(job("2024-03-01T10:00", "2024-03-01T11:00"), job("2024-03-20T10:00", "2024-03-20T11:00"))
+    assert site.codes(period="2024-03-01") == []
+    site.load(job("2024-02-28T10:00", seen="2024-02-28T23:00"))
+    assert (site.codes(period="2024-03-01"), site.codes(period="2024-03-20")) == (["STILL_RUNNING"], [])
+
+
+def test_a_day_without_ends_in_a_busy_log_is_doubted(site):
+    site.load(*(job(f"2024-03-0{day}T10:00", f"2024-03-0{day}T11:00") for day in (4, 6) for _ in range(100)))
+    assert site.codes(since="2024-03-04", through="2024-03-06") == ["LOG_MAY_BE_MISSING"]

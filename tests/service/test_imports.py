@@ -52,6 +52,26 @@ def test_a_damaged_profile_warns_over_its_whole_span_until_it_is_loaded(site):
     assert "RECORDS_SET_ASIDE" not in site.codes(period="2024-03-06")
 
 
+def test_a_lost_run_warns_from_its_submission_on(site):
+    site.imported(acct(job("2024-02-20T10:00", "2024-02-20T11:00")))
+    assert site.codes(period="2024-02-20") == []
+    site.imported(acct(job("2024-02-20T10:00", "2024-03-01T01:00"))[:200] + b"\n")
+    assert site.codes(period="2024-02-20") == ["RECORDS_SET_ASIDE"]
+
+
+def test_a_profile_cut_between_credentials_warns_until_one_is_read_whole(site):
+    whole = profile("3600*25")
+    for content, warns in ((whole[:-7], True), (whole.replace(b"user", b"group"), True), (whole, False)):
+        site.imported(content)
+        assert ("RECORDS_SET_ASIDE" in site.codes(period="2024-03-06")) is warns
+
+
+def test_a_group_does_not_stand_in_for_the_lost_user_of_its_name(site):
+    site.imported(profile("3600*24"))
+    site.imported(profile("3600*25").replace(b"<user", b"<group").replace(b"</user", b"</group"))
+    assert "RECORDS_SET_ASIDE" in site.codes(period="2024-03-06")
+
+
 def test_strict_loads_all_of_a_file_or_nothing(embedded):
     broken, whole = damaged()
     status, code, message = refusal(embedded.upload(broken, strict=True))

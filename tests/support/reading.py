@@ -3,6 +3,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from corehours.adapters.format import Hints
+from corehours.model.records import Fetched
 
 
 def records_of(kind, content, zone="UTC", at=1_800_000_000_000):
@@ -10,4 +11,5 @@ def records_of(kind, content, zone="UTC", at=1_800_000_000_000):
     if isinstance(content, Path):
         content = content.read_bytes()
     text = content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content
-    return list(kind.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), at)))
+    records = kind.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), at))
+    return [record for record in records if not isinstance(record, Fetched)]

@@ -297,12 +297,16 @@ def test_a_damaged_tail_keeps_the_job_and_gives_nothing_from_the_damage_on(chang
         ({"user": '"user" "01"'}, "there is one string too many before the host lists"),
         ({"command": '"run "secret" now"'}, "command is not a quoted string"),
         ({"rusage": "7 7"}, "rusage is not 17 numbers"),
-        ({"start": END + 30}, "job 812 ends 30 s before it starts"),
     ],
 )
 def test_a_bad_record_is_set_aside_with_its_line_cause_key_and_end(changes, cause):
     text = record(number=1, cwd='"two\nlines"') + "\n" + record(**changes) + record(number=2)
     assert outline(text) == ["1", SetAside(4, cause, KEY, END * 1000), "2"]
+
+
+def test_an_end_before_the_start_is_a_flaw_of_its_own():
+    found = one(start=END + 30)
+    assert (found.flaw.name, found.cause.split(";")[0]) == ("END_BEFORE_START", "job 812 ends 30 s before it starts")
 
 
 def test_an_element_that_is_set_aside_has_the_key_of_its_whole_record():

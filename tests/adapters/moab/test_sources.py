@@ -11,7 +11,7 @@ from corehours.adapters.format import Hints
 from corehours.adapters.moab import sources
 from corehours.adapters.source import Checkpoint, Heading, Poll
 from corehours.model.errors import Code, Problem
-from corehours.model.records import Figure
+from corehours.model.records import Fetched, Figure
 from corehours.model.samples import Gauges, Size, Snapshot
 from corehours.model.settings import ClusterSettings
 
@@ -106,7 +106,7 @@ def test_a_sample_is_taken(cluster, name, reply, kind):
 def test_profiles_are_back_filled_by_local_months(cluster):
     assert cluster.poll(NOW, name="profile-acct") == [FEBRUARY, MARCH, (at("04-01"), at(NOW))]
     assert cluster.calls()[1] == f"-q profile acct --format=xml --timeout=00:10:00 -o time:{MARCH[0]},{MARCH[1]}"
-    assert [type(item) for item in cluster.items] == [Heading, Figure, Checkpoint] * 3
+    assert [type(item) for item in cluster.items] == [Heading, Figure, Fetched, Checkpoint] * 3
 
 
 def test_the_default_start_is_a_year_before_the_first_poll(cluster):

@@ -1,0 +1,30 @@
+"""corehours collect."""
+
+import logging
+import sys
+
+import click
+
+from .client import checked, connected
+from .imports import counted
+from .tables import printable, warn
+
+
+@click.command(epilog="\b\nExample:\n  corehours collect --cluster hpc2")
+@click.option("--cluster", help="Only this cluster. Default: every one that is polled.")
+def collect(cluster: str | None) -> None:
+    """Poll each configured source once, and say what it gave or why it could not. Exit 1 if one fails."""
+    # Without a server the polling is done here, and would tell of each failure twice.
+    logging.getLogger("corehours.service.collection").setLevel(logging.ERROR)
+    with connected() as client:
+        rows = checked(client.post("/v1/collections", params={"cluster": cluster} if cluster else {})).json()["rows"]
+    for row in rows:
+        name = f"{row['cluster']}, {row['source']}"
+        if not row["error"] or row["new"] or row["updated"]:
+            click.echo(printable(f"{name}: {counted(row)}"))
+        for warning in row["warnings"]:
+            warn(warning["message"])
+        if row["error"]:
+            click.echo(f"Error: {name}: {printable(row['error'])}", err=True)
+    if any(row["error"] for row in rows):
+        sys.exit(1)

@@ -1,0 +1,111 @@
+"""What each origin would say by itself, day by day."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from ..model import clock, limits
+from ..model.questions import Caveat
+from ..model.spans import EARLIEST, LATEST, Span
+from ..model.stretches import Stretch, Stretches, clipped, merged
+from ..model.words import Interval, Origin
+from ..store.engine import Values
+from .facts import Shape, facts
+from .origins import Holdings, holdings
+from .plan import Source
+from .reading import Answer, Reading, warning
+
+_CREDENTIAL_TYPES = {"USER": "USER", "GROUP": "GROUP", "ACCOUNT": "ACCOUNT", "QUEUE": "CLASS", "QOS": "QOS"}
+
+
+class Witness(NamedTuple):
+    origin: Origin
+    # One view of reported figures. None for a log, or for all views together.
+    view: str | None = None
+
+    @property
+    def credential_type(self) -> str | None:
+        return _CREDENTIAL_TYPES.get(self.view or "") if self.origin is Origin.MOAB_PROFILE else None
+
+
+class Said(NamedTuple):
+    core_ms: int
+    ended: int | None
+
+
+def reconciliation(reading: Reading, cluster: str, during: Span) -> Answer:
+    reading.whole_clusters("reconciliation", cluster)
+    bounds = reading.bounds(during)
+    reading.depends_on([cluster], bounds.since, bounds.until)
+    held = holdings(reading, [cluster], bounds.since, bounds.until)[cluster]
+    days = covered_days(held, bounds.since, bounds.until, bounds.zone)
+    said = by_day(reading, cluster, held, days, each_view=True)
+    rows = [
+        {
+            "start": clock.local(day[0], bounds.zone),
+            "end": clock.local(day[1], bounds.zone),
+            "figures": [
+                {
+                    "origin": witness.origin,
+                    "credential_type": witness.credential_type,
+                    "core_hours": figure.core_ms / clock.HOUR,
+                    "jobs_ended": figure.ended,
+                }
+                for witness, figure in said[day].items()
+            ],
+            "spread": spread(figure.core_ms for figure in said[day].values()),
+        }
+        for day in days
+        if said[day]
+    ]
+    nothing = warning(Caveat.NO_DATA, f"Nothing is stored for {cluster} in this span.", cluster)
+    return {"rows": rows, "warnings": [] if rows else [nothing]}
+
+
+def spread(amounts: Iterable[int]) -> float | None:
+    """Largest minus smallest, over the largest. None where there is nothing to compare."""
+    ordered = sorted(amounts)
+    return None if len(ordered) < 2 else (ordered[-1] - ordered[0]) / (ordered[-1] or 1)
+
+
+def covered_days(held: Holdings, since: int | None, until: int | None, zone: ZoneInfo) -> list[Stretch]:
+    covered = merged(part for parts in held.covered.values() for part in parts)
+    window = EARLIEST if since is None else since, LATEST if until is None else until
+    whole = clipped(merged(clock.whole_days(*part, zone) for part in clipped(covered, *window)), *window)
+    return list(
+        islice((day for part in whole for day in clock.buckets(*part, Interval.DAY, zone)), limits.BUCKETS.value)
+    )
+
+
+def by_day(
+    reading: Reading, cluster: str, held: Holdings, days: list[Stretch], each_view: bool = False
+) -> dict[Stretch, dict[Witness, Said]]:
+    """A witness is absent from a day that it does not cover, or for which it knows no core time."""
+    witnesses: dict[Witness, Stretches] = {}
+    for origin, covered in held.covered.items():
+        views = held.reported[origin].views if each_view and origin in held.reported else {None: covered}
+        witnesses |= {Witness(origin, view): views[view] for view in sorted(views, key=str)}  # pyright: ignore
+
+    said: dict[Stretch, dict[Witness, Said]] = defaultdict(dict)
+    for witness, covered in witnesses.items():
+        if not (within := merged(part for day in days for part in clipped(covered, *day))):
+            continue
+        figures = held.reported.get(witness.origin)
+        source = Source(
+            *(cluster, witness.origin, within, within),
+            left_out=[],
+            views=() if figures else None,
+            only_view=witness.view,
+            uneven=bool(figures and figures.uneven),
+        )
+        values = Values()
+        pieces = facts(reading, [source], days, {}, Shape((), ("core_ms", "ended")), values)
+        sql = f"SELECT bucket, sum(core_ms), sum(ended) FROM ({pieces}) AS fact GROUP BY bucket"
+        sums = {row[0]: row[1:] for row in reading.session.rows(sql, values)}
+        for index, day in enumerate(days):
+            core_ms, ended = sums.get(index, (0, 0))
+            if clipped(within, *day) and core_ms is not None:
+                said[day][witness] = Said(int(core_ms), None if ended is None else int(ended))
+    return said

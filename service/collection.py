@@ -1,0 +1,140 @@
+"""Polls the configured clusters: in the background, or one round on request."""
+
+import logging
+import threading
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import Annotated, cast
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from ..adapters import polling
+from ..adapters.format import Hints
+from ..adapters.source import Checkpoint, Heading, Item, Poll, Source
+from ..model import clock
+from ..model.access import Caller, Role
+from ..model.errors import Code, Problem, quoted, suggestion
+from ..model.words import Scheduler
+from ..store import sources, store
+from .loading import Loading, Tally
+from .service import Service
+
+_log = logging.getLogger(__name__)
+
+
+class Polled(Tally, kw_only=True):
+    """What one source gave."""
+
+    cluster: str
+    source: str
+    error: Annotated[str | None, Meta(description="Why it failed. What it gave before that is kept.")]
+
+
+class Round(Struct):
+    rows: list[Polled]
+
+
+class Collector:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._sources = [
+            (name, source, threading.Lock())
+            for name, cluster in service.settings.clusters.items()
+            for source in polling.sources_of(cluster)
+        ]
+
+    def round(self, caller: Caller, cluster: str | None) -> Round:
+        """A cluster with `poll = "off"` is polled only when it is named."""
+        caller.require(Role.IMPORTER, "collect")
+        settings = self._service.settings
+        mine = [entry for entry in self._sources if caller.sees(entry[0])]
+        chosen = [e for e in mine if e[0] == cluster or (cluster is None and settings.cluster(e[0]).poll_seconds)]
+        if not chosen:
+            what = "Nothing is" if cluster is None else f"Cluster {quoted(cluster)} is not"
+            hint = f" {suggestion(cluster, [name for name, _, _ in mine])}" if cluster and mine else ""
+            raise Problem(
+                Code.UNKNOWN_CLUSTER,
+                f"{what} set up for polling.{hint} Name its scheduler and logs under [clusters.NAME] in the settings; "
+                "a running server reads them when it starts.",
+            )
+        with ThreadPoolExecutor(len(chosen)) as pool:
+            return Round([poll.result() for poll in [pool.submit(self._poll, *entry) for entry in chosen]])
+
+    @contextmanager
+    def running(self) -> Generator[None]:
+        service = self._service
+        with service.administering() as session:
+            sources.keep_only(session, [f"{name}/{source.name}" for name, source, _ in self._sources])
+        threads = [
+            threading.Thread(
+                target=polling.repeat,
+                args=(partial(self._succeeds, *entry), seconds, entry[1], service.stopping),
+                name=f"{entry[0]}/{entry[1].name}",
+                daemon=True,
+            )
+            for entry in self._sources
+            if (seconds := service.settings.cluster(entry[0]).poll_seconds)
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            service.stopping.set()
+            for thread in threads:
+                thread.join()
+
+    def _succeeds(self, cluster: str, source: Source, turn: threading.Lock) -> bool:
+        return self._poll(cluster, source, turn).error is None
+
+    def _poll(self, cluster: str, source: Source, turn: threading.Lock) -> Polled:
+        service = self._service
+        loading = Loading(service, cluster, source.name, cast(Scheduler, service.settings.cluster(cluster).scheduler))
+        error, tally = None, Tally()
+        with turn:
+            try:
+                try:
+                    self._read(cluster, source, loading)
+                finally:
+                    tally = loading.finish()
+            except Problem as problem:
+                error = problem.message
+            except Exception:  # a fault in one reader must not end its thread
+                _log.exception("Polling %s of %s failed", source.name, cluster)
+                error = Code.INTERNAL.meaning
+            if not service.stopping.is_set():
+                self._note(cluster, source, error)
+        return Polled(cluster=cluster, source=source.name, error=error, **asdict(tally))
+
+    def _read(self, cluster: str, source: Source, loading: Loading) -> None:
+        service, settings = self._service, self._service.settings.cluster(cluster)
+        with service.engine.reading() as session:
+            state = sources.state(session, cluster, source.name)
+            zone = clock.zone_named(settings.timezone or store.reporting_zone(session).key)
+        items = cast(Generator[Item], source.poll(Poll(settings, Hints(zone, clock.now()), state, service.stopping)))
+        with closing(items):
+            for item in items:
+                if service.stopping.is_set():
+                    raise Problem(Code.SOURCE_FAILED, "The service is stopping.")
+                if isinstance(item, Heading):
+                    if item.scheduler is not loading.scheduler:
+                        loading.commit()
+                    loading.name, loading.scheduler = item
+                elif isinstance(item, Checkpoint):
+                    loading.commit()
+                    with service.engine.writing(cluster) as session:
+                        sources.save_state(session, cluster, source.name, item.state)
+                else:
+                    loading.add(item)
+
+    def _note(self, cluster: str, source: Source, error: str | None) -> None:
+        if error:
+            error = quoted(error, 1000)[1:-1]
+            _log.warning("%s, %s: %s", cluster, source.name, error)
+        with suppress(Problem):  # the store is away, which the next poll finds out again
+            with self._service.engine.writing(cluster) as session:
+                sources.note_poll(session, cluster, source.name, clock.now(), error)
+            self._service.pulse.take()
