@@ -1,11 +1,12 @@
 """What a scheduler's folder gives to the rest: a way to recognise each kind of its output, and to read it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TextIO
 from zoneinfo import ZoneInfo
 
 from ..model.records import Record
+from ..model.settings import ClusterSettings
 from ..model.words import Scheduler
 
 
@@ -20,6 +21,12 @@ class Hints:
     columns: tuple[str, ...] = ()
     # For a log that is read piece by piece: the Carry of the piece before.
     carried: str | None = None
+    # Whether `at` is really when it was captured, and not just the time of the import.
+    at_known: bool = True
+    # The cluster that it is loaded into, that cluster's settings, and the full names of its leaf queues as last seen.
+    cluster: str = ""
+    settings: ClusterSettings = field(default_factory=ClusterSettings)
+    queues: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from math import inf
 from .records import Figure, Run
 
 # The winner's None in these is a fact about its state, not something that it lacks.
-_OWN = {"ended_at", "seen_at", "provisional"}
+_OWN = {"ended_at", "seen_at", "provisional", "live"}
 _SHARED = [index for index, name in enumerate(Run._fields) if name not in _OWN]
 
 
@@ -24,7 +24,8 @@ def standing(run: Run) -> tuple[int, int]:
 def _rank(run: Run) -> tuple[object, ...]:
     usage = [inf if amount is None else amount for amount in usage_of(run)]
     # The fuller copy, and last of all the text, settle what the rules leave open.
-    return run.attempt, standing(run), usage, run.count(None), [str(value) for value in run]
+    fullness = run.count(None), -len(run.queue or "")
+    return run.attempt, standing(run), usage, fullness, [str(value) for value in run]
 
 
 def worth_keeping(copies: Iterable[Run]) -> list[list[Run]]:

@@ -15,4 +15,8 @@ class Flaw(Enum):
     CREDENTIAL_TYPES_DISAGREE = "Moab's credential types differ by more than `tolerated_spread` on a day."
     ORIGINS_DISAGREE = "Origins differ by more than `tolerated_spread` on a day."
     GAP = "An origin lacks a stretch of time."
+    POSSIBLY_LOST = (
+        "Records may be lost: the scheduler dropped them before they were fetched, or an export was cut short."
+    )
+    NO_VIEW_RIGHTS = "The polling user may not see the applications' times."
     COUNTER_RESET = "A scheduler's cumulative counters started again."

@@ -15,8 +15,17 @@ _RUN_AMOUNTS = (
     *("wall_ms", "core_ms", "node_ms", "gpu_ms", "memory_mib_ms", "cpu_us", "system_us"),
     *("wait_ms", "time_limit_ms", "requested_memory_kib", "peak_memory_kib"),
 )
-_FIGURE_COUNTS = ("quality", "submitted", "started", "ended")
-_FIGURE_AMOUNTS = ("core_ms", "cpu_us", "memory_mib_ms", "wait_ms", "timed_run_ms", "timed_limit_ms")
+_FIGURE_COUNTS = ("quality", "slots", "submitted", "started", "ended")
+_FIGURE_AMOUNTS = (
+    "core_ms",
+    "gpu_ms",
+    "system_us",
+    "cpu_us",
+    "memory_mib_ms",
+    "wait_ms",
+    "timed_run_ms",
+    "timed_limit_ms",
+)
 _LONGEST_KEY = 500
 
 

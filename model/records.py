@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from .flaws import Flaw
 from .samples import Sample
 from .words import Dimension, Origin, Result
@@ -69,6 +71,33 @@ class Run(NamedTuple):
     forwarded_to: str | None = None
     # A start whose log promises an end record. It counts nothing, and only shows that figures are still to come.
     provisional: bool = False
+    # A `Live` as JSON, while the run has not ended.
+    live: str | None = None
+
+
+class Live(Struct, frozen=True, omit_defaults=True):
+    """What a YARN application that has not ended holds and asks for. Shares and progress are fractions."""
+
+    allocated_memory_mib: int | None = None
+    allocated_cores: int | None = None
+    running_containers: int | None = None
+    pending_containers: int | None = None
+    pending_memory_mib: int | None = None
+    cluster_share: float | None = None
+    queue_share: float | None = None
+    progress: float | None = None
+    tracking_url: str | None = None
+
+
+class Unfinished(NamedTuple):
+    """All of a cluster's running and waiting jobs at one moment. The next such list replaces it whole.
+
+    Its times may be right only to the minute. A logged run of the same job id hides its entry.
+    """
+
+    origin: Origin
+    at: int
+    runs: tuple[Run, ...]
 
 
 class Figure(NamedTuple):
@@ -106,6 +135,14 @@ class Figure(NamedTuple):
     attribute_names: str | None = None
     attribute_values: str | None = None
 
+    # RTM's rows have these too. They hold whole jobs, by the day on which they ended.
+    result: Result | None = None
+    host: str | None = None
+    application: str | None = None
+    slots: int | None = None
+    gpu_ms: int | None = None
+    system_us: int | None = None
+
 
 class SetAside(NamedTuple):
     """A record that cannot be read, or cannot be true."""
@@ -133,6 +170,15 @@ class Fetched(NamedTuple):
     until: int
 
 
+class Noticed(NamedTuple):
+    """Something wrong that is no single record's fault. The same message and time are kept once."""
+
+    flaw: Flaw
+    # Where, by how much, and the likely cause, in whole sentences.
+    message: str
+    at: int | None = None
+
+
 class Skipped(NamedTuple):
     """A sound record of a kind that holds no usage, such as LSF's JOB_RESIZE."""
 
@@ -145,7 +191,7 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Run | Figure | Sample | SetAside | Fetched | Skipped | Carry
+Record = Run | Unfinished | Figure | Sample | SetAside | Noticed | Fetched | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

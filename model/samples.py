@@ -51,14 +51,18 @@ class Gauges(NamedTuple):
 
 
 class Size(NamedTuple):
-    """How many cores the whole cluster had up."""
+    """How much the whole cluster had up, over all its partitions."""
 
     at: int
-    cores: int
+    cores: int | None
+    memory_mib: int | None = None
 
 
 class Topic(StrEnum):
     STATISTICS = "STATISTICS"
+    PARAMETERS = "PARAMETERS"
+    SHARED_RESOURCES = "SHARED_RESOURCES"
+    RESOURCE_POOLS = "RESOURCE_POOLS"
 
 
 class Statistics(Struct, frozen=True):
@@ -76,7 +80,7 @@ class Snapshot(NamedTuple):
     topic: Topic
     source: str
     at: int
-    # Statistics, for that topic.
+    # Each topic has its own shape, which msgspec can write as JSON.
     content: object
 
 

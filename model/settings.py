@@ -17,6 +17,9 @@ class _Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 class Capacity(_Table, frozen=True, kw_only=True):
     since: Annotated[date | None, Meta(description="The first day with this size. Default: always.")] = None
     cores: Annotated[int, Meta(ge=0, description="How many cores the cluster has from then on.")]
+    memory_gib: Annotated[
+        Annotated[int, Meta(ge=0)] | None, Meta(description="Its memory, by which a YARN cluster is full.")
+    ] = None
 
 
 class ClusterSettings(_Table, frozen=True, kw_only=True):
@@ -64,6 +67,28 @@ class ClusterSettings(_Table, frozen=True, kw_only=True):
     backfill_since: Annotated[
         date | None, Meta(description="The first day of Moab profiles to fetch. Default: a year before the first poll.")
     ] = None
+    urls: Annotated[
+        tuple[str, ...],
+        Meta(description="YARN: every ResourceManager, like `http://rm1:8088`; or Knox's address for it."),
+    ] = ()
+    jmx_urls: Annotated[
+        tuple[str, ...] | None,
+        Meta(description="YARN: the `/jmx` address of each of `urls`, or `[]` for none. Default: beside each."),
+    ] = None
+    auth: Annotated[
+        Literal["simple", "basic", "bearer", "kerberos"], Meta(description="YARN: how to sign in. Default: `simple`.")
+    ] = "simple"
+    user: Annotated[str | None, Meta(description="YARN: the user name, for `simple` and `basic`.")] = None
+    secret_file: Annotated[
+        str | None, Meta(description="YARN: a file with the password for `basic`, or the token for `bearer`.")
+    ] = None
+    ca_file: Annotated[str | None, Meta(description="YARN: a private certificate authority, as PEM.")] = None
+    account_tag: Annotated[
+        str | None, Meta(description="YARN: the start of the application tag that names the account, like `project:`.")
+    ] = None
+    enforces_cores: Annotated[
+        bool, Meta(description="YARN: the Capacity scheduler uses `DominantResourceCalculator`, so vcores can run out.")
+    ] = False
 
     @property
     def poll_seconds(self) -> int | None:

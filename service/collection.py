@@ -12,13 +12,12 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from ..adapters import polling
-from ..adapters.format import Hints
 from ..adapters.source import Checkpoint, Heading, Item, Poll, Source
 from ..model import clock
 from ..model.access import Caller, Role
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.words import Scheduler
-from ..store import sources, store
+from ..store import sources
 from .loading import Loading, Tally
 from .service import Service
 
@@ -113,8 +112,8 @@ class Collector:
         service, settings = self._service, self._service.settings.cluster(cluster)
         with service.engine.reading() as session:
             state = sources.state(session, cluster, source.name)
-            zone = clock.zone_named(settings.timezone or store.reporting_zone(session).key)
-        items = cast(Generator[Item], source.poll(Poll(settings, Hints(zone, clock.now()), state, service.stopping)))
+            hints = service.hints(session, cluster)
+        items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping)))
         with closing(items):
             for item in items:
                 if service.stopping.is_set():

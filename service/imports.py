@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
@@ -17,7 +17,7 @@ from ..model.access import Caller, Role
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.records import Record, SetAside
 from ..model.settings import checked_name
-from ..store import clusters, store
+from ..store import clusters
 from .loading import Loading, Remark, Tally, told
 from .service import Service
 
@@ -68,16 +68,18 @@ def _prepare(service: Service, caller: Caller, cluster: str, options: Options) -
         raise Problem(Code.FORBIDDEN, f'This token may not import into "{cluster}".')
     with service.engine.reading() as session:
         known = {*clusters.stored(session), *service.settings.clusters}
-        reporting = store.reporting_zone(session)
+        hints = service.hints(session, cluster, options.timezone)
     if known and cluster not in known and not options.create:
         hint = suggestion(cluster, sorted(filter(caller.sees, known)))
         raise Problem(
             Code.UNKNOWN_CLUSTER,
             f"Unknown cluster {quoted(cluster)}. {hint} If it is a new one, add --create (create=true over HTTP).",
         )
-    zone = clock.zone_named(options.timezone or service.settings.cluster(cluster).timezone or reporting.key)
-    at = clock.now() if options.at is None else spans.moment("at", options.at, zone)
-    return Hints(zone, at, tuple(options.columns.split(",")) if options.columns else ())
+    at = hints.at if options.at is None else spans.moment("at", options.at, hints.zone)
+    if not 0 < at < hints.at + 366 * clock.DAY:
+        raise Problem(Code.INVALID_ARGUMENT, "at must be after 1970, and not in a later year than the next.")
+    columns = tuple(options.columns.split(",")) if options.columns else ()
+    return replace(hints, at=at, at_known=options.at is not None, columns=columns)
 
 
 @dataclass(frozen=True)

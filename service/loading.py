@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from ..model import spans
 from ..model.clock import DAY
 from ..model.flaws import Flaw
-from ..model.records import Carry, Record, SetAside, Skipped, submission_in
+from ..model.records import Carry, Noticed, Record, SetAside, Skipped, submission_in
 from ..model.words import Scheduler
 from ..store import store
 from ..store.findings import Finding
@@ -65,6 +65,10 @@ class Loading:
         elif isinstance(record, Skipped):
             roomy = record.kind in self._skipped or len(self._skipped) < _FINDINGS_TOLD
             self._skipped[record.kind if roomy else "other"] += 1
+        elif isinstance(record, Noticed):
+            self._batch.append(Finding(record.flaw.name, record.message, record.at))
+            if len(self.warnings) < _FINDINGS_TOLD:
+                self.warnings.append(Remark(record.flaw.name, record.message))
         elif not isinstance(record, Carry):
             self.sound += 1
             self._batch.append(record)

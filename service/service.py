@@ -8,15 +8,16 @@ from pathlib import Path
 
 import msgspec
 
+from ..adapters.format import Hints
 from ..cache.answers import Answers
 from ..cache.shared import Shared
 from ..model import clock
 from ..model.access import OWNER, Caller
 from ..model.settings import Settings
 from ..reports.reading import Reading
-from ..store import tokens
+from ..store import gauges, tokens
 from ..store.engine import Session
-from ..store.store import open_store
+from ..store.store import open_store, reporting_zone
 from .pulse import Beat, Pulse
 
 
@@ -44,6 +45,13 @@ class Service:
     def reading(self, caller: Caller) -> Generator[Reading]:
         with self.engine.reading() as session:
             yield Reading(session, caller, self.settings, clock.now())
+
+    def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:
+        """For what is captured now."""
+        settings = self.settings.cluster(cluster)
+        zone = clock.zone_named(timezone or settings.timezone or reporting_zone(session).key)
+        seen = {queue.queue for *_, queues in gauges.latest(session, cluster) for queue in queues if queue.leaf}
+        return Hints(zone, clock.now(), cluster=cluster, settings=settings, queues=tuple(sorted(filter(None, seen))))
 
     @contextmanager
     def administering(self) -> Generator[Session]:

@@ -13,7 +13,7 @@ from .staging import insert, record_of, storable, table_of
 
 AMOUNTS = (
     *("core_ms", "cpu_us", "memory_mib_ms", "submitted", "started", "ended"),
-    *("wait_ms", "timed_run_ms", "timed_limit_ms"),
+    *("wait_ms", "timed_run_ms", "timed_limit_ms", "slots", "gpu_ms", "system_us"),
 )
 _IDENTITY = Figure._fields[:5]
 _SLOT = ("origin", "view", "starts_at", "ends_at")

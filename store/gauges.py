@@ -103,16 +103,25 @@ def _rewrite(
 
 def load_sizes(session: Session, cluster: str, batch: Sequence[Size]) -> Stretches:
     """Keep the largest size of each quarter of an hour, which is enough for the days of any zone."""
-    largest: dict[int, int] = {}
-    for at, cores in batch:
-        start = at - at % (HOUR // 4)
-        largest[start] = max(cores, largest.get(start, 0))
     values = Values(cluster=cluster)
-    table = values.table("sampled_at bigint, cores bigint", list(largest.items()))
+    table = values.table("seen_at bigint, cores bigint, memory_mib bigint", batch)
     added = session.rows(
-        f"""INSERT INTO sizes SELECT $cluster::text, * FROM {table} AS seen WHERE NOT EXISTS (SELECT 1 FROM sizes
-            WHERE cluster = $cluster AND sizes.sampled_at = seen.sampled_at AND sizes.cores >= seen.cores)
+        f"""INSERT INTO sizes SELECT $cluster::text, * FROM (
+            SELECT seen_at - seen_at % {HOUR // 4} AS sampled_at, max(cores) AS cores, max(memory_mib) AS memory_mib
+            FROM {table} AS size GROUP BY 1
+        ) AS seen WHERE NOT EXISTS (SELECT 1 FROM sizes WHERE cluster = $cluster AND sizes.sampled_at = seen.sampled_at
+            AND coalesce(sizes.cores, 0) >= coalesce(seen.cores, 0)
+            AND coalesce(sizes.memory_mib, 0) >= coalesce(seen.memory_mib, 0))
         RETURNING sampled_at""",
         values,
     )
     return [(at, at + 1) for (at,) in added]
+
+
+def latest(session: Session, cluster: str) -> list[tuple[str, int, list[QueueState]]]:
+    """Each source's last sample, newest first."""
+    sql = "SELECT source, max(sampled_at) FROM polls WHERE cluster = $cluster GROUP BY source ORDER BY 2 DESC, 1"
+    return [
+        (source, at, list(state_at(session, cluster, source, at, at // DAY * DAY).values()))
+        for source, at in session.rows(sql, {"cluster": cluster})
+    ]

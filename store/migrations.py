@@ -15,11 +15,12 @@ _RUN = f"""
     cores integer, nodes integer, gpus integer, hosts text[], slots_through bigint[],
     requested_cores integer, requested_memory_kib bigint, peak_memory_kib bigint,
     wall_ms bigint, core_ms bigint, node_ms bigint, gpu_ms bigint, memory_mib_ms bigint,
-    cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}, provisional boolean NOT NULL"""
+    cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}, provisional boolean NOT NULL,
+    live text"""
 
 _REPORTED = """
     core_ms bigint, cpu_us bigint, memory_mib_ms bigint, submitted bigint, started bigint, ended bigint,
-    wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint"""
+    wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint, slots bigint, gpu_ms bigint, system_us bigint"""
 
 _FORMAT_1 = (
     f"CREATE TABLE clusters (name {_TEXT} NOT NULL, scheduler text NOT NULL)",
@@ -46,6 +47,7 @@ _FORMAT_1 = (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL, key {_TEXT} NOT NULL,
         starts_at bigint NOT NULL, ends_at bigint NOT NULL, quality bigint NOT NULL,
         user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT},
+        result {_TEXT}, host {_TEXT}, application {_TEXT},
         {_REPORTED}, attribute_names text, attribute_values text)""",
     f"""CREATE TABLE slots (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL,
@@ -67,7 +69,7 @@ _FORMAT_1 = (
         allocated_memory_mib bigint, reserved_memory_mib bigint, pending_memory_mib bigint, total_memory_mib bigint,
         allocated_containers bigint, reserved_containers bigint, pending_containers bigint,
         containers_allocated bigint, containers_released bigint, enforces_cores boolean)""",
-    f"CREATE TABLE sizes (cluster {_TEXT} NOT NULL, sampled_at bigint NOT NULL, cores bigint NOT NULL)",
+    f"CREATE TABLE sizes (cluster {_TEXT} NOT NULL, sampled_at bigint NOT NULL, cores bigint, memory_mib bigint)",
     f"CREATE TABLE sources (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, succeeded_at bigint, error text)",
     f"CREATE TABLE source_states (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, state text NOT NULL)",
 )

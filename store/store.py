@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ..model import clock
-from ..model.records import Fetched, Figure, Run
+from ..model.records import Fetched, Figure, Run, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings import Settings
 from ..model.words import Scheduler
@@ -17,7 +17,7 @@ from .findings import Finding
 from .migrations import migrate, note, noted
 from .outcome import Outcome
 
-Stored = Run | Figure | Sample | Fetched | Finding
+Stored = Run | Unfinished | Figure | Sample | Fetched | Finding
 
 
 def open_store(settings: Settings, folder: Path) -> Engine:
