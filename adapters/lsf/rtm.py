@@ -1,0 +1,244 @@
+"""The CSV export of RTM's Daily Statistics: whole jobs, added up by the day on which they ended."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import TextIO
+from zoneinfo import ZoneInfo
+
+from ...model.copies import better_figure
+from ...model.errors import Code, Problem, quoted
+from ...model.flaws import Flaw
+from ...model.plausibility import checked_figure
+from ...model.records import Figure, Noticed, Record, SetAside, Skipped, view_of
+from ...model.words import Dimension, Origin, Result, Scheduler
+from .. import spreadsheet
+from ..format import Format, Hints
+from ..spreadsheet import Row, Spelling
+
+_DIMENSIONS = {
+    "user": Dimension.USER,
+    "queue": Dimension.QUEUE,
+    "app": Dimension.APPLICATION,
+    "projectName": Dimension.ACCOUNT,
+    "exec_host": Dimension.HOST,
+    "result": Dimension.RESULT,
+}
+_LABELS = ("clustername", *_DIMENSIONS)
+_COUNTS = ("total_jobs", "total_slots")
+_NUMBERS = (*_COUNTS, "wall_time", "gpu_wall_time", "system_time", "user_time")
+_DATES = ("interval_start", "interval_end")
+_OPTIONAL = ("app", "gpu_wall_time", "core_eff")
+_REQUIRED = tuple(name for name in (*_LABELS, *_NUMBERS, *_DATES) if name not in _OPTIONAL)
+# A job may have no application, project or host. A gap in one of these is the work of a spreadsheet.
+_NEVER_EMPTY = ("clustername", "user", "queue", "result", "total_jobs", "wall_time", *_DATES)
+
+_ROLLED_UP = ("N/A", "#N/A", "NOT COLLECTED")
+_RESULTS = {"ENDED": Result.COMPLETED, "DONE": Result.COMPLETED, "EXITED": Result.FAILED, "EXIT": Result.FAILED}
+_TOTAL = re.compile(r"\b(sub)?totals?\b|\bsum\b", re.IGNORECASE)
+_DEFAULT_CUT = 1_000
+_ONE_DAY = timedelta(days=1)
+_BY_DAY = "In RTM's Daily Statistics, turn Summarize off and export again."
+
+
+def _read(text: TextIO, hints: Hints) -> Iterator[Record]:
+    table: list[Row] = []
+    for row in spreadsheet.rows(text, _REQUIRED, _OPTIONAL):
+        if isinstance(row, SetAside):
+            yield row
+        elif _is_total_or_note(row):
+            yield Skipped("total or note")
+        else:
+            table.append(row)
+
+    cluster = _cluster(table, hints.cluster)
+    day = spreadsheet.date_spelling(table, _DATES, _is_one_day)
+    number = spreadsheet.number_spelling(table, _NUMBERS, _adds_up, witnesses=["core_eff"])
+    kept: dict[tuple[str, str, int], tuple[int, Figure]] = {}
+    for row in table:
+        if row.cells["clustername"] not in (cluster, ""):
+            yield Skipped("another cluster")
+        elif row.cells["result"].upper() == "STARTED":
+            yield Skipped("STARTED")
+        elif isinstance(figure := _figure(row, day, number, hints.zone), SetAside):
+            yield figure
+        elif (identity := (figure.view, figure.key, figure.starts_at)) not in kept:
+            kept[identity] = row.line, figure
+        elif kept[identity][1] == figure:
+            yield Skipped("repeated row")
+        else:
+            # An export has one row for each day and set of names, so these are two exports' copies, and never parts.
+            winner, loser = kept[identity], (row.line, figure)
+            if better_figure(winner[1], figure) is figure:
+                winner, loser = loser, winner
+            kept[identity] = winner
+            cause = f"line {winner[0]} has the same names and day with other figures, and counts in its place"
+            yield SetAside(loser[0], cause)
+    yield from (figure for _, figure in kept.values())
+    yield from _cuts(table, day, hints.zone)
+
+
+def _is_total_or_note(row: Row) -> bool:
+    labels = [cell for name in _LABELS if (cell := row.cells.get(name))]
+    # A row with other delimiters than its header's is one long cell.
+    if any(cell.count(mark) >= len(_LABELS) for cell in labels for mark in spreadsheet.DELIMITERS):
+        return False
+    if any(character.isdigit() for name in _DATES for character in row.cells[name]):
+        return len(labels) <= 1 and all(_TOTAL.search(label) for label in labels)
+    return len(labels) <= 1 or (not row.cells["interval_start"] and any(_TOTAL.search(label) for label in labels))
+
+
+def _cluster(table: Sequence[Row], wanted: str) -> str:
+    # A damaged row names no cluster.
+    names = sorted({row.cells["clustername"] for row in table if all(row.cells[name] for name in _DATES)} - {""})
+    if len(names) <= 1 or wanted in names:
+        return names[0] if len(names) == 1 else wanted
+    shown = ", ".join(map(quoted, names[:20])) + (", ..." if names[20:] else "")
+    raise Problem(
+        Code.BAD_INPUT,
+        f"The export holds the clusters {shown}, and none is {quoted(wanted)}. "
+        "Import it into a cluster of one of those names, or export one cluster at a time.",
+    )
+
+
+def _is_one_day(days: Mapping[str, date]) -> bool:
+    return len(days) == len(_DATES) and days["interval_end"] - days["interval_start"] == _ONE_DAY
+
+
+def _adds_up(numbers: Mapping[str, Decimal]) -> bool:
+    """Whether the whole numbers are whole, and core_eff follows from the times."""
+    if any(numbers[name] != int(numbers[name]) for name in (*_COUNTS, "wall_time") if name in numbers):
+        return False
+    if not numbers.get("wall_time") or not numbers.keys() >= {"core_eff", "system_time", "user_time"}:
+        return True
+    # Each may have been rounded for show. A misread separator is out by a factor of 1,000.
+    used, stated = numbers["system_time"] + numbers["user_time"], numbers["core_eff"]
+    return abs(100 * used / numbers["wall_time"] - stated) <= 1 + stated / 100 + 100 / numbers["wall_time"]
+
+
+def _figure(row: Row, day: Spelling[date], number: Spelling[Decimal], zone: ZoneInfo) -> Figure | SetAside:
+    cells = row.cells
+    if all(cells[name].upper() in _ROLLED_UP for name in _DATES):
+        raise Problem(
+            Code.BAD_INPUT,
+            f"This export is summarized: line {row.line} has N/A for its dates, so its usage fits no day. {_BY_DAY}",
+        )
+    days = spreadsheet.values(row, _DATES, day)
+    if unread := next((name for name in _DATES if name not in days), None):
+        return SetAside(row.line, f"{unread} is {quoted(cells[unread])}, which is no date; write it as YYYY-MM-DD")
+    start, end = days.values()
+    if end - start > _ONE_DAY:
+        raise Problem(
+            Code.BAD_INPUT,
+            f"Line {row.line} covers several days, from {start} to {end}, and cannot be split between them. {_BY_DAY}",
+        )
+    if end <= start:
+        return SetAside(row.line, f"interval_end is {end}, and should be the day after interval_start, {start}")
+    starts_at = _midnight(start, zone)
+    if starts_at is None or (ends_at := _midnight(end, zone)) is None:
+        return SetAside(row.line, f"its day, {start}, is not between 1971 and 2099")
+
+    names = {
+        dimension: cells[column] or None
+        for column, dimension in _DIMENSIONS.items()
+        if column in cells and cells[column].upper() not in _ROLLED_UP
+    }
+    result = _RESULTS.get(cells["result"].upper())
+    if result:
+        names[Dimension.RESULT] = result
+    view, key = view_of(*names), json.dumps(list(names.values()), ensure_ascii=False, separators=(",", ":"))
+    numbers = spreadsheet.values(row, (*_NUMBERS, "core_eff"), number)
+    if cause := _bad_label(row) or _bad_number(row, numbers):
+        return SetAside(row.line, cause, None if _bad_label(row) else key[:500], starts_at, view=view)
+
+    def scaled(factor: int, *columns: str) -> int | None:
+        return round(sum(numbers[name] for name in columns) * factor) if numbers.keys() >= {*columns} else None
+
+    figure = Figure(
+        Origin.RTM_DAILY,
+        view,
+        key,
+        starts_at,
+        ends_at,
+        quality=0,
+        user_name=names.get(Dimension.USER),
+        queue=names.get(Dimension.QUEUE),
+        application=names.get(Dimension.APPLICATION),
+        account=names.get(Dimension.ACCOUNT),
+        host=names.get(Dimension.HOST),
+        result=result,
+        ended=scaled(1, "total_jobs"),
+        slots=scaled(1, "total_slots"),
+        core_ms=scaled(1_000, "wall_time"),
+        gpu_ms=scaled(1_000, "gpu_wall_time"),
+        cpu_us=scaled(1_000_000, "system_time", "user_time"),
+        system_us=scaled(1_000_000, "system_time"),
+    )
+    return checked_figure(figure, row.line)
+
+
+def _bad_label(row: Row) -> str | None:
+    if empty := next((name for name in _NEVER_EMPTY if not row.cells[name]), None):
+        return f"{empty} is empty, which it never is in RTM's own export"
+    if broken := next((name for name in _LABELS if re.search(r"[\n\0]", row.cells.get(name, ""))), None):
+        return f"{broken} holds a line break or a NUL"
+    if row.cells["result"].upper() not in (*_RESULTS, *_ROLLED_UP):
+        return f"the result {quoted(row.cells['result'])} is none of {', '.join(_RESULTS)}"
+    return None
+
+
+def _bad_number(row: Row, numbers: Mapping[str, Decimal]) -> str | None:
+    for name in _NUMBERS:
+        cell = row.cells.get(name, "")
+        if cell.upper() in ("", *_ROLLED_UP):
+            continue
+        if (value := numbers.get(name)) is None:
+            fault = "which is no number"
+        elif value < 0:
+            fault = "which is negative"
+        elif spreadsheet.is_rounded(value):
+            fault = "so a spreadsheet has dropped its last digits; import RTM's own file, or save it with all digits"
+        elif name in _COUNTS and value != int(value):
+            fault = "which is no whole number"
+        # A spreadsheet that opens RTM's file with the wrong decimal mark turns 300.125 into 300,125.
+        elif not cell.isdigit() and _has_two_readings(cell) and not _adds_up(numbers):
+            fault = "which has two readings, and the row's other numbers do not bear it out; import RTM's own file"
+        else:
+            continue
+        return f"{name} is {quoted(cell)}, {fault}"
+    return None
+
+
+def _has_two_readings(cell: str) -> bool:
+    return len({spelling(cell) for spelling in spreadsheet.NUMBER_SPELLINGS} - {None}) > 1
+
+
+def _midnight(day: date, zone: ZoneInfo) -> int | None:
+    return int(datetime.combine(day, time(), zone).timestamp()) * 1000 if 1970 < day.year < 2100 else None
+
+
+def _cuts(table: Sequence[Row], day: Spelling[date], zone: ZoneInfo) -> Iterator[Noticed]:
+    """One notice for each export in the file that is as long as RTM's limit."""
+    sizes = Counter(row.header_line for row in table)
+    for row in {row.header_line: row for row in table if sizes[row.header_line] == _DEFAULT_CUT}.values():
+        last = day(row.cells["interval_start"])
+        yield Noticed(
+            Flaw.POSSIBLY_LOST,
+            f"An RTM export has exactly {_DEFAULT_CUT:,} rows, which is where RTM cuts one by default, so rows may be "
+            "missing from any of its days. Export fewer days at a time, or raise RTM's limit, and import again.",
+            _midnight(last, zone) if last else None,
+        )
+
+
+FORMATS = (
+    Format(
+        "rtm-daily",
+        Scheduler.LSF,
+        "The CSV export of RTM's Daily Statistics, by day.",
+        lambda head: spreadsheet.has_header(head, _REQUIRED),
+        _read,
+    ),
+)
