@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cache, partial
 from itertools import permutations
 from typing import NamedTuple, TextIO, TypeVar
+from unicodedata import normalize
 
 from dateutil.parser import parserinfo
 
@@ -47,7 +48,9 @@ class _Header(NamedTuple):
 def has_header(head: str, required: Collection[str]) -> bool:
     """Whether a line names most of these columns. `rows` then says which are missing."""
     wanted = {_bare(name) for name in required}
-    return any(_header(0, line, DELIMITERS, wanted) for line in _LINE_END.split(head))
+    lines = _LINE_END.split(head)
+    delimiters = next(filter(None, map(_declared, lines)), DELIMITERS)
+    return any(_header(0, line, delimiters, wanted) for line in lines)
 
 
 def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()) -> Iterator[Row | SetAside]:
@@ -59,8 +62,8 @@ def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()
         first, index = index, index + 1
         if not lines[first].strip():
             continue
-        if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[first], re.IGNORECASE):
-            delimiters = declared[1].replace('"', "") + DELIMITERS
+        if declared := _declared(lines[first]):
+            delimiters = declared
         elif found := _header(index, lines[first], delimiters, wanted):
             header, places = found, _places(found, required, optional)
         elif header:
@@ -89,12 +92,18 @@ def _lines(text: TextIO) -> list[str]:
     return lines
 
 
+def _declared(line: str) -> str | None:
+    """The delimiters to try after a `sep=` line."""
+    match = re.fullmatch(r'"?sep=([^" ])"?[,;\s]*', line, re.IGNORECASE)
+    return match[1] + DELIMITERS if match else None
+
+
 def _split(lines: Sequence[str], delimiter: str) -> tuple[list[str] | None, int]:
     """The cells of the row that starts these lines, and how many lines it takes."""
     for attempt in (lines, (_PADDING_AFTER_QUOTE.sub('"', line) for line in lines)):
         reader = csv.reader((line + "\n" for line in attempt), delimiter=delimiter, skipinitialspace=True, strict=True)
         with suppress(csv.Error):
-            return [cell.strip() for cell in next(reader)], reader.line_num
+            return [normalize("NFC", cell.strip()) for cell in next(reader)], reader.line_num
     return None, 1
 
 
@@ -169,7 +178,7 @@ def _day(order: str, cell: str) -> date | None:
     return None
 
 
-NUMBER_SPELLINGS = (_number_spelling(".", ","), _number_spelling(",", "."))
+_NUMBER_SPELLINGS = (_number_spelling(".", ","), _number_spelling(",", "."))
 
 
 def number_spelling(
@@ -184,7 +193,7 @@ def number_spelling(
     `witnesses` are columns that only give evidence: their own values may stay in doubt.
     """
     fix = "Save the numbers with no thousands separators and one kind of decimal mark, and not with three decimals."
-    return _settled(NUMBER_SPELLINGS, table, columns, witnesses, fits, fix)
+    return _settled(_NUMBER_SPELLINGS, table, columns, witnesses, fits, fix)
 
 
 def date_spelling(

@@ -4,11 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import TextIO
 from zoneinfo import ZoneInfo
 
+from ...model import clock
 from ...model.copies import better_figure
 from ...model.errors import Code, Problem, quoted
 from ...model.flaws import Flaw
@@ -39,6 +40,7 @@ _NEVER_EMPTY = ("clustername", "user", "queue", "result", "total_jobs", "wall_ti
 _ROLLED_UP = ("N/A", "#N/A", "NOT COLLECTED")
 _RESULTS = {"ENDED": Result.COMPLETED, "DONE": Result.COMPLETED, "EXITED": Result.FAILED, "EXIT": Result.FAILED}
 _TOTAL = re.compile(r"\b(sub)?totals?\b|\bsum\b", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[.,]\d{3}\b")
 _DEFAULT_CUT = 1_000
 _ONE_DAY = timedelta(days=1)
 _BY_DAY = "In RTM's Daily Statistics, turn Summarize off and export again."
@@ -46,13 +48,18 @@ _BY_DAY = "In RTM's Daily Statistics, turn Summarize off and export again."
 
 def _read(text: TextIO, hints: Hints) -> Iterator[Record]:
     table: list[Row] = []
+    # The rows of each export in the file, by the line of its header.
+    sizes: Counter[int] = Counter()
+    unread = 0
     for row in spreadsheet.rows(text, _REQUIRED, _OPTIONAL):
         if isinstance(row, SetAside):
+            unread += 1
             yield row
         elif _is_total_or_note(row):
             yield Skipped("total or note")
         else:
             table.append(row)
+            sizes[row.header_line] += 1
 
     cluster = _cluster(table, hints.cluster)
     day = spreadsheet.date_spelling(table, _DATES, _is_one_day)
@@ -78,7 +85,9 @@ def _read(text: TextIO, hints: Hints) -> Iterator[Record]:
             cause = f"line {winner[0]} has the same names and day with other figures, and counts in its place"
             yield SetAside(loser[0], cause)
     yield from (figure for _, figure in kept.values())
-    yield from _cuts(table, day, hints.zone)
+    distinct = len({tuple(row.cells.values()) for row in table})
+    if {_DEFAULT_CUT, _DEFAULT_CUT - unread} & {distinct, *sizes.values()} - {0}:
+        yield _cut_short(max((figure.starts_at for _, figure in kept.values()), default=None))
 
 
 def _is_total_or_note(row: Row) -> bool:
@@ -105,12 +114,13 @@ def _cluster(table: Sequence[Row], wanted: str) -> str:
 
 
 def _is_one_day(days: Mapping[str, date]) -> bool:
-    return len(days) == len(_DATES) and days["interval_end"] - days["interval_start"] == _ONE_DAY
+    """Two days are allowed for a change of the clocks: see `_day_of`."""
+    return len(days) == len(_DATES) and (days["interval_end"] - days["interval_start"]).days in (1, 2)
 
 
 def _adds_up(numbers: Mapping[str, Decimal]) -> bool:
     """Whether the whole numbers are whole, and core_eff follows from the times."""
-    if any(numbers[name] != int(numbers[name]) for name in (*_COUNTS, "wall_time") if name in numbers):
+    if any(numbers[name] != int(numbers[name]) for name in (*_COUNTS, "wall_time", "gpu_wall_time") if name in numbers):
         return False
     if not numbers.get("wall_time") or not numbers.keys() >= {"core_eff", "system_time", "user_time"}:
         return True
@@ -119,7 +129,7 @@ def _adds_up(numbers: Mapping[str, Decimal]) -> bool:
     return abs(100 * used / numbers["wall_time"] - stated) <= 1 + stated / 100 + 100 / numbers["wall_time"]
 
 
-def _figure(row: Row, day: Spelling[date], number: Spelling[Decimal], zone: ZoneInfo) -> Figure | SetAside:
+def _day_of(row: Row, day: Spelling[date], zone: ZoneInfo) -> date | SetAside:
     cells = row.cells
     if all(cells[name].upper() in _ROLLED_UP for name in _DATES):
         raise Problem(
@@ -130,17 +140,27 @@ def _figure(row: Row, day: Spelling[date], number: Spelling[Decimal], zone: Zone
     if unread := next((name for name in _DATES if name not in days), None):
         return SetAside(row.line, f"{unread} is {quoted(cells[unread])}, which is no date; write it as YYYY-MM-DD")
     start, end = days.values()
-    if end - start > _ONE_DAY:
-        raise Problem(
-            Code.BAD_INPUT,
-            f"Line {row.line} covers several days, from {start} to {end}, and cannot be split between them. {_BY_DAY}",
-        )
     if end <= start:
         return SetAside(row.line, f"interval_end is {end}, and should be the day after interval_start, {start}")
-    starts_at = _midnight(start, zone)
-    if starts_at is None or (ends_at := _midnight(end, zone)) is None:
-        return SetAside(row.line, f"its day, {start}, is not between 1971 and 2099")
+    if start.year <= 1970 or end.year >= 2100:
+        return SetAside(row.line, f"its dates, {start} and {end}, are not both between 1971 and 2099")
+    # RTM starts a day 86,400 s before its end. When the clocks go forward, that is late on the day before.
+    if start not in (end - _ONE_DAY, clock.local(clock.midnight(end, zone) - 86_400_000, zone).date()):
+        clocks = f" If the clocks went forward then, the cluster's time zone is not {zone}: give the right one."
+        raise Problem(
+            Code.BAD_INPUT,
+            f"Line {row.line} covers several days, from {start} to {end}, and cannot be split between them. {_BY_DAY}"
+            + (clocks if (end - start).days == 2 else ""),
+        )
+    return end - _ONE_DAY
 
+
+def _figure(row: Row, day: Spelling[date], number: Spelling[Decimal], zone: ZoneInfo) -> Figure | SetAside:
+    if isinstance(start := _day_of(row, day, zone), SetAside):
+        return start
+    cells, starts_at, ends_at = row.cells, clock.midnight(start, zone), clock.midnight(start + _ONE_DAY, zone)
+    if cause := _bad_label(row):
+        return SetAside(row.line, cause, None, starts_at)
     names = {
         dimension: cells[column] or None
         for column, dimension in _DIMENSIONS.items()
@@ -151,8 +171,8 @@ def _figure(row: Row, day: Spelling[date], number: Spelling[Decimal], zone: Zone
         names[Dimension.RESULT] = result
     view, key = view_of(*names), json.dumps(list(names.values()), ensure_ascii=False, separators=(",", ":"))
     numbers = spreadsheet.values(row, (*_NUMBERS, "core_eff"), number)
-    if cause := _bad_label(row) or _bad_number(row, numbers):
-        return SetAside(row.line, cause, None if _bad_label(row) else key[:500], starts_at, view=view)
+    if cause := _bad_number(row, numbers):
+        return SetAside(row.line, cause, key[:500], starts_at, view=view)
 
     def scaled(factor: int, *columns: str) -> int | None:
         return round(sum(numbers[name] for name in columns) * factor) if numbers.keys() >= {*columns} else None
@@ -203,34 +223,22 @@ def _bad_number(row: Row, numbers: Mapping[str, Decimal]) -> str | None:
             fault = "so a spreadsheet has dropped its last digits; import RTM's own file, or save it with all digits"
         elif name in _COUNTS and value != int(value):
             fault = "which is no whole number"
-        # A spreadsheet that opens RTM's file with the wrong decimal mark turns 300.125 into 300,125.
-        elif not cell.isdigit() and _has_two_readings(cell) and not _adds_up(numbers):
-            fault = "which has two readings, and the row's other numbers do not bear it out; import RTM's own file"
+        # A spreadsheet that opens RTM's file with the wrong decimal mark takes 300.125 for 300125.
+        elif _THOUSANDS.search(cell) and not _adds_up(numbers):
+            fault = "which disagrees with core_eff, so a spreadsheet may have misread it; import RTM's own file"
         else:
             continue
         return f"{name} is {quoted(cell)}, {fault}"
     return None
 
 
-def _has_two_readings(cell: str) -> bool:
-    return len({spelling(cell) for spelling in spreadsheet.NUMBER_SPELLINGS} - {None}) > 1
-
-
-def _midnight(day: date, zone: ZoneInfo) -> int | None:
-    return int(datetime.combine(day, time(), zone).timestamp()) * 1000 if 1970 < day.year < 2100 else None
-
-
-def _cuts(table: Sequence[Row], day: Spelling[date], zone: ZoneInfo) -> Iterator[Noticed]:
-    """One notice for each export in the file that is as long as RTM's limit."""
-    sizes = Counter(row.header_line for row in table)
-    for row in {row.header_line: row for row in table if sizes[row.header_line] == _DEFAULT_CUT}.values():
-        last = day(row.cells["interval_start"])
-        yield Noticed(
-            Flaw.POSSIBLY_LOST,
-            f"An RTM export has exactly {_DEFAULT_CUT:,} rows, which is where RTM cuts one by default, so rows may be "
-            "missing from any of its days. Export fewer days at a time, or raise RTM's limit, and import again.",
-            _midnight(last, zone) if last else None,
-        )
+def _cut_short(at: int | None) -> Noticed:
+    return Noticed(
+        Flaw.POSSIBLY_LOST,
+        f"An RTM export has exactly {_DEFAULT_CUT:,} rows, which is where RTM cuts one by default, so rows may be "
+        "missing from any of its days. Export fewer days at a time, or raise RTM's limit, and import again.",
+        at,
+    )
 
 
 FORMATS = (
