@@ -2,7 +2,10 @@
 
 from ...model.words import Scheduler
 from ..format import Format
-from . import acct, entries
+from . import acct, entries, hosts, identity, jobs, parameters, pools, queues, resources, rtm
+from .sources import sources
+
+__all__ = ["FORMATS", "sources"]
 
 FORMATS: tuple[Format, ...] = (
     Format(
@@ -13,4 +16,13 @@ FORMATS: tuple[Format, ...] = (
         read=acct.read,
         whole=entries.whole,
     ),
+    Format("lsf-bqueues", Scheduler.LSF, "The output of bqueues -w, -o or -json.", queues.recognises, queues.read),
+    Format("lsf-bhosts", Scheduler.LSF, "The output of bhosts -w, -o or -json.", hosts.recognises, hosts.read),
+    Format("lsf-bjobs", Scheduler.LSF, "The output of bjobs -u all -o ... -json.", jobs.recognises, jobs.read),
+    *parameters.FORMATS,
+    *resources.FORMATS,
+    *pools.FORMATS,
+    *rtm.FORMATS,
+    # Last, since it is often saved above another command's output.
+    Format("lsf-lsid", Scheduler.LSF, "The output of lsid, which is skipped.", identity.recognises, identity.read),
 )

@@ -1,0 +1,173 @@
+"""The commands that are run on an LSF cluster."""
+
+import re
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TextIO
+
+from ...model.clock import DAY
+from ...model.configuration import Listing
+from ...model.errors import Code, Problem
+from ...model.records import Record, Unfinished
+from ...model.samples import Gauges, Size
+from ...model.settings import ClusterSettings
+from ...model.words import Origin, Scheduler
+from ..commands import Output, run
+from ..format import Hints
+from ..source import Checkpoint, Heading, Item, Poll, Source
+from . import hosts, jobs, listings, parameters, pools, queues, resources
+from .rows import Damaged
+
+_Reader = Callable[[TextIO, Hints], Iterator[Record]]
+
+# A listing is named for its command.
+_RESOURCES: dict[Listing, _Reader] = {
+    Listing.BHOSTS: resources.BHOSTS.read,
+    Listing.LSHOSTS: partial(resources.read_values, source=Listing.LSHOSTS),
+    Listing.LSLOAD: partial(resources.read_values, source=Listing.LSLOAD),
+}
+_POOLS: dict[Listing, _Reader] = {Listing.POOLS_LONG: pools.POOLS.read, Listing.BSLA: pools.BSLA.read}
+
+_UNKNOWN_OPTION = re.compile(r"^usage:|\b(?:illegal|invalid|unknown|unrecognized) option", re.IGNORECASE | re.MULTILINE)
+_UNKNOWN_FIELD = re.compile(r"\b(?:not a valid|invalid) field", re.IGNORECASE)
+# The wording differs between releases.
+_THERE_ARE_NONE = re.compile(
+    r"^(?:\w+: )?(?:there (?:is|are) )?no (?:\w+ ){0,3}(?:resource|pool|service class|sla)(?:e?s)?\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NOT_INSTALLED = re.compile(r'needs a program that was not found|the program "(?:bresources|bsla)" was not found')
+_SSH_WARNING = re.compile(r"^Warning: .*", re.MULTILINE)
+_EMPTY_LIST = re.compile(r'"JOBS"\s*:\s*0\s*[,}]')
+# With which bjobs may say that there are no jobs.
+_EMPTY_STATUSES = (0, 254, 255)
+
+
+def sources(settings: ClusterSettings) -> list[Source]:
+    if not settings.commands:
+        return []
+    return [
+        Source("queues", _queues),
+        Source("bjobs", _jobs),
+        Source("parameters", _parameters, least_seconds=600),
+        Source("resources", partial(_lists, _RESOURCES), least_seconds=300),
+        Source("pools", _pools, least_seconds=300),
+    ]
+
+
+def _queues(poll: Poll) -> Iterator[Item]:
+    with _first_known(poll, "bqueues -w") as output:
+        cluster, *each = queues.states(output.text)
+    # Without -X, a condensed host group is one row. OpenLava has neither.
+    with _first_known(poll, "bhosts -w -X", "bhosts -w") as output:
+        slots = hosts.state(output.text)
+    reserved = slots.reserved_cores if cluster.reserved_cores is None else cluster.reserved_cores
+    cluster = cluster._replace(total_cores=slots.total_cores, reserved_cores=reserved)
+    yield Heading("bqueues and bhosts", Scheduler.LSF)
+    yield Gauges("lsf", poll.hints.at, (cluster, *each))
+    if cluster.total_cores is not None:
+        yield Size(poll.hints.at, cluster.total_cores)
+
+
+def _jobs(poll: Poll) -> Iterator[Item]:
+    """The state is when the full list of fields is tried again, which an upgrade may have made to work."""
+    yield Heading("bjobs", Scheduler.LSF)
+    began, retry_at = time.monotonic(), poll.state or 0
+    for fields in (jobs.SHORT_FIELDS,) if poll.hints.at < retry_at else (jobs.FIELDS, jobs.SHORT_FIELDS):
+        with run(poll, ["bjobs", "-u", "all", "-o", fields, "-json"]) as output, _judged(output):
+            if fields == jobs.FIELDS and _refuses(output, _UNKNOWN_FIELD):
+                yield Checkpoint(poll.hints.at + DAY)
+                continue
+            if _refuses(output, _UNKNOWN_OPTION):
+                raise Problem(
+                    Code.SOURCE_FAILED,
+                    "This bjobs has no -json, which came with LSF 10.1, so jobs count only once lsb.acct has them. "
+                    "The other sources are not affected.",
+                )
+            # Jobs start while a busy daemon keeps the command waiting.
+            hints = replace(poll.hints, at=poll.hints.at + round((time.monotonic() - began) * 1000))
+            if _has_no_jobs(output):
+                yield Unfinished(Origin.LSF_ACCT, hints.at, ())
+            else:
+                output.check()
+                yield from jobs.listed(output.text, hints)
+            return
+
+
+def _has_no_jobs(output: Output) -> bool:
+    """ssh and a real error give 255 too, so the words decide."""
+    if output.status not in _EMPTY_STATUSES:
+        return False
+    if _EMPTY_LIST.search(output.head) and '"JOBID"' not in output.head:
+        return not _complaint(output) or bool(jobs.NO_JOBS.search(output.errors))
+    return jobs.says_none(f"{output.head}\n{output.errors}")
+
+
+def _parameters(poll: Poll) -> Iterator[Item]:
+    with _first_known(poll, Listing.BPARAMS_ALL, Listing.BPARAMS_LONG) as output:
+        yield Heading("bparams", Scheduler.LSF)
+        yield from parameters.BPARAMS.read(output.text, poll.hints)
+
+
+def _pools(poll: Poll) -> Iterator[Item]:
+    for listing, read in _POOLS.items():
+        try:
+            yield from _lists({listing: read}, poll)
+        except Problem as problem:
+            if not _NOT_INSTALLED.search(problem.message):
+                raise
+
+
+def _lists(readers: dict[Listing, _Reader], poll: Poll) -> Iterator[Item]:
+    for listing, read in readers.items():
+        with run(poll, listing.split()) as output, _judged(output):
+            if _refuses(output, _UNKNOWN_OPTION):
+                continue
+            yield Heading(listing, Scheduler.LSF)
+            printed = output.head.strip()
+            if _THERE_ARE_NONE.match(printed) or (not printed and _THERE_ARE_NONE.search(output.errors)):
+                yield listings.empty(listing, poll.hints.at)
+                continue
+            output.check()
+            if printed or _complaint(output):
+                yield from read(output.text, poll.hints)
+            else:
+                yield listings.empty(listing, poll.hints.at)
+
+
+@contextmanager
+def _first_known(poll: Poll, *commands: str) -> Generator[Output]:
+    """The output of the first command whose options this LSF has."""
+    for command in commands:
+        with run(poll, command.split()) as output, _judged(output):
+            if command == commands[-1] or not _refuses(output, _UNKNOWN_OPTION):
+                output.check()
+                yield output
+                return
+
+
+@contextmanager
+def _judged(output: Output) -> Generator[None]:
+    """Output that cannot be read is a failed poll, which the next good one clears."""
+    try:
+        yield
+    except Damaged as damage:
+        raise _unreadable(output, f"{damage}.") from None
+    except Problem as problem:
+        raise _unreadable(output, problem.message) if problem.code is Code.BAD_INPUT else problem from None
+
+
+def _unreadable(output: Output, cause: str) -> Problem:
+    return Problem(Code.SOURCE_FAILED, f"The output of {output.name} cannot be read: {cause} Run it by hand to see.")
+
+
+def _refuses(output: Output, words: re.Pattern[str]) -> bool:
+    # ssh has such words for a bad option of its own.
+    said = f"{output.errors}\n{output.head[:1000] if output.status else ''}"
+    return bool(words.search(said)) and "usage: ssh" not in said
+
+
+def _complaint(output: Output) -> str:
+    return _SSH_WARNING.sub("", output.errors).strip()
