@@ -2,8 +2,12 @@
 
 from ...model.words import Scheduler
 from ..format import Format
+from . import saved_state
 from .recognition import recognises
 from .replies import read
+from .sources import sources
+
+__all__ = ["FORMATS", "sources"]
 
 FORMATS: tuple[Format, ...] = (
     Format(
@@ -13,4 +17,5 @@ FORMATS: tuple[Format, ...] = (
         recognises=recognises,
         read=read,
     ),
+    *saved_state.FORMATS,
 )

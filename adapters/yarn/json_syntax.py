@@ -25,7 +25,7 @@ def _parse(text: str) -> tuple[Pairs, int]:
     if not text.startswith("{"):
         raise Unreadable("is not a JSON object")
     try:
-        pairs, length = _decode(text)
+        pairs, length = decode(text, _DECODER)
     except JSONDecodeError as error:
         ran_out = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated string")
         raise (Unfinished if ran_out else Unreadable)("is not valid JSON") from None
@@ -36,14 +36,15 @@ def _parse(text: str) -> tuple[Pairs, int]:
     return cast(Pairs, pairs), length
 
 
-def _decode(text: str) -> tuple[object, int]:
+def decode(text: str, decoder: JSONDecoder) -> tuple[object, int]:
+    """The value at the start of a text, and its length."""
     try:
-        return _DECODER.raw_decode(text)
+        return decoder.raw_decode(text)
     except JSONDecodeError as error:
         if not text.startswith(("INF", "-INF", "-NaN"), error.pos):
             raise
     # Python reads NaN and not INF. The length is kept, so that positions still hold.
-    return _DECODER.raw_decode(_STRING_OR_INFINITY.sub(lambda found: found[1] or "NaN".rjust(len(found[0])), text))
+    return decoder.raw_decode(_STRING_OR_INFINITY.sub(lambda found: found[1] or "NaN".rjust(len(found[0])), text))
 
 
 JSON = Syntax(

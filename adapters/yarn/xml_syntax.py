@@ -19,9 +19,7 @@ _END = re.compile(r"</app\s*>")
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,4})|([0-9]{1,5}));")
 # lxml locks a parser while it is in use, so threads may share it.
-_PARSER = etree.XMLParser(
-    resolve_entities=False, load_dtd=False, no_network=True, remove_comments=True, remove_pis=True
-)
+PARSER = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True, remove_comments=True, remove_pis=True)
 
 
 def _parse(text: str) -> tuple[Pairs, int]:
@@ -39,9 +37,9 @@ def _parse(text: str) -> tuple[Pairs, int]:
 
 def _members(text: str) -> Pairs:
     try:
-        application = etree.fromstring(text.encode(), _PARSER)
+        application = etree.fromstring(text.encode(), PARSER)
     except (etree.XMLSyntaxError, UnicodeEncodeError):
-        application = etree.fromstring(_FORBIDDEN.sub("\ufffd", _REFERENCE.sub(_permitted, text)).encode(), _PARSER)
+        application = etree.fromstring(_FORBIDDEN.sub("\ufffd", _REFERENCE.sub(_permitted, text)).encode(), PARSER)
     return tuple(_member(field) for field in application if field.tag in FIELD_NAMES)
 
 

@@ -18,7 +18,7 @@ from corehours.model.records import Run, SetAside
 from corehours.model.words import Origin, Result
 from support.reading import records_of
 
-(APPS,) = FORMATS
+APPS = FORMATS[0]
 T = 1_700_000_000_000
 HINTS = Hints(ZoneInfo("UTC"), T)
 HEADERS = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"

@@ -10,7 +10,7 @@ from corehours.model.records import Run, SetAside
 from support.reading import records_of
 from support.samples import sample
 
-(APPS,) = FORMATS
+APPS = FORMATS[0]
 WAITING, RUNNING, SUCCEEDED = "ACCEPTED/UNDEFINED", "RUNNING/UNDEFINED", "FINISHED/SUCCEEDED"
 FAILED, GAVE_UP, KILLED = "FAILED/FAILED", "FINISHED/FAILED", "KILLED/KILLED"
 

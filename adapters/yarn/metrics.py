@@ -1,0 +1,39 @@
+"""The reply of /ws/v1/cluster/metrics. Its resources are the default partition's, and its applications everyone's."""
+
+from .documents import amount, integer, members
+from .readings import Extent, Place, Reading, amounts, extent, summed_cores
+
+_NAMES = {
+    "running_jobs": "appsRunning",
+    "waiting_jobs": "appsPending",
+    "allocated_cores": "allocatedVirtualCores",
+    "reserved_cores": "reservedVirtualCores",
+    "pending_cores": "pendingVirtualCores",
+    "allocated_memory_mib": "allocatedMB",
+    "reserved_memory_mib": "reservedMB",
+    "pending_memory_mib": "pendingMB",
+    "allocated_containers": "containersAllocated",
+    "reserved_containers": "containersReserved",
+    "pending_containers": "containersPending",
+}
+
+
+def reading(reply: object) -> Reading:
+    metrics = members(reply, "clusterMetrics")
+    if not metrics:
+        return Reading()
+    may_be_capacity = metrics.get("crossPartitionMetricsAvailable") not in (False, "false")
+    size = extent(members(metrics, "totalClusterResourcesAcrossPartition")) if may_be_capacity else Extent()
+    memory_mib = amount(metrics.get("totalMB"))
+    if size.memory_mib is not None and memory_mib is not None and memory_mib >= size.memory_mib:
+        default = size
+    else:
+        cores, available = (integer(metrics.get(f"{kind}VirtualCores")) for kind in ("total", "available"))
+        default = Extent(summed_cores(cores, available, may_be_capacity), memory_mib)
+    return Reading(
+        rows={Place(): amounts(metrics, _NAMES)},
+        totals={None: default},
+        # shutdownNodes came with 2.8, as did leaving labelled nodes out.
+        has_every_partition=not may_be_capacity or "shutdownNodes" not in metrics,
+        size=size,
+    )

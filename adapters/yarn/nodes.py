@@ -1,0 +1,37 @@
+"""The reply of /ws/v1/cluster/nodes. It has the true size of each partition, and shows no reservations."""
+
+from typing import cast
+
+from .documents import Members, amount, integer, label, members, objects
+from .readings import Extent, Place, Reading, total
+
+_UP = ("RUNNING", "DECOMMISSIONING")
+_NAMES = {
+    "allocated_cores": "usedVirtualCores",
+    "allocated_memory_mib": "usedMemoryMB",
+    "allocated_containers": "numContainers",
+}
+
+
+def reading(reply: object) -> Reading:
+    by_partition: dict[str | None, list[Members]] = {}
+    for node in objects(members(reply, "nodes").get("node")):
+        if node.get("state") in _UP:
+            by_partition.setdefault(_partition(node), []).append(node)
+    found = Reading(has_every_partition=bool(by_partition))
+    for partition, nodes in by_partition.items():
+        found.rows[Place(None, partition)] = {ours: _sum(nodes, theirs) for ours, theirs in _NAMES.items()}
+        # What is available is negative on a node that is over-committed.
+        found.totals[partition] = Extent(
+            _sum(nodes, "usedVirtualCores", "availableVirtualCores"), _sum(nodes, "usedMemoryMB", "availMemoryMB")
+        )
+    return found
+
+
+def _partition(node: Members) -> str | None:
+    labels = node.get("nodeLabels")
+    return label(next(iter(cast(list[object], labels)), None) if isinstance(labels, list) else labels)
+
+
+def _sum(nodes: list[Members], *names: str) -> int | None:
+    return amount(total(integer(node.get(name)) for node in nodes for name in names))
