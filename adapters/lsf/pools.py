@@ -133,18 +133,19 @@ def _table(lines: list[_Line], heading: re.Pattern[str]) -> Iterator[_Row]:
     if start is None:
         return
     labels = _labels(lines[start - 1].text if start else "", lines[start].text)
-    begun = False
+    after_gap = False
     for line in lines[start + 1 :]:
-        words = line.text.split()
-        if not line.text.strip(" \t-=") and not begun:
+        if not line.text.strip(" \t-="):
+            after_gap = True
             continue
-        if is_prompt(line.text) or not any(word == "-" or number(word) is not None for word in words[1:]):
-            return
-        if words[0].endswith(":"):
+        words = line.text.split()
+        has_figures = any(word == "-" or number(word) is not None for word in words[1:])
+        if not has_figures or is_prompt(line.text) or any(word.endswith(":") for word in words):
             return
         if len(words) != len(labels):
+            if after_gap and words[0].isupper():  # a label of the next part
+                return
             raise unreadable(line.number, f"has {len(words)} columns under a heading of {len(labels)}")
-        begun = True
         yield _Row(line.number, words[0], dict(zip(labels, words, strict=True)))
 
 

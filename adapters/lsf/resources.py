@@ -56,7 +56,7 @@ def _read_use(stream: TextIO, hints: Hints) -> Iterator[Record]:
 
 
 def read_values(stream: TextIO, hints: Hints, source: Listing | None = None) -> Iterator[Record]:
-    """`source` is LSHOSTS or LSLOAD. A saved file does not say which, so it is named for the resources that it holds."""
+    """`source` is LSHOSTS or LSLOAD. A saved file does not say which, so it is named for its resources."""
     content = tuple(
         Instance(name, tuple(hosts), total=number(value), value=None if _is_figure(value) else value)
         for _, (name, value, *hosts) in _rows(stream, _VALUES, "lshosts -s or lsload -s")

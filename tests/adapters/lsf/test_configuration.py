@@ -1,0 +1,225 @@
+import io
+import random
+from contextlib import suppress
+
+import pytest
+
+from corehours.adapters.format import Hints
+from corehours.adapters.lsf.listings import empty
+from corehours.adapters.lsf.parameters import BPARAMS, LSB_PARAMS
+from corehours.adapters.lsf.pools import BSLA, POOLS
+from corehours.adapters.lsf.resources import BHOSTS, VALUES, read_values
+from corehours.model.configuration import SNAPSHOT_BYTES, SNAPSHOT_LINES, Consumer, Instance, Listing
+from corehours.model.errors import Problem
+from corehours.model.parameter_guide import DEFAULTS, DESCRIPTIONS
+from corehours.model.records import Skipped
+from corehours.model.samples import Snapshot, Topic
+from support.reading import records_of
+from support.samples import sample
+
+KINDS = (LSB_PARAMS, BPARAMS, BHOSTS, VALUES, POOLS, BSLA)
+FILES = {
+    "config/lsb.params.lsf10": LSB_PARAMS,
+    "config/lsb.params.volclava": LSB_PARAMS,
+    "written/lsb.params.time-based": LSB_PARAMS,
+    "written/bparams-a.txt": BPARAMS,
+    "volclava/bparams-l.txt": BPARAMS,
+    "written/bhosts-s.txt": BHOSTS,
+    "volclava/bhosts-s.txt": BHOSTS,
+    "volclava/bhosts-s-idle.txt": BHOSTS,
+    "volclava/lshosts-s.txt": VALUES,
+    "volclava/lsload-s.txt": VALUES,
+    "written/bresources-g.txt": POOLS,
+    "written/bresources-g-l.txt": POOLS,
+    "written/bsla.txt": BSLA,
+}
+
+
+def text_of(name):
+    return sample(f"lsf/{name}").read_text()
+
+
+def snapshot(name):
+    [found] = records_of(FILES[name], text_of(name))
+    return found
+
+
+def values(name):
+    return {parameter.name: parameter.value for parameter in snapshot(name).content}
+
+
+def section(*lines):
+    return "\n".join(("Begin Parameters", *lines, "End Parameters"))
+
+
+def settings(*lines):
+    return [(p.name, p.value, p.condition) for p in records_of(LSB_PARAMS, section(*lines))[-1].content]
+
+
+def test_each_format_recognises_its_own_samples_and_no_others():
+    found = {
+        (str(path.relative_to(sample(""))), kind)
+        for path in sample("").rglob("*")
+        for kind in KINDS
+        if path.is_file() and kind.recognises(path.read_bytes()[:65_536].decode(errors="replace"))
+    }
+    assert found == {(f"lsf/{name}", kind) for name, kind in (FILES | {"volclava/bparams.txt": BPARAMS}).items()}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_terminal_capture_reads_like_the_clean_file(name):
+    saved = f"Welcome\n\n[user01@login ~]$ show\n{text_of(name)}\nuser01@login:~$ ".replace("\n", "\r\n")
+    assert FILES[name].recognises(saved)
+    assert records_of(FILES[name], saved) == [snapshot(name)]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_cut_inside_a_line_is_refused_or_loses_nothing(name):
+    text, whole = text_of(name), snapshot(name)
+    for end in range(1, len(text)):
+        if text[end - 1] != "\n" or FILES[name] is LSB_PARAMS:
+            with suppress(Problem):
+                assert records_of(FILES[name], text[:end])[-1] == whole, end
+
+
+@pytest.mark.parametrize(
+    ("name", "last"),
+    [
+        ("volclava/bparams-l.txt", "MAX_JOBID"),
+        ("written/bresources-g-l.txt", "TYPE: package"),
+        ("written/bresources-g-l.txt", "CONSUMERS"),
+        ("written/bsla.txt", "GOAL"),
+    ],
+)
+def test_a_block_cut_between_lines_is_refused(name, last):
+    text = text_of(name)
+    with pytest.raises(Problem, match="cut off"):
+        records_of(FILES[name], text[: text.rindex("\n", 0, text.rindex(last)) + 1])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_damage_gives_a_snapshot_or_a_message(name):
+    rng, text = random.Random(4), text_of(name)
+    for _ in range(200):
+        start = rng.randrange(len(text))
+        damaged = (
+            text[:start] + rng.choice(["", "\n", " ", '"', "\\", "\0", "1e999"]) + text[start + rng.randrange(40) :]
+        )
+        with suppress(Problem):
+            assert isinstance(records_of(FILES[name], damaged)[-1], Snapshot)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_oversized_and_foreign_files_are_refused(kind):
+    for text in ("x" * (SNAPSHOT_BYTES.value + 1), "\n" * (SNAPSHOT_LINES.value + 1)):
+        with pytest.raises(Problem, match="limit"):
+            records_of(kind, text)
+    with pytest.raises(Problem, match="This is not"):
+        records_of(kind, "LSF is down. Please wait ...\n")
+
+
+def test_the_real_files_have_the_expected_parameters():
+    found = values("config/lsb.params.lsf10")
+    assert (len(found), found["DEFAULT_QUEUE"], "RC_MAX_REQUESTS" in found) == (13, "verif", False)
+    found = values("config/lsb.params.volclava")
+    assert (len(found), found["JOB_ACCEPT_INTERVAL"]) == (5, "0")
+
+
+def test_each_branch_keeps_its_value_and_all_that_must_hold():
+    found = snapshot("written/lsb.params.time-based").content
+    assert [(p.value, p.condition) for p in found if p.name == "DEFAULT_QUEUE"] == [
+        ("night", "time(20:00-6:00)"),
+        ("weekend normal", "time(6:8:00-6:18:00) and not time(20:00-6:00)"),
+        ("normal short", "not time(20:00-6:00) and not time(6:8:00-6:18:00)"),
+    ]
+    assert [p.condition for p in found[3:]] == [None] * 3
+
+
+def test_conditions_nest():
+    lines = ("#if time(1-2) || time(3-4) # why", "#if time(1-3)", "A=1", "#endif", "#else", "A=2", "#endif")
+    assert settings(*lines) == [
+        ("A", "1", "(time(1-2) || time(3-4)) and time(1-3)"),
+        ("A", "2", "not (time(1-2) || time(3-4))"),
+    ]
+
+
+def test_comments_quotes_and_repeats():
+    lines = ("#if in doubt, ask", "#else nothing", "# if time(1-2)", 'a = "x # y" z=1 # no', "B=1", "B=2", "C=")
+    assert settings(*lines) == [("A", '"x # y" z=1', None), ("B", "2", None), ("C", None, None)]
+    assert records_of(LSB_PARAMS, section("stray words"))[0] == Skipped("not NAME = value")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["#endif"], ["#if time(1-2)"], ["#if time(1-2)", "#else", "#else", "#endif"], ["#if time(1-2)"] * 500],
+)
+def test_directives_that_do_not_pair_are_refused(lines):
+    with pytest.raises(Problem, match=r"#if|condition"):
+        settings(*lines)
+
+
+def test_another_file_with_a_parameters_section_is_not_lsb_params():
+    text = "Begin Host\nEnd Host\n" + section("A=1")
+    assert not LSB_PARAMS.recognises(text)
+    with pytest.raises(Problem, match="another section"):
+        records_of(LSB_PARAMS, text)
+
+
+def test_bparams_loses_its_units_and_its_nulls():
+    long, every = values("volclava/bparams-l.txt"), values("written/bparams-a.txt")
+    assert [long[name] for name in ("CLEAN_PERIOD", "JOB_ACCEPT_INTERVAL", "SUB_TRY_INTERVAL")] == ["3600", "0", "60"]
+    assert (len(long), len(every), every["DEFAULT_HOST_SPEC"], every["JOB_SPOOL_DIR"]) == (20, 11, None, None)
+    assert snapshot("volclava/bparams-l.txt").source == "bparams -l"
+    assert snapshot("written/bparams-a.txt").source == "bparams -a"
+
+
+def test_plain_bparams_is_told_what_to_run():
+    with pytest.raises(Problem, match="bparams -a or bparams -l"):
+        records_of(BPARAMS, text_of("volclava/bparams.txt"))
+
+
+def test_every_default_has_a_description():
+    assert DEFAULTS.keys() <= {name for name, text in DESCRIPTIONS.items() if text}
+
+
+def test_the_total_column_of_bhosts_is_what_is_available():
+    first, *_, last = snapshot("written/bhosts-s.txt").content
+    assert first == Instance("sim_lic", tuple(f"node0{n}" for n in range(1, 7)), available=6, reserved=4)
+    assert last == Instance("solver_lic", ("node01",), reserved=0)
+
+
+@pytest.mark.parametrize("row", ["a nan 0 h1", "a 1e99 0 h1", "a 1", "RESOURCE VALUE LOCATION"])
+def test_a_bad_row_is_named(row):
+    with pytest.raises(Problem, match="Line 2"):
+        records_of(BHOSTS, f"RESOURCE TOTAL RESERVED LOCATION\n{row}\n")
+
+
+def test_a_poll_names_its_command_or_says_that_there_is_none():
+    [found] = read_values(io.StringIO("RESOURCE VALUE LOCATION\na - h1\n"), Hints(None, 5), Listing.LSLOAD)
+    assert found == Snapshot(Topic.SHARED_RESOURCES, "lsload -s", 5, (Instance("a", ("h1",)),))
+    assert empty(Listing.BSLA, 5) == Snapshot(Topic.RESOURCE_POOLS, "bsla", 5, ())
+
+
+def test_pools_are_read_by_their_labels():
+    text = """GUARANTEED RESOURCE POOL: p
+For the mornings
+STATUS : close_loans
+TYPE: resource[lic]
+  FREE 2
+  ALLOCATED 9
+  TOTAL 7
+           TOTAL  LOAN  GUARANTEE   GUARANTEE
+CONSUMERS   USED  USED  CONFIGURED       USED
+---------------------------------------------
+ s1            5     1           4          3
+
+HOSTS IN POOL 2 of 2
+"""
+    [pool] = records_of(POOLS, text)[0].content
+    assert (pool.type, pool.unit, pool.status, pool.total, pool.free) == ("resource", "lic", "close_loans", 7, 2)
+    assert (pool.guaranteed, pool.consumers) == (None, (Consumer("s1", 4, 3, 5),))
+
+
+def test_an_sla_with_another_goal_is_in_no_pool():
+    other = "\nSERVICE CLASS NAME: quick\nGOAL: VELOCITY 8\nNJOBS PEND RUN\n 3 1 2\n"
+    assert records_of(BSLA, text_of("written/bsla.txt") + other) == [snapshot("written/bsla.txt")]
