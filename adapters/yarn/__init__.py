@@ -1,8 +1,8 @@
 """Apache Hadoop YARN."""
 
 from ...model.words import Scheduler
-from ..format import Format
-from . import saved_state
+from ..format import Format, whole_lines
+from . import saved_state, summary
 from .recognition import recognises
 from .replies import read
 from .sources import sources
@@ -18,4 +18,12 @@ FORMATS: tuple[Format, ...] = (
         read=read,
     ),
     *saved_state.FORMATS,
+    Format(
+        name="yarn-summary",
+        scheduler=Scheduler.YARN,
+        about="The ResourceManager's rm-appsummary.log, or its main log where that holds the summary lines.",
+        recognises=summary.recognises,
+        read=summary.read,
+        whole=whole_lines,
+    ),
 )

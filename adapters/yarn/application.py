@@ -8,6 +8,8 @@ from ...model.errors import quoted
 from ...model.plausibility import checked_run
 from ...model.records import Run, SetAside
 from ...model.words import Origin, Result
+from ..format import Hints
+from . import activity
 
 # Numbers may be given as text. RESOURCE_SECONDS holds a mapping from a resource's name to its seconds.
 Fields = Mapping[str, object]
@@ -17,8 +19,9 @@ GPU = "yarn.io/gpu"
 ID = "application_[0-9]{1,19}_[0-9]{1,10}"
 # All that is read. Diagnostics stay out: they quote command lines.
 FIELD_NAMES = frozenset(
-    {"id", "user", "name", "queue", "applicationType", "state", "finalStatus"}
+    {"id", "user", "name", "queue", "applicationType", "applicationTags", "state", "finalStatus"}
     | {"startedTime", "launchTime", "finishedTime", "elapsedTime", "memorySeconds", "vcoreSeconds", RESOURCE_SECONDS}
+    | activity.FIELD_NAMES
 )
 
 _BY_STATE = {
@@ -36,7 +39,7 @@ _BY_FINAL_STATUS = {"SUCCEEDED": Result.COMPLETED, "FAILED": Result.FAILED, "KIL
 # Unmanaged and recovered applications reach these with a launchTime of 0.
 _STATES_THAT_RAN = ("RUNNING", "FINISHED")
 
-_NO_VIEW_RIGHTS = (
+TIMES_HIDDEN = (
     "has its times hidden, as the user who asked has no right to view it; "
     "ask again as a user in yarn.admin.acl or in the root queue's administer ACL"
 )
@@ -50,9 +53,9 @@ class Unreadable(Exception):
     """Says what is wrong with an application, as the rest of a clause: "has no state"."""
 
 
-def run_of(fields: Fields, line: int | None) -> Run | SetAside:
+def run_of(fields: Fields, line: int | None, hints: Hints | None = None) -> Run | SetAside:
     try:
-        return checked_run(_run(fields), line)
+        return checked_run(_run(fields, hints), line)
     except Unreadable as fault:
         return set_aside(fields, line, str(fault))
 
@@ -65,7 +68,7 @@ def set_aside(fields: Fields, line: int | None, fault: str) -> SetAside:
     )
 
 
-def _run(fields: Fields) -> Run:
+def _run(fields: Fields, hints: Hints | None) -> Run:
     key = _id(fields)
     if key is None:
         raise Unreadable(_unexpected(fields, "id", "an application's id"))
@@ -79,7 +82,7 @@ def _run(fields: Fields) -> Run:
     # Despite its name, startedTime is the submission, and elapsedTime includes the wait.
     submitted_at = _required(fields, "startedTime")
     if submitted_at == 0:
-        raise Unreadable(_NO_VIEW_RIGHTS)
+        raise Unreadable(TIMES_HIDDEN)
     is_live = result in (Result.WAITING, Result.RUNNING)
     last = submitted_at + _required(fields, "elapsedTime") if is_live else _required(fields, "finishedTime")
     if last == 0 and not is_live:
@@ -112,14 +115,34 @@ def _run(fields: Fields) -> Run:
         wait_ms=launched_at - submitted_at if launched_at else None,
         name=_text(fields, "name"),
         user_name=_text(fields, "user"),
-        queue=_text(fields, "queue"),
+        account=_account(fields, hints.settings.account_tag if hints else None),
+        queue=_full_name(_text(fields, "queue"), hints.queues if hints else ()),
         application=_text(fields, "applicationType"),
         native_state=f"{state}/{final_status}" if final_status else state,
         wall_ms=0 if started_at is None else last - started_at,
         core_ms=core_ms,
         gpu_ms=gpu_ms,
         memory_mib_ms=memory_mib_ms,
+        live=activity.live_of(fields) if is_live else None,
     )
+
+
+def _account(fields: Fields, start: str | None) -> str | None:
+    if not start:
+        return None
+    # YARN lists tags in no fixed order, and as a rule in lower case.
+    tags = sorted(tag.strip() for tag in (_text(fields, "applicationTags") or "").split(","))
+    size = len(start)
+    return next((tag[size:] for tag in tags if tag[size:] and tag[:size].lower() == start.lower()), None)
+
+
+def _full_name(queue: str | None, leaves: tuple[str, ...]) -> str | None:
+    """Capacity gives short names up to 3.3, and two leaves may share one."""
+    if queue is None or queue in leaves or queue.partition(".")[0] == "root":
+        return queue
+    ending = f".{queue}"
+    matches = {leaf for leaf in leaves if leaf.endswith(ending)}
+    return matches.pop() if len(matches) == 1 else queue
 
 
 def _id(fields: Fields) -> str | None:

@@ -1,15 +1,17 @@
 """Walks a file of saved replies, one application at a time, and finds its way again after damage."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TextIO
 
 from ...model.errors import Code, Problem
+from ...model.flaws import Flaw
 from ...model.limits import RECORD_BYTES
-from ...model.records import Record, SetAside
+from ...model.records import Noticed, Record, SetAside
 from ..format import Hints
 from . import json_syntax, refusals, xml_syntax
-from .application import Fields, Unreadable, run_of, set_aside
+from .activity import REQUESTS
+from .application import TIMES_HIDDEN, Fields, Unreadable, run_of, set_aside
 from .syntax import Syntax, Unfinished, fields_of
 from .window import Window
 
@@ -33,10 +35,32 @@ _CUT_INSIDE = "is cut off with its reply, so any applications after it are missi
 _CUT_BETWEEN = "the reply is cut off, so any further applications are missing; save it again"
 _NO_REPLY = "this is not a reply of the ResourceManager's /ws/v1/cluster/apps; save one with curl"
 _DOCTYPE = "The XML has a DOCTYPE, which YARN never writes and which is refused. Save the reply again, unchanged."
+_NO_VIEW_RIGHTS = (
+    "YARN hid the times of applications from the user who asked, so their usage cannot be counted. "
+    "Add that user to yarn.admin.acl, or to the root queue's administer ACL."
+)
+
+_Reader = Callable[[Fields, int], Record]
 
 
-def read(source: TextIO, hints: Hints) -> Iterator[Record]:
-    window = Window(source)
+def read(source: TextIO, hints: Hints, *, nothing_deselected: bool = False) -> Iterator[Record]:
+    """Only whoever asked can know that an application without resourceRequests has none."""
+
+    def record_of(fields: Fields, line: int) -> Record:
+        # A release that has this field lists requests.
+        if nothing_deselected and "clusterUsagePercentage" in fields:
+            fields = {REQUESTS: [], **fields}
+        return run_of(fields, line, hints)
+
+    any_hidden = False
+    for record in _replies(Window(source), record_of):
+        any_hidden |= isinstance(record, SetAside) and record.cause.endswith(TIMES_HIDDEN)
+        yield record
+    if any_hidden:
+        yield Noticed(Flaw.NO_VIEW_RIGHTS, _NO_VIEW_RIGHTS)
+
+
+def _replies(window: Window, record_of: _Reader) -> Iterator[Record]:
     head = window.ahead(_HEAD)
     # With its one key left out, this is an empty list too.
     has_reply = head.strip() == "{}"
@@ -49,7 +73,7 @@ def read(source: TextIO, hints: Hints) -> Iterator[Record]:
             has_reply = True
             yield from held
             held.clear()
-            yield from _reply(window, syntax)
+            yield from _reply(window, syntax, record_of)
             continue
         refusal = SetAside(window.line, refusals.refusal_at(window.ahead(_REFUSAL_SIZE)) or _NO_REPLY)
         window.advance(len(found[0]))
@@ -62,12 +86,12 @@ def read(source: TextIO, hints: Hints) -> Iterator[Record]:
         raise Problem(Code.BAD_INPUT, f"The file holds no applications: {cause}.")
 
 
-def _reply(window: Window, syntax: Syntax) -> Iterator[Record]:
+def _reply(window: Window, syntax: Syntax, record_of: _Reader) -> Iterator[Record]:
     opening = window.take(syntax.opening)
     if opening and opening["empty"]:
         return
     if not opening:
-        yield from _next(window, syntax, in_list=False)
+        yield from _next(window, syntax, record_of, in_list=False)
         return
     while window.seek(_CONTENT):
         if window.take(syntax.closing):
@@ -78,18 +102,18 @@ def _reply(window: Window, syntax: Syntax) -> Iterator[Record]:
             continue
         if (boundary := window.match(syntax.boundary)) and boundary["reply"]:
             break
-        if not (yield from _next(window, syntax, in_list=True)):
+        if not (yield from _next(window, syntax, record_of, in_list=True)):
             return
     yield SetAside(window.line, _CUT_BETWEEN)
 
 
-def _next(window: Window, syntax: Syntax, in_list: bool) -> Generator[Record, None, bool]:
+def _next(window: Window, syntax: Syntax, record_of: _Reader, in_list: bool) -> Generator[Record, None, bool]:
     """Move past one application, and tell whether the reply goes on."""
     try:
         fields, length = _application(window, syntax)
     except Unreadable as fault:
         return (yield from _damage(window, syntax, fault, in_list))
-    yield run_of(fields, window.line)
+    yield record_of(fields, window.line)
     window.advance(length)
     return True
 

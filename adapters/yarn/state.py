@@ -71,7 +71,7 @@ def merged(
         else:
             continue
         states.append(QueueState(*place, **fields))
-    if not any(rows.values()):
+    if not any(rows.values()) and not any(map(any, totals.values())) and not tree.parents:
         return []
 
     sizes = [metrics.size]

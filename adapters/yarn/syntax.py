@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from re import Pattern
 from typing import NamedTuple, cast
 
+from .activity import REQUESTS
 from .application import FIELD_NAMES, GPU, RESOURCE_SECONDS, Fields, Unreadable
 
 # An object's members. They are not a dict, because YARN repeats keys.
@@ -31,7 +32,10 @@ class Syntax(NamedTuple):
 
 
 def fields_of(pairs: Pairs) -> Fields:
-    fields = _agreed(pair for pair in pairs if pair[0] in FIELD_NAMES)
+    fields = _agreed(pair for pair in pairs if pair[0] in FIELD_NAMES and pair[0] != REQUESTS)
+    # XML repeats the element, where JSON has a list.
+    if requests := [value for name, value in pairs if name == REQUESTS]:
+        fields[REQUESTS] = requests if len(requests) > 1 else requests[0]
     if resources := fields.get(RESOURCE_SECONDS):
         fields[RESOURCE_SECONDS] = _agreed(_gpu_entries(resources))
     return fields

@@ -384,7 +384,7 @@ def test_a_synthetic_reply_reads_back_as_written(result, state, times):
     ]
     text = "".join(apps_json(runs))
     assert len(json.loads(text)["apps"]["app"]) == len(runs)
-    assert records_of(APPS, text) == runs
+    assert [run._replace(live=None) for run in records_of(APPS, text)] == runs
 
 
 def test_a_synthetic_reply_can_be_empty():

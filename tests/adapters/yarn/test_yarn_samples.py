@@ -6,7 +6,8 @@ import pytest
 
 from corehours.adapters.yarn import FORMATS
 from corehours.model.errors import Code, Problem
-from corehours.model.records import Run, SetAside
+from corehours.model.flaws import Flaw
+from corehours.model.records import Noticed, Run, SetAside
 from support.reading import records_of
 from support.samples import sample
 
@@ -107,7 +108,8 @@ def test_json_and_xml_agree_on_applications_that_have_ended():
 
 
 def test_a_reply_without_view_rights_gives_no_usage():
-    records = records_of(APPS, sample(f"yarn/{HIDDEN}"))
+    *records, noticed = records_of(APPS, sample(f"yarn/{HIDDEN}"))
+    assert (type(noticed), noticed.flaw) == (Noticed, Flaw.NO_VIEW_RIGHTS)
     assert [type(record) for record in records] == [SetAside] * 5
     assert all("yarn.admin.acl" in record.cause and record.key and record.at is None for record in records)
 
