@@ -14,12 +14,10 @@ from unicodedata import normalize
 from dateutil.parser import parserinfo
 
 from ..model.errors import Code, Problem, quoted
-from ..model.limits import Limit
+from ..model.limits import TABLE_CHARACTERS, TABLE_LINES
 from ..model.records import SetAside
 
 # A table is held whole, because its last row may be the one that settles a spelling.
-TABLE_CHARACTERS = Limit("tableCharacters", 16 << 20, "Characters in an imported CSV table.")
-TABLE_LINES = Limit("tableLines", 100_000, "Lines in an imported CSV table.")
 
 DELIMITERS = ",;\t"
 # So that an unbalanced quote costs one row, and not the rest of the file.

@@ -27,6 +27,25 @@ _COLUMNS = {
     "clusters": ["name", "scheduler", "cores", "coverage", "lastCollectedAt", "lastError"],
     "profiles": ["start", "name", "dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"],
     "findings": ["at", "cluster", "code", "message"],
+    "queues": [
+        "cluster",
+        "name",
+        "partition",
+        "runningJobs",
+        "waitingJobs",
+        "allocatedCores",
+        "pendingCores",
+        "seenAt",
+    ],
+    "queue-history": [
+        *("start", "hoursObserved", "allocatedCoresMean", "pendingCoresMean", "waitingJobsMean"),
+        *("containerAllocations", "containerReleases"),
+    ],
+    "saturation": [
+        *("start", "hoursFull", "hoursObserved", "hoursWaiting", "utilization"),
+        *("waitingJobsWhenFullMean", "waitSecondsWhenFullMean", "reconstructed"),
+    ],
+    "parameters": ["cluster", "name", "value", "condition", "default"],
     "reconciliation": ["start", "spread", "figures"],
 }
 _EXAMPLES = {

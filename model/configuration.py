@@ -4,11 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from .limits import Limit
 from .samples import Topic
-
-SNAPSHOT_BYTES = Limit("snapshotBytes", 16 << 20, "Size of one list of LSF's parameters, resources or pools.")
-SNAPSHOT_LINES = Limit("snapshotLines", 200_000, "Lines in one list of LSF's parameters, resources or pools.")
 
 
 class Listing(StrEnum):

@@ -24,7 +24,7 @@ class Page:
 class Caveat(Enum):
     """The name is a warning's public code. The value says whether it makes an answer incomplete, and what it means."""
 
-    NO_DATA = True, "No cluster that was asked about holds any data."
+    NO_DATA = True, "Nothing of the kind that was asked for is stored."
     NOT_COVERED = True, "Nothing is known about a cluster for part of the span."
     LOG_MAY_BE_MISSING = True, "For part of the span, only runs that ended much later are known."
     STILL_RUNNING = True, "Some runs had not ended when they were last seen, so the figures will change."
@@ -35,7 +35,11 @@ class Caveat(Enum):
     FORWARDED_TWICE = True, "Forwarded jobs may be counted in two clusters."
     UNKNOWN_CAPACITY = True, "A cluster's capacity is not known, so it is left out of capacity and utilization."
     NO_JOB_RECORDS = True, "A cluster has only figures that its scheduler added up, and so no jobs to list."
-    SLOT_CUT = True, "An edge of the span or of a bucket cuts a Moab slot, which counts whole where it starts."
+    SLOT_CUT = (
+        True,
+        "An edge of the span or of a bucket cuts a Moab slot or an RTM day, which counts whole on one side.",
+    )
+    COUNTERS_RESTARTED = False, "The scheduler's counters started again, so the containers around then are an estimate."
     SYNTHETIC = False, "The service is the demo, and its data is made up."
     UNKNOWN_VALUE = False, "A filter names a value that was never seen."
 

@@ -11,6 +11,7 @@ from ..model.words import Origin
 from ..store import findings
 from ..store.engine import Values
 from ..store.pieces import MAY_RUN_UNTIL, OVERDUE
+from .origins import WHOLE_JOBS
 from .plan import Plan, Source
 from .reading import Answer, Reading, told, warning
 from .reconciliation import Said, Witness, by_day, covered_days
@@ -55,12 +56,26 @@ def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
             message = f"{source.origin} of {cluster} cannot be filtered by {by}, so {told(times, plan.zone)} {outcome}."
             yield warning(Caveat.FILTER_NOT_APPLIED, message, cluster)
 
+    if source.origin is WHOLE_JOBS:
+        edges = {edge for bucket in plan.buckets for edge in bucket if clipped(source.covered, edge - 1, edge + 1)}
+        if any(clock.whole_days(edge, edge, plan.reading.zone)[0] != edge for edge in edges):
+            message = (
+                f"RTM's rows for {cluster} are whole days, and a bucket or the span cuts one. Each counts at noon."
+            )
+            yield warning(Caveat.SLOT_CUT, message, cluster)
+
+    if source.origin is Origin.MOAB_PROFILE and plan.bounds.until is not None and source.covered:
+        yield from _open_slot(plan, source)
+
     log = plan.holdings[cluster].logs.get(source.origin)
     if log and plan.span and not plan.bounds.is_open:
         before_log = bool(log.ended) and plan.span[1] <= log.ended[0][0]
         if not log.ended:  # the first end, wherever it falls, may bring the warning
             plan.reading.depends_on([cluster])
-        if doubtful := source.covered if before_log else common(source.covered, log.doubtful):
+        filled = merged(
+            part for s in plan.sources if (s.cluster, s.origin) == (cluster, WHOLE_JOBS) for part in s.covered
+        )
+        if doubtful := without(source.covered if before_log else common(source.covered, log.doubtful), filled):
             plan.reading.depends_on([cluster])
             yield warning(
                 Caveat.LOG_MAY_BE_MISSING,
@@ -68,6 +83,20 @@ def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
                 "ended later count there. Import the log of that time, if there is one.",
                 cluster,
             )
+
+
+def _open_slot(plan: Plan, source: Source) -> Iterator[Answer]:
+    """The newest slot has clearly fewer iterations than the one before if it was read before it was over."""
+    last, *earlier = plan.reading.session.rows(
+        f"""SELECT starts_at, ends_at, max(quality) FROM figures
+        WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.covered[-1][1] - clock.DAY * 2}
+        GROUP BY starts_at, ends_at ORDER BY starts_at DESC LIMIT 2""",
+        {"cluster": source.cluster},
+    ) or [(0, 0, 0)]
+    if earlier and last[2] < earlier[0][2] * 0.8 and clipped(source.covered, *last[:2]):
+        plan.reading.depends_on([source.cluster])
+        message = f"Moab's slot {told([last[:2]], plan.zone)} of {source.cluster} was read before it was over."
+        yield warning(Caveat.STILL_RUNNING, f"{message} Its figures will grow.", source.cluster)
 
 
 def _disagreement(plan: Plan, cluster: str, span: Stretch) -> Iterator[Answer]:
@@ -79,9 +108,13 @@ def _disagreement(plan: Plan, cluster: str, span: Stretch) -> Iterator[Answer]:
     for source in (source for source in plan.sources if source.cluster == cluster):
         higher: dict[Origin, Stretches] = defaultdict(list)
         for day in (day for day in days if clipped(source.answers, *day)):
-            own = said[day].get(Witness(source.origin), Said(0, None)).core_ms
-            for witness, figure in said[day].items():
-                if figure.core_ms > own * (1 + tolerated):
+            own = said[day].get(Witness(source.origin), Said(0, None))
+            counted = {s.origin for s in plan.sources if s.cluster == cluster and clipped(s.answers, *day)}
+            for witness, figure in ((w, f) for w, f in said[day].items() if w.origin not in counted):
+                # RTM's time is that of whole jobs, so only its count of them compares.
+                by_jobs = WHOLE_JOBS in (witness.origin, source.origin)
+                theirs, ours = (figure.ended or 0, own.ended or 0) if by_jobs else (figure.core_ms, own.core_ms)
+                if theirs > ours * (1 + tolerated):
                     higher[witness.origin].append(day)
         for origin, times in sorted(higher.items()):
             yield warning(
@@ -131,6 +164,11 @@ def _forwarded(plan: Plan, span: Stretch) -> Iterator[Answer]:
                     f'skip_forwarded_to = ["{peer}"] under [clusters.{cluster}] in the settings.',
                     cluster,
                 )
+
+
+def no_job_records(cluster: str) -> Answer:
+    message = f"{cluster} has only figures that its scheduler added up here. Import its job log to get its jobs."
+    return warning(Caveat.NO_JOB_RECORDS, message, cluster)
 
 
 def set_aside(reading: Reading, clusters: list[str], since: int | None, until: int | None) -> Iterator[Answer]:

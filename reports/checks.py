@@ -18,7 +18,7 @@ from ..store import snapshots
 from ..store.engine import Row, Values
 from ..store.pieces import COUNTED, Grid
 from . import capacity
-from .origins import holdings
+from .origins import WHOLE_JOBS, holdings
 from .reading import Reading, told
 from .reconciliation import Said, Witness, by_day, covered_days, spread
 
@@ -52,8 +52,10 @@ class Checks:
             yield from self._logs_above_capacity()
             yield from self._disagreements()
         yield from self._gaps()
+        yield from self._gaps_of_types()
         yield from self._never_ended()
         yield from self._statistics()
+        yield from self._restarts()
 
     def _on(self, day: Stretch) -> str:
         return told([day], self._zone)
@@ -81,7 +83,8 @@ class Checks:
             yield (start, ends[start]), tuple(row)
 
     def _slots_above_dedicated(self) -> Iterator[Found]:
-        over = f"AND cpu_us / 1000 > core_ms * {1 + _SAMPLING_ERROR} + 1000 GROUP BY segment, view, key"
+        over = f"""AND origin = '{Origin.MOAB_PROFILE}' AND cpu_us / 1000 > core_ms * {1 + _SAMPLING_ERROR} + 1000
+            GROUP BY segment, view, key"""
         select = "view, key, count(*), sum(cpu_us / 1000), sum(core_ms)"
         for day, (view, name, slots, used, dedicated) in self._each_day(select, "figures", "starts_at", over, Values()):
             yield Found(
@@ -127,7 +130,7 @@ class Checks:
             parts = [(length(clipped([day], since, until)), cores) for since, until, cores in self._sizes]
             most, known = sum(time * cores for time, cores in parts), sum(time for time, _ in parts) == length([day])
             for witness, figure in said.items():
-                if known and witness.view is None and figure.core_ms > most:
+                if known and witness.origin in self._held.logs and figure.core_ms > most:
                     yield Found(
                         *(Flaw.DEDICATED_ABOVE_CAPACITY, *day),
                         f"On {self._on(day)}, {witness.origin} has {_hours(figure.core_ms)} core-hours, and "
@@ -142,7 +145,8 @@ class Checks:
             types = {f"{w.credential_type}": f.core_ms for w, f in said.items() if w.credential_type}
             origins: dict[str, int] = {}
             for witness, figure in said.items():
-                origins[witness.origin] = max(figure.core_ms, origins.get(witness.origin, 0))
+                if witness.origin is not WHOLE_JOBS:
+                    origins[witness.origin] = max(figure.core_ms, origins.get(witness.origin, 0))
             for flaw, figures, cause in (
                 (
                     *(Flaw.CREDENTIAL_TYPES_DISAGREE, types),
@@ -154,7 +158,8 @@ class Checks:
                     "or one origin covers only part of the day.",
                 ),
             ):
-                if (apart := spread(figures.values()) or 0) > tolerated:
+                if figures and max(figures.values()) > min(figures.values()) * (1 + tolerated):
+                    apart = spread(figures.values())
                     each = ", ".join(f"{name} {_hours(core_ms)}" for name, core_ms in figures.items())
                     yield Found(flaw, *day, f"On {self._on(day)}, core-hours differ by {apart:.1%}: {each}. {cause}")
 
@@ -169,6 +174,8 @@ class Checks:
             cause = (
                 "A log file is probably missing."
                 if log
+                else "No job ended, or an export is missing."
+                if origin is WHOLE_JOBS
                 else "The scheduler was down, profiling was off, its slot length changed, or that time was not fetched."
             )
             lacking = [(gap, "nothing") for gap in gaps] + [
@@ -178,6 +185,20 @@ class Checks:
                 for part in clipped([gap], *self._span):
                     message = f"{origin} has {what} for {self._on(part)}, {_hours(length([part]))} hours. {cause}"
                     yield Found(Flaw.GAP, *part, message)
+
+    def _gaps_of_types(self) -> Iterator[Found]:
+        """Where one credential type lacks time that another has."""
+        if (profile := self._held.reported.get(Origin.MOAB_PROFILE)) is None:
+            return
+        for view, known in sorted(profile.views.items()):
+            lacking = without(clipped(profile.covered, known[0][0], known[-1][1]), known) if known else []
+            for part in clipped(lacking, *self._span):
+                yield Found(
+                    *(Flaw.GAP, *part),
+                    f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has nothing for "
+                    f"{self._on(part)}, {_hours(length([part]))} hours, though another type has. That time was not "
+                    "fetched for this type, or its profiling was off.",
+                )
 
     def _never_ended(self) -> Iterator[Found]:
         values = Values(cluster=self._cluster)
@@ -231,3 +252,18 @@ class Checks:
                 if high > low:
                     excess = f"{larger} is {high:,.0f} core-hours, {high - low:,.0f} above {smaller}"
                     yield Found(flaw, seen.since, None, f"In Moab's statistics, {excess}. {cause}")
+
+    def _restarts(self) -> Iterator[Found]:
+        for before, at in self._reading.session.rows(
+            f"""SELECT earlier, sampled_at FROM (
+                SELECT sampled_at, epoch, lag(sampled_at) OVER line AS earlier, lag(epoch) OVER line AS old_epoch
+                FROM polls WHERE cluster = $cluster AND epoch IS NOT NULL
+                WINDOW line AS (PARTITION BY source ORDER BY sampled_at)
+            ) AS poll WHERE epoch <> old_epoch AND sampled_at >= {self._span[0]} AND sampled_at < {self._span[1]}""",
+            {"cluster": self._cluster},
+        ):
+            yield Found(
+                *(Flaw.COUNTER_RESET, at, None),
+                f"The queues' counters started again in {self._on((before, at))}: the scheduler restarted or failed "
+                "over. Containers that came and went in between are not counted.",
+            )

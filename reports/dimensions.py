@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..model.errors import Code, Problem
 from ..model.words import Dimension
 
 
@@ -27,3 +28,9 @@ DIMENSIONS = {
 
 def column_of(dimension: Dimension) -> str:
     return DIMENSIONS[dimension].column
+
+
+def checked_grouping(group_by: tuple[Dimension, ...]) -> tuple[Dimension, ...]:
+    if len(set(group_by)) < len(group_by):
+        raise Problem(Code.INVALID_ARGUMENT, "groupBy names a dimension twice. Name each one once.")
+    return group_by

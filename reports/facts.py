@@ -9,10 +9,11 @@ from ..model.stretches import Stretch, Stretches, clipped, common, merged, witho
 from ..store import figures
 from ..store.engine import Values
 from ..store.pieces import LACKS, NAMES, SPREAD, Grid, lacks, run_pieces, share
+from .origins import NOON, WHOLE_JOBS
 from .plan import Source
 from .reading import Reading
 
-_FIGURE_NAMES = ("user_name", "group_name", "account", "queue", "qos")
+_FIGURE_NAMES = ("user_name", "group_name", "account", "queue", "qos", "result", "host", "application")
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,10 @@ def _rolled_up(mine: str, grid: Grid) -> str:
         WHERE {mine} AND day >= {grid.since} AND day < {grid.until}"""
 
 
-def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values: Values) -> str:
-    """Each slot from its best view, and what that view lacks of the slot's total under no name."""
+def slots_of(source: Source, span: Stretch, values: Values) -> tuple[str, str]:
+    """The condition for a source's figures in a span, and SQL for the totals of its slots that count."""
     mine = f"""cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))}
-        AND starts_at < {grid.until} AND ends_at > {grid.since}"""
+        AND starts_at < {span[1]} AND ends_at > {span[0]}"""
     if source.only_view is not None:
         mine += f" AND view = {values.bind(source.only_view)}"
     slots = f"(SELECT * FROM slots WHERE {mine})"
@@ -123,14 +124,27 @@ def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values
         slots = f"""(SELECT * FROM {slots} AS slot WHERE NOT EXISTS (
             SELECT 1 FROM {slots} AS longer WHERE longer.starts_at < slot.ends_at AND longer.ends_at > slot.starts_at
                 AND longer.ends_at - longer.starts_at > slot.ends_at - slot.starts_at))"""
-    views = source.views if any(name in shape.names for name in _FIGURE_NAMES) else ()
-    ranks = values.table("view text, place integer", [(view, place) for place, view in enumerate(views or ())])
-    totals = f"""(SELECT cluster, origin, starts_at, ends_at, min(place) AS place,
-            {", ".join(f"max({amount}) AS {amount}" for amount in figures.AMOUNTS)}
-        FROM {slots} AS slot LEFT JOIN {ranks} AS ranks USING (view) GROUP BY cluster, origin, starts_at, ends_at)"""
-    chosen = f"(SELECT * FROM {totals} AS total LEFT JOIN {ranks} AS ranks USING (place))"
+    return mine, slots
+
+
+def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values: Values) -> str:
+    """Each slot from its best view, and what that view lacks of the slot's total under no name."""
+    mine, slots = slots_of(source, (grid.since, grid.until), values)
+    views = source.views if any(name in shape.names for name in _FIGURE_NAMES) else None
+    ranks = values.table("view text, place integer", list((views or {}).items()))
+    # Of views that serve equally well, the fullest: another may come from a filtered export.
+    chosen = f"""(SELECT * FROM (
+        SELECT cluster, origin, starts_at, ends_at, CASE WHEN place IS NOT NULL THEN view END AS view,
+            {", ".join(f"max({amount}) OVER slot AS {amount}" for amount in figures.AMOUNTS)},
+            row_number() OVER (
+                slot ORDER BY place NULLS LAST, core_ms DESC NULLS LAST, ended DESC NULLS LAST, view) AS best
+        FROM {slots} AS own LEFT JOIN {ranks} AS ranks USING (view) WINDOW slot AS (PARTITION BY starts_at, ends_at)
+    ) AS ranked WHERE best = 1)"""
     same = "own.view = total.view AND own.starts_at = total.starts_at AND own.ends_at = total.ends_at"
     slot = "total.cluster, total.origin, total.starts_at, total.ends_at"
+    if source.origin is WHOLE_JOBS:
+        noon = f"total.starts_at + {NOON}"
+        slot = f"total.cluster, total.origin, {noon} AS starts_at, {noon} + 1 AS ends_at"
     rows = f"""
         SELECT {slot}, {", ".join(f"own.{column}" for column in (*_FIGURE_NAMES, *figures.AMOUNTS))}
         FROM {chosen} AS total JOIN (SELECT * FROM figures WHERE {mine}) AS own ON {same}

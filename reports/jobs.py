@@ -7,11 +7,12 @@ from hashlib import sha256
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from msgspec import Meta
+from msgspec import Meta, json
+from msgspec.structs import asdict
 
 from ..model import clock
-from ..model.questions import Caveat, Filter, Page
-from ..model.records import Run
+from ..model.questions import Filter, Page
+from ..model.records import Live, Run
 from ..model.spans import Bounds, Span
 from ..model.stretches import clipped, merged
 from ..model.words import Origin
@@ -20,7 +21,7 @@ from ..store.pieces import OVERDUE
 from . import caveats
 from .origins import Holdings, holdings
 from .paging import Pager, Text
-from .reading import Answer, Reading, warning
+from .reading import Answer, Reading
 from .selection import Selection, checked_text
 
 
@@ -136,8 +137,7 @@ def _warnings(reading: Reading, selection: Selection, bounds: Bounds, held: dict
     for name, own in held.items():
         logged = clipped(merged(part for log in own.logs.values() for part in log.covered), *bounds.stretch)
         if not logged and any(clipped(figures.covered, *bounds.stretch) for figures in own.reported.values()):
-            message = f"{name} has only figures that its scheduler added up here. Import its job log to list its jobs."
-            yield warning(Caveat.NO_JOB_RECORDS, message, name)
+            yield caveats.no_job_records(name)
         else:
             yield from caveats.gaps(name, logged, bounds, bounds.stretch)
     yield from caveats.set_aside(reading, selection.clusters, bounds.since, bounds.until)
@@ -188,4 +188,5 @@ def _job(row: Row, zone: ZoneInfo) -> Answer:
         "requested_memory_mib": over(run.requested_memory_kib, 1024),
         "cpu_efficiency": over(run.cpu_us, run.core_ms and run.core_ms * 1000),
         "walltime_accuracy": over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
+        "live": run.live and asdict(json.decode(run.live, type=Live)),
     }

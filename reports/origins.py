@@ -12,6 +12,11 @@ from ..store import coverage
 from ..store.coverage import Log, Reported
 from .reading import Reading
 
+# RTM's rows hold whole jobs, so they are none of the runs that ended on other days, and displace none.
+# They count at noon, which keeps them on their date in a report of a nearby zone.
+WHOLE_JOBS = Origin.RTM_DAILY
+NOON = 12 * clock.HOUR
+
 
 @dataclass(frozen=True)
 class Holdings:
@@ -25,18 +30,23 @@ class Holdings:
         both: dict[Origin, Log | Reported] = {**self.logs, **self.reported}
         return {origin: both[origin].covered for origin in Origin if origin in both}
 
-    def only(self, origin: Origin | None) -> "Holdings":
+    @property
+    def everything(self) -> Stretches:
+        return merged(part for parts in self.covered.values() for part in parts)
+
+    def only(self, origins: Collection[Origin]) -> "Holdings":
         return Holdings(
-            {name: log for name, log in self.logs.items() if origin in (None, name)},
-            {name: figures for name, figures in self.reported.items() if origin in (None, name)},
+            {name: log for name, log in self.logs.items() if name in origins},
+            {name: figures for name, figures in self.reported.items() if name in origins},
         )
 
     def answering(self, preferred: tuple[Origin, ...], zone: ZoneInfo) -> dict[Origin, Stretches]:
-        """The whole reporting days of each origin. No two overlap."""
+        """The whole reporting days of each origin. No two overlap, but for RTM's."""
         order = list(dict.fromkeys((*preferred, *Origin)))
         with_data = {origin: log.ended for origin, log in self.logs.items()} | {
             origin: merged(clock.whole_days(since, until, zone) for since, until in figures.covered)
             for origin, figures in self.reported.items()
+            if origin is not WHOLE_JOBS
         }
         # On a day when none of its runs ended a log may lack files, so it answers only if nothing else does.
         touched = {origin: log.touched for origin, log in self.logs.items()}
@@ -48,6 +58,12 @@ class Holdings:
                 if days := without(claims.get(origin, []), taken):
                     chosen[origin] = merged(chosen.get(origin, []) + days)
                     taken = merged(taken + days)
+        if WHOLE_JOBS in self.reported:
+            covered = self.reported[WHOLE_JOBS].covered
+            days = merged(
+                clock.whole_days(since + NOON, until - NOON + clock.HOUR + 1, zone) for since, until in covered
+            )
+            chosen[WHOLE_JOBS] = without(days, merged(part for log in self.logs.values() for part in log.ended))
         return chosen
 
 

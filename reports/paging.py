@@ -3,7 +3,8 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import Annotated, Any
+from operator import itemgetter
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -13,6 +14,8 @@ from ..model.questions import Page
 
 # For the type of a place. PostgreSQL would refuse a NUL.
 Text = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]
+SortableKeys = tuple[tuple[bool, str], ...]
+_Row = TypeVar("_Row")
 
 
 class Pager:
@@ -28,6 +31,12 @@ class Pager:
     def cursor(self, place: Sequence[object]) -> str:
         return urlsafe_b64encode(self._mark + msgspec.msgpack.encode(place)).decode().rstrip("=")
 
+    def page(self, placed: list[tuple[Any, _Row]]) -> tuple[list[_Row], str | None]:
+        """One page, and the next one's cursor, of rows that are all at hand with their places."""
+        placed = sorted((entry for entry in placed if self.after is None or entry[0] > self.after), key=itemgetter(0))
+        more = self.size is not None and len(placed) > self.size
+        return [row for _, row in placed[: self.size]], self.cursor(placed[(self.size or 0) - 1][0]) if more else None
+
     def _read(self, cursor: str, place_type: Any) -> object:
         try:
             raw = urlsafe_b64decode(cursor + "==")
@@ -38,4 +47,16 @@ class Pager:
         raise Problem(
             Code.INVALID_ARGUMENT,
             "after is not a cursor of this question. Pass next unchanged, with the same arguments.",
+        )
+
+
+def sortable(keys: Sequence[str | None]) -> SortableKeys:
+    return tuple((key is None, key or "") for key in keys)
+
+
+def check_size(rows: int) -> None:
+    if rows > limits.ROWS.value:
+        raise Problem(
+            Code.LIMIT_EXCEEDED,
+            f"The answer has over {limits.ROWS.value:,} rows. Use a shorter span, fewer groups or a filter.",
         )

@@ -1,6 +1,6 @@
 """Settles, before any figure is added up, the span of a question and who answers for each part of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -32,10 +32,34 @@ class Source:
     unknown: tuple[Dimension, ...] = ()
     # What it counts without being able to exclude.
     unfiltered: Stretches | None = None
-    # For reported figures: the views that can answer, best first.
-    views: tuple[str, ...] | None = None
+    # For reported figures: the views that can answer, and their ranks. Lower is better.
+    views: Mapping[str, int] | None = None
     only_view: str | None = None
     uneven: bool = False
+
+
+def span_of(bounds: Bounds, stored: list[Stretch], interval: Interval | None) -> Stretch | None:
+    """An open end reaches as far as the data, and on to the end of its bucket."""
+    if bounds.since is not None and bounds.until is not None:
+        return bounds.stretch
+    if not (stored := clipped(merged(stored), *bounds.stretch)):
+        return None
+    first, last = stored[0][0], stored[-1][1]
+    if interval:
+        first, last = clock.whole_buckets(first, last, interval, bounds.zone)
+    return first if bounds.since is None else bounds.since, last if bounds.until is None else bounds.until
+
+
+def buckets_of(span: Stretch | None, interval: Interval | None, zone: ZoneInfo) -> list[Stretch]:
+    if span is None or interval is None:
+        return [span] if span else []
+    buckets = list(islice(clock.buckets(*span, interval, zone), limits.BUCKETS.value + 1))
+    if len(buckets) > limits.BUCKETS.value:
+        raise Problem(
+            Code.LIMIT_EXCEEDED,
+            f"The span has over {limits.BUCKETS.value:,} buckets. Use a shorter span or a longer interval.",
+        )
+    return buckets
 
 
 class Plan:
@@ -46,15 +70,21 @@ class Plan:
         bounds: Bounds,
         interval: Interval | None,
         wanted: Sequence[Dimension],
-        origin: Origin | None,
+        origins: Collection[Origin],
+        sampled: Sequence[Stretch] = (),
     ) -> None:
-        """`wanted` are the dimensions that the answer should be broken down by, the most important first."""
+        """`wanted` are the dimensions that the answer should be broken down by, the most important first.
+
+        `sampled` is time that the report knows about from elsewhere, to which an open span reaches too.
+        """
         self.reading, self.selection, self.bounds, self._interval = reading, selection, bounds, interval
         self._wanted = wanted
         reading.depends_on(selection.clusters, bounds.since, bounds.until)
         self.holdings = holdings(reading, selection.clusters, bounds.since, bounds.until)
-        usable = {name: held.only(origin) for name, held in self.holdings.items()}
-        self.span = self._span([part for held in usable.values() for parts in held.covered.values() for part in parts])
+        usable = {name: held.only(origins) for name, held in self.holdings.items()}
+        self.span = span_of(
+            bounds, [*sampled, *(part for held in usable.values() for part in held.everything)], interval
+        )
         self.sources = [
             self._source(name, held, chosen, within)
             for name, held in usable.items()
@@ -70,29 +100,9 @@ class Plan:
     def zone(self) -> ZoneInfo:
         return self.bounds.zone
 
-    def _span(self, stored: list[Stretch]) -> Stretch | None:
-        """An open end reaches as far as the data, and on to the end of its bucket."""
-        since, until = self.bounds.since, self.bounds.until
-        if since is not None and until is not None:
-            return since, until
-        if not (stored := clipped(merged(stored), *self.bounds.stretch)):
-            return None
-        first, last = stored[0][0], stored[-1][1]
-        if self._interval:
-            first, last = clock.whole_buckets(first, last, self._interval, self.zone)
-        return first if since is None else since, last if until is None else until
-
     @cached_property
     def buckets(self) -> list[Stretch]:
-        if self.span is None or self._interval is None:
-            return [self.span] if self.span else []
-        buckets = list(islice(clock.buckets(*self.span, self._interval, self.zone), limits.BUCKETS.value + 1))
-        if len(buckets) > limits.BUCKETS.value:
-            raise Problem(
-                Code.LIMIT_EXCEEDED,
-                f"The span has over {limits.BUCKETS.value:,} buckets. Use a shorter span or a longer interval.",
-            )
-        return buckets
+        return buckets_of(self.span, self._interval, self.zone)
 
     @cached_property
     def capacities(self) -> dict[str, list[tuple[Stretches, int]]]:
@@ -118,11 +128,12 @@ class Plan:
 
         figures = held.reported[origin]
         known = common(answers, figures.covered)
-        order = [*sorted(excluding), *self._wanted]
-        views = sorted(
-            (view for view in figures.views if required <= set(view.split(","))),
-            key=lambda view: ([d not in view.split(",") for d in order], view.count(","), view),
-        )
+        order = list(dict.fromkeys([*sorted(excluding), *self._wanted]))
+        views = {
+            view: sum(1 << place for place, dimension in enumerate(reversed(order)) if dimension not in view.split(","))
+            for view in figures.views
+            if required <= set(view.split(","))
+        }
 
         def slots(needed: set[Dimension]) -> Stretches:
             able = (view for view in views if needed <= set(view.split(",")))
@@ -133,7 +144,7 @@ class Plan:
             *(cluster, origin, covered, covered, without(known, covered)),
             unknown=tuple(sorted(required | excluding)),
             unfiltered=without(covered, slots(excluding)),
-            views=tuple(views),
+            views=views,
             uneven=figures.uneven,
         )
 

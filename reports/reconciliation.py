@@ -15,7 +15,7 @@ from ..store.engine import Values
 from .facts import Shape, facts
 from .origins import Holdings, holdings
 from .plan import Source
-from .reading import Answer, Reading, warning
+from .reading import Answer, Reading, told, warning
 
 _CREDENTIAL_TYPES = {"USER": "USER", "GROUP": "GROUP", "ACCOUNT": "ACCOUNT", "QUEUE": "CLASS", "QOS": "QOS"}
 
@@ -60,8 +60,12 @@ def reconciliation(reading: Reading, cluster: str, during: Span) -> Answer:
         for day in days
         if said[day]
     ]
-    nothing = warning(Caveat.NO_DATA, f"Nothing is stored for {cluster} in this span.", cluster)
-    return {"rows": rows, "warnings": [] if rows else [nothing]}
+    warnings = [] if rows else [warning(Caveat.NO_DATA, f"Nothing is stored for {cluster} in this span.", cluster)]
+    for origin, log in held.logs.items():
+        if doubtful := clipped(log.doubtful, *bounds.stretch):
+            message = f"No run in {origin} ended in {told(doubtful, bounds.zone)}, so it may lack a file."
+            warnings.append(warning(Caveat.LOG_MAY_BE_MISSING, message, cluster))
+    return {"rows": rows, "warnings": warnings}
 
 
 def spread(amounts: Iterable[int]) -> float | None:
@@ -71,9 +75,8 @@ def spread(amounts: Iterable[int]) -> float | None:
 
 
 def covered_days(held: Holdings, since: int | None, until: int | None, zone: ZoneInfo) -> list[Stretch]:
-    covered = merged(part for parts in held.covered.values() for part in parts)
     window = EARLIEST if since is None else since, LATEST if until is None else until
-    whole = clipped(merged(clock.whole_days(*part, zone) for part in clipped(covered, *window)), *window)
+    whole = clipped(merged(clock.whole_days(*part, zone) for part in clipped(held.everything, *window)), *window)
     return list(
         islice((day for part in whole for day in clock.buckets(*part, Interval.DAY, zone)), limits.BUCKETS.value)
     )
@@ -85,7 +88,7 @@ def by_day(
     """A witness is absent from a day that it does not cover, or for which it knows no core time."""
     witnesses: dict[Witness, Stretches] = {}
     for origin, covered in held.covered.items():
-        views = held.reported[origin].views if each_view and origin in held.reported else {None: covered}
+        views = held.reported[origin].views if each_view and origin is Origin.MOAB_PROFILE else {None: covered}
         witnesses |= {Witness(origin, view): views[view] for view in sorted(views, key=str)}  # pyright: ignore
 
     said: dict[Stretch, dict[Witness, Said]] = defaultdict(dict)
@@ -96,7 +99,7 @@ def by_day(
         source = Source(
             *(cluster, witness.origin, within, within),
             left_out=[],
-            views=() if figures else None,
+            views={} if figures else None,
             only_view=witness.view,
             uneven=bool(figures and figures.uneven),
         )

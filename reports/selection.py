@@ -10,7 +10,6 @@ from .dimensions import column_of
 from .reading import Answer, Reading, listed, warning
 
 _OF_CLUSTERS = (Dimension.CLUSTER, Dimension.SCHEDULER)
-_OF_FIGURES = (Dimension.USER, Dimension.GROUP, Dimension.ACCOUNT, Dimension.QUEUE, Dimension.QOS)
 _Clause = tuple[Dimension, Sequence[str]]
 
 
@@ -73,13 +72,15 @@ class Selection:
 
     def _unseen(self, dimension: Dimension, names: set[str]) -> set[str]:
         sources = ["runs"] if dimension is Dimension.HOST else ["daily", "(SELECT * FROM runs WHERE ended_at IS NULL)"]
-        column = "hosts" if dimension is Dimension.HOST else column_of(dimension)
-        for source in sources + (["figures"] if dimension in _OF_FIGURES else []):
+        for source in [*sources, "figures"]:
+            listed_hosts = dimension is Dimension.HOST and source == "runs"
+            column = "hosts" if listed_hosts else column_of(dimension)
             # Stopping at the first matches is far cheaper than listing all that there are.
             while names:
                 values = Values()
                 clauses = [
-                    self._matches(clause, values, True) for clause in [(dimension, sorted(names)), *self._limits]
+                    self._matches(clause, values, listed_hosts)
+                    for clause in [(dimension, sorted(names)), *self._limits]
                 ]
                 rows = self._reading.session.rows(
                     f"""SELECT {column} FROM {source} AS source WHERE {values.any_of("cluster", self.clusters)}
@@ -91,7 +92,7 @@ class Selection:
                 for (seen,) in rows:
                     if dimension is Dimension.QUEUE:
                         names -= {seen[:index] for index, character in enumerate(seen) if character == "."}
-                    names -= set(seen) if dimension is Dimension.HOST else {seen}
+                    names -= set(seen) if listed_hosts else {seen}
         return names
 
 

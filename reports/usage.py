@@ -14,10 +14,10 @@ from ..model.words import Dimension, Interval, Origin
 from ..store.engine import Values
 from ..store.pieces import LACKS
 from . import caveats
-from .dimensions import column_of
+from .dimensions import checked_grouping, column_of
 from .facts import Shape, facts
 from .measures import AGGREGATES, CAPACITY, MEASURES, NOTHING, Sums
-from .paging import Pager
+from .paging import Pager, SortableKeys, check_size, sortable
 from .plan import Plan
 from .reading import Answer, Reading, warning
 from .selection import Selection
@@ -25,7 +25,7 @@ from .selection import Selection
 _Keys = tuple[str | None, ...]
 # A row's bucket, whether it folds the groups below the top, and its keys.
 _Cell = tuple[int, bool, _Keys]
-_Place = tuple[int, bool, bool, float, tuple[tuple[bool, str], ...]]
+_Place = tuple[int, bool, bool, float, SortableKeys]
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,14 @@ class Question:
 def usage(reading: Reading, question: Question, measures: Sequence[str], page: Page) -> Answer:
     if question.top is not None and question.top < 1:
         raise Problem(Code.INVALID_ARGUMENT, "top must be 1 or more. Leave it out to get every group.")
-    if len(set(question.group_by)) < len(question.group_by):
-        raise Problem(Code.INVALID_ARGUMENT, "groupBy names a dimension twice. Name each one once.")
+    checked_grouping(question.group_by)
     pager = Pager(page, question, _Place)
     report = _Report(reading, question, measures)
     cells, total = report.cells()
 
-    places = sorted((report.place(cell, sums), cell) for cell, sums in cells.items())
-    if pager.after is not None:
-        places = [entry for entry in places if entry[0] > pager.after]
-    rows = (report.row(cell, cells[cell]) for _, cell in places[: pager.size])
-    more = pager.size is not None and len(places) > pager.size
+    shown, cursor = pager.page([(report.place(cell, sums), cell) for cell, sums in cells.items()])
     return {
-        "rows": rows,
+        "rows": (report.row(cell, cells[cell]) for cell in shown),
         "columns": [
             "start",
             "end",
@@ -65,7 +60,7 @@ def usage(reading: Reading, question: Question, measures: Sequence[str], page: P
             *measures,
         ],
         "total": report.total(total),
-        "next": pager.cursor(places[(pager.size or 0) - 1][0]) if more else None,
+        "next": cursor,
         "origins": [origin for origin in Origin if any(s.origin is origin and s.covered for s in report.plan.sources)],
         "warnings": list(report.warnings(total)),
     }
@@ -79,10 +74,8 @@ class _Report:
         needed = [*self._measures, *([self._ranking] if question.group_by else [])]
         self._sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
         wanted = [*question.group_by, *([Dimension.USER] if "users" in self._sums else [])]
-        selection = Selection(reading, question.where)
-        self.plan = Plan(
-            reading, selection, reading.bounds(question.during), question.interval, wanted, question.origin
-        )
+        selection, origins = Selection(reading, question.where), [question.origin] if question.origin else list(Origin)
+        self.plan = Plan(reading, selection, reading.bounds(question.during), question.interval, wanted, origins)
         self._names = {column_of(dimension) for dimension in (*wanted, *selection.dimensions)} | {"forwarded_to"}
         self._watched = cache(self._watch)
         # The clusters of the groups that `top` leaves out.
@@ -96,7 +89,7 @@ class _Report:
         cells: dict[_Cell, Sums | None] = dict(found)
         if question.interval and (question.fill or not question.group_by):
             groups = {(other, keys) for _, other, keys in cells} if question.group_by else {(False, ())}
-            _check_size(len(groups) * len(buckets))
+            check_size(len(groups) * len(buckets))
             for index in range(len(buckets)):
                 for other, keys in groups:
                     cells.setdefault((index, other, keys), None)
@@ -108,7 +101,7 @@ class _Report:
 
         def rank(cell: _Cell) -> tuple[object, ...]:
             value = self._ranking.value(self._completed(groups[cell], cell, span))
-            return value is None, -(value or 0), _sortable(cell[2])
+            return value is None, -(value or 0), sortable(cell[2])
 
         ranked = [cell[2] for cell in sorted(groups, key=rank)]
         self._folded = frozenset(name for keys in ranked[count:] for name in self._clusters_of(keys))
@@ -144,7 +137,7 @@ class _Report:
             GROUP BY GROUPING SETS (({group}), ()) LIMIT {limits.ROWS.value + 2}""",
             values,
         )
-        _check_size(len(rows) - 1)
+        check_size(len(rows) - 1)
         width = 2 + len(keys)
         cells = {
             (row[0], row[1], row[2:width]): dict(zip(sums, row[width + 1 :], strict=True)) for row in rows if row[width]
@@ -182,7 +175,7 @@ class _Report:
     def place(self, cell: _Cell, sums: Sums | None) -> _Place:
         value = self._ranking.value(self._completed(sums, cell, self.plan.buckets[cell[0]])) if cell[2] else None
         signed = float(value or 0) * (1 if self._question.ascending else -1)
-        return cell[0], cell[1], value is None, signed, _sortable(cell[2])
+        return cell[0], cell[1], value is None, signed, sortable(cell[2])
 
     def row(self, cell: _Cell, sums: Sums | None) -> Answer:
         named = {dimension.lower(): key for dimension, key in zip(self._question.group_by, cell[2], strict=True)}
@@ -213,15 +206,3 @@ class _Report:
                     f"Only some records carry {measure.public_name}, so it covers those alone. "
                     "Group by cluster to see which have none.",
                 )
-
-
-def _sortable(keys: _Keys) -> tuple[tuple[bool, str], ...]:
-    return tuple((key is None, key or "") for key in keys)
-
-
-def _check_size(rows: int) -> None:
-    if rows > limits.ROWS.value:
-        raise Problem(
-            Code.LIMIT_EXCEEDED,
-            f"The answer has over {limits.ROWS.value:,} rows. Use a shorter span, a longer interval, a filter or top.",
-        )

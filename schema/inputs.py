@@ -54,7 +54,9 @@ class Filter(Exclusion):
 
 
 During = Annotated[Span | None, argument("The span of time. Default: everything stored.")]
+GroupBy = Annotated[list[Dimension] | None, argument("One row for each combination of these.")]
 Where = Annotated[Filter | None, argument("Which records count. Default: all.")]
+Partition = Annotated[str | None, argument("YARN's node label. Default: the default partition.")]
 First = Annotated[
     int | None, argument(f"Rows in the page: {limits.PAGE_DEFAULT.value:,} by default, {limits.PAGE.value:,} at most.")
 ]

@@ -26,6 +26,19 @@ publish(
 )
 
 
+@strawberry.type(description="What a YARN application held and asked for when it was last seen.")
+class LiveApplication:
+    allocated_memory_mib: float | None = about("Memory in use, in MiB.")
+    allocated_cores: int | None = about("Vcores in use.")
+    running_containers: int | None = about("Live containers.")
+    pending_containers: int | None = about("Containers asked for.")
+    pending_memory_mib: float | None = about("Memory asked for, in MiB.")
+    cluster_share: float | None = about("Its share of the cluster. 1 is 100 %.")
+    queue_share: float | None = about("Its share of its queue's guarantee, which can be above 1.")
+    progress: float | None = about("As the application reports it. 1 is done.")
+    tracking_url: str | None = about("Its own web page.")
+
+
 @strawberry.type(
     description="One run of a job or application. Figures cover the whole run, and are never cut to the span."
 )
@@ -63,6 +76,7 @@ class Job:
     requested_memory_mib: float | None = about("The memory that it asked for, in MiB.")
     cpu_efficiency: float | None = about("CPU time over core time. 1 is 100 %.")
     walltime_accuracy: float | None = about("Run time over time limit, once it has ended. 1 is 100 %.")
+    live: LiveApplication | None = about("What a live YARN application holds and asks for.")
 
 
 @strawberry.type(description="A page of runs.")

@@ -16,16 +16,26 @@ from ..model.errors import Code, Problem, quoted
 from .basics import SCALARS
 from .clusters import clusters
 from .context import Context
+from .daily import daily_statistics
 from .findings import findings
 from .jobs import jobs
+from .parameters import parameter_changes, parameters
+from .pools import resource_pools
 from .profiles import profiles
+from .queues import queue_history, queues
 from .reconciliation import reconciliation
+from .resources import shared_resources
+from .saturation import saturation
 from .statistics import scheduler_statistics
 from .usage import usage
 
 _log = logging.getLogger(__name__)
 
 RESOLVERS: tuple[Callable[..., Any], ...] = (
+    daily_statistics,
+    saturation,
+    queues,
+    queue_history,
     usage,
     jobs,
     clusters,
@@ -33,6 +43,10 @@ RESOLVERS: tuple[Callable[..., Any], ...] = (
     findings,
     profiles,
     scheduler_statistics,
+    parameters,
+    parameter_changes,
+    shared_resources,
+    resource_pools,
 )
 
 

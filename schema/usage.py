@@ -11,7 +11,7 @@ from ..reports.dimensions import DIMENSIONS
 from ..reports.measures import MEASURES
 from .basics import Moment, Notice, about, argument, next_page, publish, warnings
 from .context import Info, selected
-from .inputs import After, During, First, Where, filter_of, span_of
+from .inputs import After, During, First, GroupBy, Where, filter_of, span_of
 
 if TYPE_CHECKING:
 
@@ -60,7 +60,7 @@ def usage(
     info: Info,
     during: During = None,
     interval: Annotated[Interval | None, argument("The length of a bucket. Default: the whole span is one.")] = None,
-    group_by: Annotated[list[Dimension] | None, argument("One row for each combination of these.")] = None,
+    group_by: GroupBy = None,
     where: Where = None,
     order_by: Annotated[
         Measure | None, argument("Ranks groups, largest first. Rows sort by bucket, then by this. Default CORE_HOURS.")

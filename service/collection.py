@@ -17,7 +17,7 @@ from ..model import clock
 from ..model.access import Caller, Role
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.words import Scheduler
-from ..store import sources
+from ..store import clusters, sources
 from .loading import Loading, Tally
 from .service import Service
 
@@ -99,6 +99,8 @@ class Collector:
                     self._read(cluster, source, loading)
                 finally:
                     tally = loading.finish()
+                if tally.set_aside and not loading.sound:
+                    error = f"Nothing that it gave could be read. {tally.warnings[0].message}"
             except Problem as problem:
                 error = problem.message
             except Exception:  # a fault in one reader must not end its thread
@@ -114,11 +116,20 @@ class Collector:
             state = sources.state(session, cluster, source.name)
             hints = service.hints(session, cluster)
         items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping)))
+        refusal: str | None = None
+        skipping = False
         with closing(items):
             for item in items:
                 if service.stopping.is_set():
                     raise Problem(Code.SOURCE_FAILED, "The service is stopping.")
                 if isinstance(item, Heading):
+                    # One stray file must not hold up the logs after it.
+                    if skipping := not clusters.takes(cast(Scheduler, settings.scheduler), item.scheduler):
+                        refusal = refusal or (
+                            f"{quoted(item.name, 300)} is {item.scheduler} output, and this is a {settings.scheduler} "
+                            "cluster, so it was skipped. Narrow the cluster's logs setting."
+                        )
+                        continue
                     if item.scheduler is not loading.scheduler:
                         loading.commit()
                     loading.name, loading.scheduler = item
@@ -126,8 +137,10 @@ class Collector:
                     loading.commit()
                     with service.engine.writing(cluster) as session:
                         sources.save_state(session, cluster, source.name, item.state)
-                else:
+                elif not skipping:
                     loading.add(item)
+        if refusal:
+            raise Problem(Code.WRONG_SCHEDULER, refusal)
 
     def _note(self, cluster: str, source: Source, error: str | None) -> None:
         if error:

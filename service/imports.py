@@ -112,7 +112,10 @@ class _Import:
                 batch_start = text.bytes_read
         if not loading.sound and loading.warnings and not kind.recognises(text.head):
             raise Problem(Code.UNKNOWN_FORMAT, f"Nothing here reads as {kind.name}. {loading.warnings[0].message}")
-        return Receipt(cluster=self.cluster, file=name, format=kind.name, **asdict(loading.finish(even_nothing=True)))
+        tally = loading.finish(even_nothing=True)
+        if not (loading.sound or tally.skipped or tally.warnings):
+            tally.warnings.append(Remark("EMPTY_FILE", f"{name} reads as {kind.name}, and holds no record."))
+        return Receipt(cluster=self.cluster, file=name, format=kind.name, **asdict(tally))
 
     def _format(self, text: Text) -> Format | None:
         """None for an empty file, which a log is just after its rotation."""

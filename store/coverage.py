@@ -117,3 +117,13 @@ def _reported(islands: list[tuple[str, int, Stretch]]) -> Reported:
     for view, length, part in islands:
         views[view] += without([part], longer[length])
     return Reported({view: merged(parts) for view, parts in views.items()}, len(lengths) > 1)
+
+
+def shifted(before: dict[tuple[str, Origin], Log], after: dict[tuple[str, Origin], Log]) -> Stretches:
+    """Where coverage changed. A new day can turn the gap beside it from unknown to idle."""
+    changed: Stretches = []
+    for log in before.keys() | after.keys():
+        old, new = before.get(log, Log([], {})), after.get(log, Log([], {}))
+        for first, second in ((old.covered, new.covered), (old.doubtful, new.doubtful)):
+            changed += without(first, second) + without(second, first)
+    return changed

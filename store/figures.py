@@ -36,7 +36,7 @@ def load(session: Session, cluster: str, batch: Sequence[Figure], outcome: Outco
         known = best.get(identity)
         if known is None:
             outcome.new += 1
-        elif figure == known or better_figure(known, figure) is known:
+        elif figure == known or (figure := better_figure(known, figure)) == known:
             outcome.unchanged += 1
             continue
         else:

@@ -10,8 +10,8 @@ from ..model import clock
 from ..model.copies import one_run, standing, usage_of, worth_keeping
 from ..model.flaws import Flaw
 from ..model.records import Run
-from ..model.stretches import Stretches, merged, without
-from . import coverage, findings, rollup
+from ..model.stretches import Stretches, merged
+from . import findings, rollup
 from .engine import Session
 from .findings import Finding
 from .outcome import Outcome
@@ -114,7 +114,6 @@ def _replace(
     copies: list[Run],
     zone: ZoneInfo,
 ) -> Stretches:
-    before = coverage.logs(session, [cluster], zone)
     if removed:
         _stage_jobs(session, "changed_jobs", jobs)
         for table in ("runs", "run_copies"):
@@ -123,22 +122,15 @@ def _replace(
     if copies:
         insert(session, "run_copies", cluster, copies)
 
-    if days := _days([run for run in added if run.ended_at is not None], zone):
+    if days := days_of([run for run in added if run.ended_at is not None], zone):
         rollup.add(session, cluster, staged, days, zone)
     if gone := [run for run in removed if run.ended_at is not None]:
-        rollup.redo(session, cluster, _days(gone, zone), zone, {run.user_name or "" for run in gone})
-
-    # A new day can turn the gap beside it from unknown to idle.
-    after, nothing = coverage.logs(session, [cluster], zone), coverage.Log([], {})
-    shifted: Stretches = []
-    for log in before.keys() | after.keys():
-        old, new = before.get(log, nothing), after.get(log, nothing)
-        for first, second in ((old.covered, new.covered), (old.doubtful, new.doubtful)):
-            shifted += without(first, second) + without(second, first)
-    return _days(added + removed, zone) + shifted
+        rollup.redo(session, cluster, days_of(gone, zone), zone, {run.user_name or "" for run in gone})
+    return days_of(added + removed, zone)
 
 
-def _days(runs: list[Run], zone: ZoneInfo) -> Stretches:
+def days_of(runs: list[Run], zone: ZoneInfo) -> Stretches:
+    """The days whose answers these runs bear on."""
     lives: set[tuple[int, int]] = set()
     quarter = clock.HOUR // 4  # local days start on one, and there are far fewer of them than of runs
     for run in runs:

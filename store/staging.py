@@ -45,11 +45,11 @@ def columns_of(names: Sequence[str], types: Sequence[pa.DataType], rows: Iterabl
     )
 
 
-def insert(session: Session, into: str, cluster: str, records: Sequence[_Record]) -> str:
+def insert(session: Session, into: str, cluster: str, records: Sequence[_Record], staged_as: str | None = None) -> str:
     """Insert records, and return SQL that reads them again within this transaction."""
-    columns = ", ".join(records[0]._fields)
-    session.stage(f"new_{into}", table_of(records))
-    staged = f"(SELECT $cluster::text AS cluster, {columns} FROM new_{into})"
+    columns, name = ", ".join(records[0]._fields), staged_as or f"new_{into}"
+    session.stage(name, table_of(records))
+    staged = f"(SELECT $cluster::text AS cluster, {columns} FROM {name})"
     session.run(f"INSERT INTO {into} (cluster, {columns}) SELECT * FROM {staged} AS staged", {"cluster": cluster})
     return staged
 

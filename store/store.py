@@ -10,8 +10,9 @@ from ..model import clock
 from ..model.records import Fetched, Figure, Run, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings import Settings
+from ..model.stretches import Stretches
 from ..model.words import Scheduler
-from . import clusters, figures, findings, gauges, rollup, runs, snapshots, versions
+from . import clusters, coverage, figures, findings, gauges, rollup, runs, snapshots, unfinished, versions
 from .engine import Engine, Session
 from .findings import Finding
 from .migrations import migrate, note, noted
@@ -70,8 +71,8 @@ def load(
         zone = reporting_zone(session)
         changed = findings.note(session, cluster, kinds[Finding])
         changed += findings.note_fetched(session, cluster, kinds[Fetched])
-        if kinds[Run]:
-            changed += runs.load(session, cluster, kinds[Run], zone, outcome)
+        if kinds[Run] or kinds[Unfinished]:
+            changed += _load_runs(session, cluster, kinds[Run], kinds[Unfinished], zone, outcome)
         if kinds[Figure]:
             changed += figures.load(session, cluster, kinds[Figure], outcome)
         if kinds[Size]:
@@ -79,3 +80,15 @@ def load(
         changed += gauges.load(session, cluster, kinds[Gauges], outcome)
         versions.raise_months(session, cluster, changed, zone)
         versions.raise_scopes(session, snapshots.load(session, cluster, kinds[Snapshot], outcome))
+
+
+def _load_runs(
+    session: Session, cluster: str, logged: list[Run], lists: list[Unfinished], zone: ZoneInfo, outcome: Outcome
+) -> Stretches:
+    before = coverage.logs(session, [cluster], zone)
+    changed = runs.load(session, cluster, logged, zone, outcome) if logged else []
+    if changed:
+        changed += unfinished.hide_logged(session, cluster, changed[0][0], zone)
+    if lists:
+        changed += unfinished.load(session, cluster, lists, zone, outcome)
+    return changed and changed + coverage.shifted(before, coverage.logs(session, [cluster], zone))

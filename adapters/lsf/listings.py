@@ -3,8 +3,9 @@
 import re
 from typing import TextIO
 
-from ...model.configuration import SNAPSHOT_BYTES, SNAPSHOT_LINES, Listing
+from ...model.configuration import Listing
 from ...model.errors import Code, Problem, quoted
+from ...model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
 from ...model.samples import Snapshot
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ...model.errors import Code, Problem, quoted
+from ...model.glossary import GLOSSARY
 from ...model.records import Record, SetAside, Skipped
 from ...model.samples import Size, Snapshot, Statistics, Topic
 from ..format import Hints
@@ -81,6 +82,8 @@ def _sample(stats: Whole, system: dict[str, str], hints: Hints) -> Iterator[Reco
     # To leave such a value out would say that it is 0.
     if huge := next((name for name, number in numbers.items() if abs(number) > _LARGEST), None):
         yield SetAside(stats.line, f"the statistics have an impossibly large value for {huge}")
+    elif bad := next((name for name in written if name in GLOSSARY and name not in numbers), None):
+        yield SetAside(stats.line, f"the statistics' {bad} is {quoted(written[bad])}, which is not a number")
     elif at is None:
         yield SetAside(stats.line, f"the statistics have the impossible time {quoted(system['time'])}")
     elif not numbers:

@@ -125,3 +125,30 @@ def test_a_token_limited_to_users_cannot_read_about_whole_clusters(site):
         403,
     ]
     assert (len(site.get("findings")["rows"]), site.get("findings", headers=of_cluster)["rows"]) == (1, [])
+
+
+def test_a_gap_in_one_credential_type_is_found_though_another_type_covers_it(site):
+    hours = [f"2024-03-05T{hour}:00" for hour in (10, 11, 12)]
+    site.load(*(slot(at) for at in hours), *(slot(at, view="USER", name="user01") for at in hours[::2]))
+    [gap] = [row["message"] for row in site.get("findings")["rows"] if row["code"] == "GAP"]
+    assert "USER profile has nothing for 2024-03-05 11:00 to 2024-03-05 12:00" in gap
+
+
+def test_a_span_that_ends_with_a_half_read_slot_warns(site):
+    site.load(slot("2024-03-05T22:00"), slot("2024-03-05T23:00", quality=60))
+    span = {"since": "2024-03-05T22:00", "until": "2024-03-06", "measures": "coreHours"}
+    assert site.codes(**span) == ["STILL_RUNNING"]
+    site.load(slot("2024-03-05T23:00"))
+    assert site.codes(**span) == []
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_copies_of_a_slot_that_were_asked_for_other_attributes_are_united(site, step):
+    copies = [
+        slot(core_hours=2, ended=None, attribute_names="IC,TPSD", attribute_values="120,7200"),
+        slot(core_ms=None, ended=3, attribute_names="IC,TJC", attribute_values="120,3"),
+    ]
+    for copy in copies[::step]:
+        site.load(copy)
+    assert (site.total(), site.total("jobsEnded")) == (2, 3)
+    assert site.load(*copies).unchanged == 2

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from corehours.model import limits
+from corehours.model import clock, limits
 from support.resource_manager import EPOCH, Reply, ResourceManager, captured
 from support.samples import sample
 from support.servers import find_program, free_port
@@ -440,3 +440,47 @@ def test_kerberos_signs_in_once_and_then_uses_the_cookie(kdc, embedded, rm, tmp_
     poll(embedded)
     assert len(tokens) == 2
     assert not [secret for secret in (*tokens, COOKIE, "Traceback") if secret in caplog.text]
+
+
+def poll_at(site, at, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(clock, "now", lambda: at)
+        poll(site)
+
+
+def test_containers_are_counted_once_across_the_failover(embedded, rm, rm2, monkeypatch):
+    watch(embedded, rm.url, rm2.url)
+    lines = [json.loads(line) for line in sample("yarn/3.4.1-capacity/jmx-root-polls.jsonl").read_text().splitlines()]
+    rm2.epoch += 1
+    counts = []
+    for number, (first, second) in enumerate(zip(lines[::2], lines[1::2], strict=True)):
+        if number == 10:
+            rm.ha_state, rm2.ha_state = "STANDBY", "ACTIVE"
+        rm.replay_root_bean(first["response"])
+        rm2.replay_root_bean(second["response"])
+        poll_at(embedded, first["polledAt"], monkeypatch)
+        total = embedded.get("queue-history", cluster="c1")["total"]
+        counts.append((total["containerAllocations"], total["containerReleases"]))
+    # The last two containers are released between the last two polls.
+    assert counts[-2:] == [(31, 29), (31, 31)]
+
+
+@pytest.mark.parametrize(
+    ("capture", "partition", "utilization", "is_full", "is_waiting"),
+    [
+        ("3.4.1-capacity/0-no-nodes", None, None, False, False),
+        ("3.4.1-capacity/1-full", None, 1, True, True),
+        ("3.4.1-capacity/3-label-only", "gpu", 0.875, False, False),
+        ("3.4.1-capacity/4-fragmented", None, 0.875, False, True),
+        ("3.4.1-fair", None, 1, True, True),
+    ],
+)
+def test_fullness(embedded, rm, monkeypatch, capture, partition, utilization, is_full, is_waiting):
+    watch(embedded, rm.url, **({} if sample(f"yarn/{capture}/jmx-queues.json").exists() else {"jmx_urls": []}))
+    rm.replay(capture)
+    rm.apps = []
+    for at in (EPOCH, EPOCH + 30_000):
+        poll_at(embedded, at, monkeypatch)
+    total = embedded.get("saturation", cluster="c1", **({"partition": partition} if partition else {}))["total"]
+    assert total["utilization"] == pytest.approx(utilization)
+    assert (bool(total["hoursFull"]), bool(total["hoursWaiting"])) == (is_full, is_waiting)

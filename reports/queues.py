@@ -1,0 +1,133 @@
+"""The queues as last seen, and one queue over time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..model import clock
+from ..model.questions import Caveat
+from ..model.spans import Bounds, Span
+from ..model.stretches import Stretch, Stretches, clipped, merged
+from ..model.words import Interval
+from ..store import gauges
+from ..store.engine import Values
+from ..store.pieces import Grid
+from . import caveats
+from .plan import buckets_of, span_of
+from .reading import Answer, Reading, warning
+from .sampling import Feed, Samples, in_turn, laid_over, segments
+from .weights import Totals, added, mean, mean_sql
+
+_MEANS = (
+    *("allocated_memory_mib", "pending_memory_mib", "reserved_memory_mib", "allocated_cores", "pending_cores"),
+    *("waiting_jobs", "pending_containers", "running_jobs", "allocated_containers"),
+)
+_MAXIMA = ("pending_memory_mib", "waiting_jobs")
+_SUMS = {
+    "observed_ms": "sum(ms)",
+    **{key: sql for name in _MEANS for key, sql in mean_sql(name, name).items()},
+    **{f"{name}_max": f"max({name})" for name in _MAXIMA},
+}
+# A source that was sampled this long before the newest describes another time.
+_CONTEMPORARY = 900_000
+
+
+def queues(reading: Reading, cluster: str | None) -> Answer:
+    clusters = reading.whole_clusters("queues", cluster)
+    reading.depends_on(clusters)
+    rows = [row for name in clusters for row in _last_seen(reading, name)]
+    nothing = "No queue has been sampled. Set up collection, or import showq, bqueues or YARN's scheduler reply."
+    return {"rows": rows, "warnings": [] if rows else [warning(Caveat.NO_DATA, nothing, cluster)]}
+
+
+def _last_seen(reading: Reading, cluster: str) -> list[Answer]:
+    """What the newest source lacks comes from others of about the same time."""
+    latest = [entry for entry in gauges.latest(reading.session, cluster) if any(queue.queue for queue in entry[2])]
+    rows: dict[tuple[str, str], Answer] = {}
+    for _, at, states in latest:
+        for state in states if at >= latest[0][1] - _CONTEMPORARY else ():
+            if state.queue is not None:
+                fresh = {"cluster": cluster, "name": state.queue, "seen_at": clock.local(at, reading.zone)}
+                row = rows.setdefault((state.queue, state.partition or ""), fresh)
+                row |= {name: value for name, value in state._asdict().items() if row.get(name) is None}
+    return [rows[key] for key in sorted(rows)]
+
+
+def queue_history(
+    reading: Reading, cluster: str, queue: str | None, partition: str | None, during: Span, interval: Interval | None
+) -> Answer:
+    reading.whole_clusters("queueHistory", cluster)
+    bounds = reading.bounds(during)
+    samples = Samples(reading, cluster, queue, partition, bounds)
+    feeds = samples.feeds(_MEANS)
+    span = span_of(bounds, [part for feed in feeds for part in feed.observed], interval)
+    buckets = buckets_of(span, interval, bounds.zone)
+
+    sums: dict[int, list[Totals]] = defaultdict(list)
+    for feed, times in in_turn(feeds):
+        values = Values()
+        pieces = laid_over(
+            reading, samples.states(feed.source, values), "bucket integer", segments(times, buckets), values
+        )
+        sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM {pieces} AS piece GROUP BY bucket"
+        for index, *row in reading.session.rows(sql, values):
+            sums[index].append(dict(zip(_SUMS, row, strict=True)))
+    for feed, times in in_turn(samples.feeds(["containers_allocated"])):
+        for index, totals in _containers(reading, samples, feed, times, buckets):
+            sums[index].append(totals)
+
+    by_bucket = [added(sums[index]) for index in range(len(buckets))]
+    total = added(by_bucket)
+    warnings = [] if feeds else samples.unknown_name()
+    if span is None:
+        warnings.append(warning(Caveat.NO_DATA, f"{cluster} has no samples for this question.", cluster))
+    else:
+        warnings += caveats.gaps(cluster, merged(part for feed in feeds for part in feed.observed), bounds, span)
+    if restarts := total.get("restarts"):
+        message = f"The counters started again {restarts:,} times. Containers around a restart are an estimate."
+        warnings.append(warning(Caveat.COUNTERS_RESTARTED, message, cluster))
+    rows = [_row(totals, bucket, bounds) for totals, bucket in zip(by_bucket, buckets, strict=True)]
+    return {"rows": rows, "total": _row(total, span, bounds), "warnings": warnings}
+
+
+def _containers(
+    reading: Reading, samples: Samples, feed: Feed, times: Stretches, buckets: list[Stretch]
+) -> Iterator[tuple[int, Totals]]:
+    """A change counts where it was seen. One that built up in a silence is real, but has no part in a rate."""
+    if not (parts := segments(times, buckets)):
+        return
+    for since, until, index in parts:
+        yield index, {"counted_ms": until - since, "allocated": 0, "released": 0}
+    values = Values()
+    grid = Grid([part[:2] for part in parts], values)
+    resumed = {since for since, _ in feed.observed if clipped(times, since, since + 1)}
+    tags = values.table(
+        "segment bigint, bucket integer, resumed boolean", [(p[0], p[2], p[0] in resumed) for p in parts]
+    )
+    for index, after_silence, allocated, released, restarts in reading.session.rows(
+        f"""SELECT bucket, resumed AND sampled_at = segment, sum(allocated), sum(released),
+            count(*) FILTER (WHERE restarted)
+        FROM {samples.counters(feed.source, values)} AS change
+        JOIN {grid.table} AS grid ON grid.cell = {grid.cell("sampled_at")} AND sampled_at >= lo AND sampled_at < hi
+        JOIN {tags} AS tags USING (segment) GROUP BY 1, 2""",
+        values,
+    ):
+        unseen = {"unseen_allocated": allocated, "unseen_released": released} if after_silence else {}
+        yield index, {"allocated": allocated, "released": released, "restarts": restarts, **unseen}
+
+
+def _row(totals: Totals, time: Stretch | None, bounds: Bounds) -> Answer:
+    def rate(name: str) -> float | None:
+        watched = totals.get("counted_ms")
+        return (totals[name] - totals.get(f"unseen_{name}", 0)) * 1000 / watched if watched else None
+
+    return {
+        "start": time and clock.local(time[0], bounds.zone),
+        "end": time and clock.local(time[1], bounds.zone),
+        "hours_observed": totals.get("observed_ms", 0) / clock.HOUR,
+        **{f"{name}_mean": mean(totals, name) for name in _MEANS},
+        **{f"{name}_max": totals.get(f"{name}_max") for name in _MAXIMA},
+        "container_allocations": totals.get("allocated"),
+        "container_releases": totals.get("released"),
+        "container_allocations_per_second": rate("allocated"),
+        "container_releases_per_second": rate("released"),
+    }

@@ -1,0 +1,172 @@
+"""Queue samples as stretches of time: a sample stands until the next, unless that is long in coming."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..model.clock import DAY
+from ..model.errors import quoted, suggestion
+from ..model.questions import Caveat
+from ..model.spans import LATEST, Bounds
+from ..model.stretches import Stretch, Stretches, clipped, merged, without
+from ..store import gauges
+from ..store.engine import Row, Values
+from ..store.pieces import Grid
+from .reading import Answer, Reading, warning
+from .selection import checked_text
+
+_USUAL_POLL = 60_000
+_LONGEST_SILENCE = 900_000
+
+
+@dataclass(frozen=True)
+class Feed:
+    """One source's samples of one queue."""
+
+    source: str
+    observed: Stretches
+    # The columns that it ever gives a value for.
+    knows: frozenset[str]
+
+
+class Samples:
+    """Those of one queue and partition, within a span. Without a queue: the whole cluster."""
+
+    def __init__(
+        self, reading: Reading, cluster: str, queue: str | None, partition: str | None, bounds: Bounds
+    ) -> None:
+        self._reading, self._cluster = reading, cluster
+        self._names = {
+            "queue": queue and checked_text("queue", queue),
+            "partition_name": partition and checked_text("partition", partition),
+        }
+        self._step = (reading.settings.cluster(cluster).poll_seconds or 0) * 1000 or _USUAL_POLL
+        self.longest = max(_LONGEST_SILENCE, 3 * self._step)
+        since, until = self._span = bounds.stretch
+        # A day starts with a row for every queue.
+        self._window = f"sampled_at >= {(since - self.longest) // DAY * DAY} AND sampled_at < {until + self.longest}"
+        reading.depends_on(
+            [cluster], bounds.since and max(0, since - self.longest), bounds.until and until + self.longest
+        )
+
+    def _mine(self, values: Values, source: str | None = None, named: bool = True) -> str:
+        names = {"cluster": self._cluster, **({"source": source} if source else {}), **(self._names if named else {})}
+        parts = [f"{column} = {values.bind(name)}" if name else f"{column} IS NULL" for column, name in names.items()]
+        return " AND ".join([*parts, self._window])
+
+    def feeds(self, columns: Sequence[str]) -> list[Feed]:
+        """Those that give any of these columns. The one that gives the earlier columns comes first."""
+        values = Values()
+        rows = self._reading.session.rows(
+            f"""SELECT source, {", ".join(f"count({column}) > 0" for column in columns)} FROM gauges
+            WHERE {self._mine(values)} GROUP BY source""",
+            values,
+        )
+        return [
+            Feed(
+                source,
+                self._observed(source),
+                frozenset(column for column, has in zip(columns, known, strict=True) if has),
+            )
+            for source, *known in sorted(rows, key=lambda row: ([not has for has in row[1:]], row[0]))
+            if any(known)
+        ]
+
+    def _observed(self, source: str) -> Stretches:
+        values = Values()
+        edges = self._reading.session.rows(
+            f"""SELECT sampled_at, begins, ends FROM (
+                SELECT sampled_at, coalesce(sampled_at - lag(sampled_at) OVER polls > {self.longest}, true) AS begins,
+                    coalesce(lead(sampled_at) OVER polls - sampled_at > {self.longest}, true) AS ends
+                FROM polls WHERE {self._mine(values, source, named=False)} WINDOW polls AS (ORDER BY sampled_at)
+            ) AS poll WHERE begins OR ends ORDER BY sampled_at""",
+            values,
+        )
+        # The last sample before a silence stands for one poll's time.
+        stretches = zip(
+            (row[0] for row in edges if row[1]), (row[0] + self._step for row in edges if row[2]), strict=True
+        )
+        return clipped(merged(stretches), *self._span)
+
+    def states(self, source: str, values: Values) -> str:
+        """SQL for the source's rows, each with the since and until between which it stood."""
+        days = f"""(SELECT day, lead(first_poll, 1, {LATEST}) OVER (ORDER BY day) AS next_day FROM (
+            SELECT sampled_at / {DAY} AS day, min(sampled_at) AS first_poll FROM polls
+            WHERE {self._mine(values, source, named=False)} GROUP BY 1) AS day)"""
+        return f"""(SELECT state.*, sampled_at AS since, least(next_change, next_day) AS until FROM (
+                SELECT *, lead(sampled_at) OVER (ORDER BY sampled_at) AS next_change FROM gauges
+                WHERE {self._mine(values, source)}
+            ) AS state JOIN {days} AS days ON days.day = sampled_at / {DAY} WHERE NOT gone)"""
+
+    def counters(self, source: str, values: Values) -> str:
+        """SQL for each change of the container counters: sampled_at, allocated, released and restarted."""
+        names = {"allocated": "containers_allocated", "released": "containers_released", "epoch": "epoch"}
+        before = ", ".join(
+            f"{column} AS {name}, lag({column}) OVER changes AS old_{name}" for name, column in names.items()
+        )
+        # After a failover the counters hold the recovered containers again, so only what is live can be compared.
+        return f"""(SELECT sampled_at, restarted,
+                CASE WHEN restarted THEN greatest(0, allocated - (old_allocated - old_released))
+                    ELSE allocated - old_allocated END AS allocated,
+                CASE WHEN restarted THEN released ELSE released - old_released END AS released
+            FROM (
+                SELECT *, allocated < old_allocated OR released < old_released
+                    OR coalesce(epoch <> old_epoch, false) AS restarted
+                FROM (
+                    SELECT sampled_at, {before}
+                    FROM (SELECT * FROM gauges WHERE {self._mine(values, source)}) AS gauge
+                    JOIN (SELECT sampled_at, epoch FROM polls WHERE {self._mine(values, source, named=False)}) AS poll
+                        USING (sampled_at)
+                    WHERE containers_allocated IS NOT NULL AND containers_released IS NOT NULL
+                    WINDOW changes AS (ORDER BY sampled_at)
+                ) AS pair WHERE old_allocated IS NOT NULL
+            ) AS change)"""
+
+    def unknown_name(self) -> list[Answer]:
+        """For when there is no feed: a name that is misspelt should not look like a quiet time."""
+        self._reading.depends_on([self._cluster])
+        seen = [queue for *_, queues in gauges.latest(self._reading.session, self._cluster) for queue in queues]
+        known = {"queue": {queue.queue for queue in seen}, "partition_name": {queue.partition for queue in seen}}
+        return [
+            warning(
+                Caveat.UNKNOWN_VALUE,
+                f"The last sample has no {column.removesuffix('_name')} {quoted(name)}. "
+                + suggestion(name, sorted(filter(None, known[column]))),
+                self._cluster,
+            )
+            for column, name in self._names.items()
+            if name and name not in known[column]
+        ]
+
+
+def in_turn(feeds: Iterable[Feed]) -> list[tuple[Feed, Stretches]]:
+    """Sources describe the same queues, so each answers only for the time that no better one observed."""
+    taken: Stretches = []
+    turns: list[tuple[Feed, Stretches]] = []
+    for feed in feeds:
+        if own := without(feed.observed, taken):
+            turns.append((feed, own))
+            taken = merged(taken + own)
+    return turns
+
+
+def segments(times: Stretches, buckets: Sequence[Stretch], cuts: Iterable[int] = ()) -> list[tuple[int, int, int]]:
+    """(since, until, the bucket's index) for the parts of `times` in each bucket, cut also at `cuts`."""
+    cuts = sorted(cuts)
+    return [
+        (low, high, index)
+        for index, bucket in enumerate(buckets)
+        for since, until in clipped(times, *bucket)
+        for low, high in pairwise([since, *(cut for cut in cuts if since < cut < until), until])
+    ]
+
+
+def laid_over(reading: Reading, states: str, columns: str, parts: Sequence[Row], values: Values) -> str:
+    """SQL for states cut to segments, with `low`, `high` and `ms`. Each part is since, until, then `columns`."""
+    grid = Grid([part[:2] for part in parts], values)
+    tags = values.table(f"segment bigint, {columns}", [(part[0], *part[2:]) for part in parts])
+    return f"""(SELECT *, greatest(since, lo) AS low, least(until, hi) AS high,
+            least(until, hi) - greatest(since, lo) AS ms
+        FROM (SELECT *, {grid.cells(reading.session, "since", "until - 1")} AS cell FROM {states} AS state
+            WHERE since < {grid.until} AND until > {grid.since}) AS state
+        JOIN {grid.table} AS grid USING (cell) JOIN {tags} AS tags USING (segment) WHERE since < hi AND until > lo)"""

@@ -1,0 +1,194 @@
+"""How long a cluster was full, and what was waiting then."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..model import clock
+from ..model.errors import Code, Problem
+from ..model.questions import Caveat, Filter
+from ..model.spans import Span
+from ..model.stretches import Stretch, Stretches, clipped, common, merged, without
+from ..model.words import Dimension, Interval, Origin
+from ..store.engine import Values
+from ..store.pieces import COUNTED
+from . import capacity, caveats, occupancy
+from .origins import WHOLE_JOBS
+from .plan import Plan
+from .reading import Answer, Reading, told, warning
+from .sampling import Samples, in_turn, laid_over, segments
+from .selection import Selection
+from .weights import Totals, added, mean, mean_sql
+
+_QUEUED = ("waiting_jobs", "pending_cores", "pending_memory_mib", "pending_containers")
+_SUMS = {
+    "observed_ms": "sum(ms)",
+    "rebuilt_ms": "sum(CASE WHEN rebuilt THEN ms END)",
+    "full_ms": "sum(CASE WHEN is_full THEN ms WHEN NOT is_full THEN 0 END)",
+    "waiting_ms": "sum(CASE WHEN waiting THEN ms WHEN NOT waiting THEN 0 END)",
+    "blocked_ms": """sum(CASE WHEN is_full IS NULL OR waiting IS NULL THEN NULL
+        WHEN waiting AND NOT is_full THEN ms ELSE 0 END)""",
+    "unsized_ms": "sum(CASE WHEN is_full IS NULL AND needs_size THEN ms END)",
+    "waiting_jobs_max": "max(CASE WHEN is_full THEN waiting_jobs END)",
+    **mean_sql("used", "used"),
+    **{key: sql for name in _QUEUED for key, sql in mean_sql(name, name, "is_full").items()},
+}
+# A log covers today to its end, so an answer that reaches past now ages by itself.
+_OPEN_DAY_MS = 60_000
+
+
+@dataclass(frozen=True)
+class Question:
+    cluster: str
+    partition: str | None = None
+    during: Span = field(default_factory=Span)
+    interval: Interval = Interval.DAY
+    threshold: float = 0.95
+
+
+def saturation(reading: Reading, question: Question) -> Answer:
+    if not 0 < question.threshold <= 1:
+        raise Problem(Code.INVALID_ARGUMENT, "threshold is a fraction above 0 and at most 1: for 95 %, give 0.95.")
+    reading.whole_clusters("saturation", question.cluster)
+    report = _Report(reading, question)
+    sums = report.sums()
+    by_bucket = [added(sums[index]) for index in range(len(report.plan.buckets))]
+    total = added(by_bucket)
+    return {
+        "rows": [report.row(totals, bucket) for totals, bucket in zip(by_bucket, report.plan.buckets, strict=True)],
+        "total": report.row(total, report.plan.span),
+        "warnings": list(report.warnings(total)),
+    }
+
+
+class _Report:
+    def __init__(self, reading: Reading, question: Question) -> None:
+        self._reading, self._question, self._cluster = reading, question, question.cluster
+        bounds = reading.bounds(question.during)
+        self._samples = Samples(reading, self._cluster, None, question.partition, bounds)
+        feeds = self._samples.feeds(
+            [*_QUEUED, "total_memory_mib", "total_cores", "allocated_memory_mib", "allocated_cores"]
+        )
+        self._turns = in_turn(feed for feed in feeds if feed.knows & {"allocated_memory_mib", "allocated_cores"})
+        self._sampled = merged(part for _, times in self._turns for part in times)
+        # Job records do not name a partition.
+        origins = set[Origin]() if question.partition else set(Origin) - {WHOLE_JOBS}
+        selection = Selection(reading, Filter({Dimension.CLUSTER: (self._cluster,)}))
+        self.plan = Plan(reading, selection, bounds, question.interval, (), origins, self._sampled)
+        unsampled = [(source, without(source.covered, self._sampled)) for source in self.plan.sources]
+        if any(times and times[-1][1] > reading.now for _, times in unsampled):
+            reading.expires(reading.now + _OPEN_DAY_MS)
+        self._rebuilt = [(source, past) for source, times in unsampled if (past := clipped(times, 0, reading.now))]
+
+    def sums(self) -> dict[int, list[Totals]]:
+        values, settings = Values(), self._reading.settings.cluster(self._cluster)
+        parts: list[str] = []
+        for feed, times in self._turns:
+            sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
+            states = self._samples.states(feed.source, values)
+            parts.append(self._pieces(occupancy.sampled(states, sized), times, not sized, False, values))
+        for source, times in self._rebuilt:
+            build = occupancy.from_runs if source.views is None else occupancy.from_slots
+            parts.append(self._pieces(build(source, (times[0][0], times[-1][1]), values), times, True, True, values))
+        sums: dict[int, list[Totals]] = defaultdict(list)
+        if not parts:
+            return sums
+
+        piece = f"""SELECT *, used >= {values.bind(self._question.threshold)}::double precision AS is_full,
+                greatest({", ".join(_QUEUED)}) > 0 AS waiting
+            FROM (SELECT *, {occupancy.used(settings.enforces_cores)} AS used
+                FROM ({" UNION ALL ".join(parts)}) AS part) AS piece"""
+        for index, *row in self._reading.session.rows(
+            f"""WITH piece AS MATERIALIZED ({piece})
+            SELECT * FROM (SELECT bucket, {", ".join(f"{sql} AS {name}" for name, sql in _SUMS.items())}
+                FROM piece GROUP BY bucket) AS sums
+            LEFT JOIN ({self._waits(values)}) AS waits USING (bucket)""",
+            values,
+        ):
+            sums[index].append(dict(zip((*_SUMS, "wait_ms", "waits"), row, strict=True)))
+        return sums
+
+    def _pieces(self, states: str, times: Stretches, needs_size: bool, rebuilt: bool, values: Values) -> str:
+        """States that carry no totals are measured against the cluster's capacity at the time."""
+        known = needs_size and not self._question.partition
+        sizes = [
+            capacity.sizes(self._reading, self._cluster, self.plan.bounds.until, what) if known else []
+            for what in capacity.RESOURCES
+        ]
+        rows = [
+            (
+                *part,
+                *(next((size for since, until, size in steps if since <= part[0] < until), None) for steps in sizes),
+            )
+            for part in segments(times, self.plan.buckets, {since for steps in sizes for since, _, _ in steps})
+        ]
+        pieces = laid_over(self._reading, states, "bucket integer, size_cores bigint, size_memory bigint", rows, values)
+        return f"""SELECT bucket, low, high, ms, {rebuilt} AS rebuilt, {needs_size} AS needs_size,
+            busy_cores, coalesce(total_cores, size_cores) AS total_cores, enforces_cores,
+            busy_memory, coalesce(total_memory_mib, size_memory) AS total_memory, {", ".join(_QUEUED)}
+            FROM {pieces} AS piece"""
+
+    def _waits(self, values: Values) -> str:
+        """The waits of the jobs that were submitted while it was full."""
+        logs = [source for source in self.plan.sources if source.views is None]
+        shifts = [(str(source.origin), *part) for source in logs for part in source.answers]
+        if not shifts or self.plan.span is None:
+            return "SELECT 0 AS bucket, NULL::bigint AS wait_ms, NULL::bigint AS waits"
+        # Running maxima along the time line tell each submit the last full piece that began before it.
+        return f"""SELECT full_bucket AS bucket, sum(wait_ms) AS wait_ms, count(*) AS waits FROM (
+                SELECT moment, wait_ms, max(high) OVER line AS full_until, max(bucket) OVER line AS full_bucket FROM (
+                    SELECT low AS moment, 0 AS turn, high, bucket, NULL::bigint AS wait_ms FROM piece WHERE is_full
+                    UNION ALL
+                    SELECT submitted_at, 1, NULL, NULL, wait_ms FROM runs
+                    JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
+                        ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
+                    WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
+                        AND wait_ms IS NOT NULL AND result <> 'REQUEUED'
+                        AND submitted_at >= {self.plan.span[0]} AND submitted_at < {self.plan.span[1]}
+                ) AS event WINDOW line AS (ORDER BY moment, turn ROWS UNBOUNDED PRECEDING)
+            ) AS event WHERE wait_ms IS NOT NULL AND moment < full_until GROUP BY full_bucket"""
+
+    def row(self, totals: Totals, time: Stretch | None) -> Answer:
+        def hours(name: str) -> float | None:
+            return totals[name] / clock.HOUR if name in totals else None
+
+        return {
+            "start": time and clock.local(time[0], self.plan.zone),
+            "end": time and clock.local(time[1], self.plan.zone),
+            "reconstructed": "rebuilt_ms" in totals,
+            "hours_observed": hours("observed_ms") or 0.0,
+            "hours_full": hours("full_ms"),
+            "hours_waiting": hours("waiting_ms"),
+            "hours_waiting_not_full": hours("blocked_ms"),
+            "utilization": mean(totals, "used"),
+            "waiting_jobs_when_full_mean": mean(totals, "waiting_jobs"),
+            "waiting_jobs_when_full_max": totals.get("waiting_jobs_max"),
+            "waiting_cores_when_full_mean": mean(totals, "pending_cores"),
+            "waiting_memory_mib_when_full_mean": mean(totals, "pending_memory_mib"),
+            "waiting_containers_when_full_mean": mean(totals, "pending_containers"),
+            "wait_seconds_when_full_mean": totals["wait_ms"] / totals["waits"] / 1000 if totals.get("waits") else None,
+        }
+
+    def warnings(self, total: Totals) -> Iterator[Answer]:
+        plan, cluster = self.plan, self._cluster
+        if self._question.partition and not self._turns:
+            yield from self._samples.unknown_name()
+        if plan.span is None:
+            yield warning(Caveat.NO_DATA, f"{cluster} has neither samples nor job records for this question.", cluster)
+            return
+        yield from caveats.gaps(cluster, merged(self._sampled + plan.covered[cluster]), plan.bounds, plan.span)
+        if total.get("unsized_ms"):
+            yield warning(
+                Caveat.UNKNOWN_CAPACITY,
+                f"The capacity of {cluster} is not known for {total['unsized_ms'] / clock.HOUR:,.1f} hours of the "
+                "span, so neither is whether it was full. Add capacity = [{ since = DATE, cores = N }] under "
+                f"[clusters.{cluster}] in the settings; for YARN, with memory_gib = N.",
+                cluster,
+            )
+        for source, times in self._rebuilt:
+            log = plan.holdings[cluster].logs.get(source.origin)
+            if log and (doubtful := common(times, log.doubtful)):
+                message = f"No run of {cluster} ended in {told(doubtful, plan.zone)}, so its log may lack a file."
+                yield warning(Caveat.LOG_MAY_BE_MISSING, message, cluster)
+        if self._rebuilt:
+            yield from caveats.set_aside(self._reading, [cluster], plan.bounds.since, plan.bounds.until)
