@@ -15,6 +15,8 @@ from .staging import insert, record_of, storable
 _MARK = "~"
 _LISTED = f"cluster = $cluster AND ended_at IS NULL AND key LIKE '%{_MARK}'"
 _STATE = "unfinished"
+# An entry's times are cut to the minute, and the list may be dated a little late.
+_ROUGHLY_MS = 5 * 60_000
 _COLUMNS = ", ".join(Run._fields)
 
 
@@ -48,13 +50,15 @@ def hide_logged(session: Session, cluster: str, since: int, zone: ZoneInfo) -> S
 
 def _hide(session: Session, cluster: str, logged: str, at: int) -> list[Run]:
     # The first test needs no local time, so it holds even if the cluster's zone is set wrong.
+    # A job that is requeued at once starts twice in one minute: an entry that outlasts the logged run is the rerun.
     rows = session.rows(
         f"""DELETE FROM runs WHERE {_LISTED} AND EXISTS (SELECT 1 FROM {logged} AS logged
             WHERE logged.cluster = runs.cluster AND logged.origin = runs.origin AND logged.job_id = runs.job_id
                 AND logged.ended_at IS NOT NULL AND (
                     (logged.submitted_at <= {at} AND logged.ended_at > {at})
                     OR (abs(logged.submitted_at - runs.submitted_at) < 60000
-                        AND coalesce(logged.started_at >= runs.started_at, logged.result <> 'REQUEUED'))))
+                        AND coalesce(logged.started_at >= runs.started_at, logged.result <> 'REQUEUED')
+                        AND NOT (logged.result = 'REQUEUED' AND runs.seen_at > logged.ended_at + {_ROUGHLY_MS}))))
         RETURNING {_COLUMNS}""",
         {"cluster": cluster},
     )

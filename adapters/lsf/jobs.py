@@ -118,6 +118,7 @@ def _run(row: Row, hints: Hints) -> Run:
         application=row.name("APPLICATION"),
         native_state=row.name("STAT"),
         requested_cores=row.number("MIN_REQ_PROC") or row.number("NREQ_SLOT") or None,
+        forwarded_to=_destination(row),
     )
     if started_at is None:
         return run
@@ -135,6 +136,12 @@ def _job_id(row: Row) -> str:
     if not index and "JOBINDEX" not in row.cells and (named := _ELEMENT_NAME.fullmatch(row.cells.get("JOB_NAME", ""))):
         index = int(named[1])
     return f"{found[1]}[{index}]" if index else found[1]
+
+
+def _destination(row: Row) -> str | None:
+    """A forwarded job's hosts read host@cluster, and the cluster that runs it lists it too."""
+    first = _HOST.fullmatch(row.cells.get("EXEC_HOST", "").partition(":")[0])
+    return (first[2].partition("@")[2] or None) if first else None
 
 
 def _stretch(row: Row, hints: Hints) -> tuple[int, int | None]:

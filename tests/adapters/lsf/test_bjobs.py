@@ -11,7 +11,7 @@ from corehours.model.errors import Problem
 from corehours.model.records import SetAside, Skipped, Unfinished
 from corehours.model.words import Origin, Result
 from support.reading import records_of
-from support.records import HOUR, ms
+from support.records import HOUR, acct, job, ms
 from support.samples import sample
 
 BJOBS = formats.named("lsf-bjobs")
@@ -166,3 +166,21 @@ def test_a_table_is_refused_with_the_command_to_use():
     assert BJOBS.recognises(table)
     with pytest.raises(Problem, match="-json"):
         read(table)
+
+
+def test_a_running_forwarded_job_counts_once_when_its_destination_is_skipped(site):
+    site.restart(clusters={"near": {"scheduler": "LSF", "commands": False, "skip_forwarded_to": ["far"]}})
+    near = document({"EXEC_HOST": "4*n1@far:2*n2@far"}, {"JOBID": "813", "EXEC_HOST": "n9"})
+    site.imported(near.encode(), cluster="near", at=NOON)
+    site.imported(document({"JOBID": "77"}).encode(), cluster="far", at=NOON, create=True)
+    assert site.by_key(groupBy="cluster") == {"far": 6 * 2, "near": 1 * 2}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("run_seconds", "core_seconds"), [(7200, 6 * (10 + 7200)), (8, 6 * 10)])
+def test_a_run_requeued_at_once_hides_its_own_entry_and_not_the_reruns(site, order, run_seconds, core_seconds):
+    first = job("2024-03-05T10:00:05", "2024-03-05T10:00:15", 6, submit="2024-03-05T09:30:20", job_id=812)
+    files = [acct(first._replace(result=Result.REQUEUED)), document({"RUN_TIME": f"{run_seconds} second(s)"}).encode()]
+    for file in files[::order]:
+        site.imported(file, at=NOON)
+    assert site.total() * 3600 == pytest.approx(core_seconds)
