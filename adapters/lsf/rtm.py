@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import TextIO
+from typing import NamedTuple, TextIO
 from zoneinfo import ZoneInfo
 
 from ...model import clock
@@ -41,9 +41,17 @@ _ROLLED_UP = ("N/A", "#N/A", "NOT COLLECTED")
 _RESULTS = {"ENDED": Result.COMPLETED, "DONE": Result.COMPLETED, "EXITED": Result.FAILED, "EXIT": Result.FAILED}
 _TOTAL = re.compile(r"\b(sub)?totals?\b|\bsum\b", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[.,]\d{3}\b")
+# As a spreadsheet counts days, for 1982 to 2091.
+_SERIAL_DAY = re.compile(r"[3-6][0-9]{4}(?:[.,]0+)?")
 _DEFAULT_CUT = 1_000
 _ONE_DAY = timedelta(days=1)
 _BY_DAY = "In RTM's Daily Statistics, turn Summarize off and export again."
+
+
+class _Grouping(NamedTuple):
+    line: int
+    jobs: int
+    core_ms: int
 
 
 def _read(text: TextIO, hints: Hints) -> Iterator[Record]:
@@ -85,6 +93,8 @@ def _read(text: TextIO, hints: Hints) -> Iterator[Record]:
             cause = f"line {winner[0]} has the same names and day with other figures, and counts in its place"
             yield SetAside(loser[0], cause)
     yield from (figure for _, figure in kept.values())
+    headers = {row.line: row.header_line for row in table}
+    yield from _mixed_groupings((headers[line], line, figure) for line, figure in kept.values())
     distinct = len({tuple(row.cells.values()) for row in table})
     if {_DEFAULT_CUT, _DEFAULT_CUT - unread} & {distinct, *sizes.values()} - {0}:
         yield _cut_short(max((figure.starts_at for _, figure in kept.values()), default=None))
@@ -135,6 +145,12 @@ def _day_of(row: Row, day: Spelling[date], zone: ZoneInfo) -> date | SetAside:
         raise Problem(
             Code.BAD_INPUT,
             f"This export is summarized: line {row.line} has N/A for its dates, so its usage fits no day. {_BY_DAY}",
+        )
+    if all(_SERIAL_DAY.fullmatch(cells[name]) for name in _DATES):
+        raise Problem(
+            Code.BAD_INPUT,
+            f"On line {row.line}, {quoted(cells['interval_start'])} is a spreadsheet's day number, which may count "
+            "from 1900 or from 1904. Format the dates as YYYY-MM-DD, and save again.",
         )
     days = spreadsheet.values(row, _DATES, day)
     if unread := next((name for name in _DATES if name not in days), None):
@@ -230,6 +246,27 @@ def _bad_number(row: Row, numbers: Mapping[str, Decimal]) -> str | None:
             continue
         return f"{name} is {quoted(cell)}, {fault}"
     return None
+
+
+def _mixed_groupings(rows: Iterable[tuple[int, int, Figure]]) -> Iterator[Noticed]:
+    """Takes each figure with the lines of its header and its own. A project or host may really be called N/A."""
+    days: defaultdict[tuple[int, int], dict[str, _Grouping]] = defaultdict(dict)
+    for header, line, figure in rows:
+        views = days[header, figure.starts_at]
+        first, jobs, core_ms = views.get(figure.view, (line, 0, 0))
+        views[figure.view] = _Grouping(first, jobs + (figure.ended or 0), core_ms + (figure.core_ms or 0))
+    for (_, at), views in days.items():
+        one, *others = views.values()
+        # Whole exports of one day agree on these two.
+        if other := next((each for each in others if (each.jobs, each.core_ms) != (one.jobs, one.core_ms)), None):
+            yield Noticed(
+                Flaw.POSSIBLY_LOST,
+                f"Lines {one.line} and {other.line} of an RTM export are of one day, and have N/A in different "
+                "columns. Such rows are read as exports that overlap, and are not added up. "
+                "If N/A is a name there, replace it with another and import again.",
+                at,
+            )
+            return
 
 
 def _cut_short(at: int | None) -> Noticed:

@@ -202,3 +202,18 @@ def test_of_several_clusters_only_the_one_named_loads():
 def test_an_export_as_long_as_rtms_limit_may_be_cut(count, copies, warned):
     records = read(export(*({"user": f"user{n}"} for n in range(count))) * copies)
     assert [record.flaw for record in records if isinstance(record, Noticed)] == [Flaw.POSSIBLY_LOST] * warned
+
+
+def test_serial_day_numbers_are_refused_as_such():
+    with pytest.raises(Problem, match=r'line 2, "45023" is a spreadsheet.s day number'):
+        read(export(dates("45023", "45024")))
+
+
+def test_rows_of_one_day_that_are_not_added_up_are_pointed_out():
+    def doubts(text):
+        return [record.message for record in read(text) if isinstance(record, Noticed)]
+
+    named_so = {"projectName": "N/A", "total_jobs": "1"}
+    [message] = doubts(export({}, named_so))
+    assert "Lines 2 and 3" in message
+    assert doubts(export({}) + export(named_so)) == doubts(export({}, {"projectName": "N/A"})) == []
