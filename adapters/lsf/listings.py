@@ -5,7 +5,9 @@ from typing import TextIO
 
 from ...model.configuration import Listing
 from ...model.errors import Code, Problem, quoted
+from ...model.flaws import Flaw
 from ...model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
+from ...model.records import Noticed
 from ...model.samples import Snapshot
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
@@ -30,11 +32,17 @@ def file_lines(stream: TextIO) -> list[str]:
     return _CONTROLS.sub("", text).split("\n")
 
 
-def output_lines(stream: TextIO) -> list[str]:
+def output_lines(stream: TextIO) -> tuple[list[str], list[Noticed]]:
+    """The lines, and a doubt if the last has no end: pasted text has none, and nor has a file that was cut off."""
     *lines, rest = file_lines(stream)
-    if rest and not is_prompt(rest):
-        raise cut_off("its last line has no line end", "Save it again or, if it is whole, end that line.")
-    return [line.rstrip() for line in lines]
+    lines = [line.rstrip() for line in lines]
+    if not rest or is_prompt(rest):
+        return lines, []
+    doubt = (
+        f"A list of parameters, resources or pools ends in {quoted(rest.strip())} with no line end. It was loaded, "
+        "and if it was cut off there, the rest shows as removed: save it again and import that."
+    )
+    return [*lines, rest.rstrip()], [Noticed(Flaw.POSSIBLY_LOST, doubt)]
 
 
 def is_prompt(line: str) -> bool:

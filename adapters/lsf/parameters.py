@@ -22,7 +22,9 @@ _DIRECTIVE = re.compile(r"\s*#(?:(if|elif)\b([\s(!]*time\s*\([^#]*)|(else|endif)
 _LONGEST_CONDITION = 1_000
 
 _TITLE = re.compile(r"^[ \t]*lsb\.params configuration at ", re.MULTILINE)
-_PRINTED = re.compile(r"^[ \t]+([A-Z][A-Z0-9_]*)[ \t]+=(.*)", re.MULTILINE)
+# Pasting may lose the indent. With neither that nor a blank before the =, it is a shell's variable.
+_PRINTED = re.compile(r"^(?:[ \t]+|(?=\w+[ \t]+=))([A-Z][A-Z0-9_]*)[ \t]*=(.*)", re.MULTILINE)
+_INDENTED = re.compile(r"^[ \t]+([A-Z][A-Z0-9_]*)[ \t]+=", re.MULTILINE)
 _PROSE = re.compile(r"^(?:Default Queues|Job Checking Interval):", re.MULTILINE)
 _WITH_UNIT = re.compile(r"(-?[0-9.]+) +(?:\([^()]*\)|seconds?|minutes?|hours?|days?)")
 
@@ -100,12 +102,13 @@ class _Branches:
 def _is_output(head: str) -> bool:
     if _SECTION.search(head):
         return False
-    known = any(name in DESCRIPTIONS for name, _ in _PRINTED.findall(head))
+    known = any(name in DESCRIPTIONS for name in _INDENTED.findall(head))
     return known or bool(_TITLE.search(head) or _PROSE.search(head))
 
 
 def _read_output(stream: TextIO, hints: Hints) -> Iterator[Record]:
-    text = "\n".join(output_lines(stream)).rstrip()
+    lines, doubts = output_lines(stream)
+    text = "\n".join(lines).rstrip()
     printed = list(_PRINTED.finditer(text))
     if not printed and _PROSE.search(text):
         raise Problem(Code.BAD_INPUT, "Plain bparams does not name its parameters. Import bparams -a or bparams -l.")
@@ -118,6 +121,7 @@ def _read_output(stream: TextIO, hints: Hints) -> Iterator[Record]:
         raise cut_off("it ends with a description that has no value")
     values = {match[1]: _value(match[2]) for match in printed}
     content = tuple(Parameter(name, values[name]) for name in sorted(values))
+    yield from doubts
     yield Snapshot(Topic.PARAMETERS, Listing.BPARAMS_LONG if long else Listing.BPARAMS_ALL, hints.at, content)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TextIO
 
 from ...model.configuration import Consumer, Listing, Pool
 from ...model.errors import quoted
-from ...model.records import Record
+from ...model.records import Noticed, Record
 from ...model.samples import Snapshot, Topic
 from ...model.words import Scheduler
 from ..format import Format, Hints
@@ -20,7 +20,8 @@ _POOL = re.compile(r"^[ \t]*GUARANTEED RESOURCE POOL[ \t]*:[ \t]*(\S+)", re.MULT
 _SLA = re.compile(r"^[ \t]*SERVICE CLASS NAME[ \t]*:[ \t]*(\S+)", re.MULTILINE)
 _POOL_TABLE = re.compile(r"^[ \t]*POOL[ _]NAME[ \t]+TYPE\b", re.MULTILINE)
 _CONSUMER_TABLE = re.compile(r"[ \t]*CONSUMERS?[ \t]+[A-Z]")
-_WORD = re.compile(r"POOL NAME|\S+")
+# A column's heading may be on one line, or on two.
+_WORD = re.compile(r"POOL NAME|(?:GUAR\w*|TOTAL)[ _](?:CONFIG\w*|USED)\b|\S+")
 _MOST_COLUMNS = 50
 
 
@@ -43,7 +44,7 @@ class _Row(NamedTuple):
 
 
 def _read_pools(stream: TextIO, hints: Hints) -> Iterator[Record]:
-    lines = _numbered(stream)
+    lines, doubts = _numbered(stream)
     if blocks := _blocks(lines, _POOL):
         source, pools = Listing.POOLS_LONG, [_long(name, block) for name, block in blocks]
         _check_last(pools)
@@ -51,6 +52,7 @@ def _read_pools(stream: TextIO, hints: Hints) -> Iterator[Record]:
         source, pools = Listing.POOLS_SHORT, [_short(row) for row in _table(lines, _POOL_TABLE)]
     else:
         raise not_from("bresources -g", 'line "GUARANTEED RESOURCE POOL:" and no heading POOL_NAME')
+    yield from doubts
     yield Snapshot(Topic.RESOURCE_POOLS, source, hints.at, tuple(pools))
 
 
@@ -88,7 +90,8 @@ def _check_last(pools: list[Pool]) -> None:
 
 
 def _read_slas(stream: TextIO, hints: Hints) -> Iterator[Record]:
-    if not (blocks := _blocks(_numbered(stream), _SLA)):
+    lines, doubts = _numbered(stream)
+    if not (blocks := _blocks(lines, _SLA)):
         raise not_from("bsla", 'line "SERVICE CLASS NAME:"')
     if not any("GOAL" in line.text or _POOL_TABLE.match(line.text) for line in blocks[-1][1]):
         raise cut_off(f"the service class {quoted(blocks[-1][0])} has no goal")
@@ -99,11 +102,13 @@ def _read_slas(stream: TextIO, hints: Hints) -> Iterator[Record]:
             types[row.name] = row.cells.get("TYPE")
             consumers.setdefault(row.name, []).append(row.consumer(sla))
     content = tuple(Pool(name, *_type(kind), consumers=tuple(consumers[name])) for name, kind in types.items())
+    yield from doubts
     yield Snapshot(Topic.RESOURCE_POOLS, Listing.BSLA, hints.at, content)
 
 
-def _numbered(stream: TextIO) -> list[_Line]:
-    return [_Line(*line) for line in enumerate(output_lines(stream), 1)]
+def _numbered(stream: TextIO) -> tuple[list[_Line], list[Noticed]]:
+    lines, doubts = output_lines(stream)
+    return [_Line(*line) for line in enumerate(lines, 1)], doubts
 
 
 def _blocks(lines: list[_Line], title: re.Pattern[str]) -> list[tuple[str, list[_Line]]]:
@@ -155,7 +160,9 @@ def _labels(upper: str, lower: str) -> list[str]:
     labels: list[str] = []
     for word in islice(_WORD.finditer(lower), _MOST_COLUMNS):
         over = next((top[0] for top in above if top.start() < word.end() and word.start() < top.end()), "")
-        label = "CONFIG" if word[0].startswith("CONFIG") else word[0]
+        *first, label = word[0].replace("_", " ").split() or [""]
+        over = first[0] if first else over
+        label = "CONFIG" if label.startswith("CONFIG") else label
         if label == "USED" and over and not over.startswith("GUAR"):
             label = f"{over} USED"
         if label in labels:  # the two lines are not aligned

@@ -21,11 +21,11 @@ def _has(header: tuple[str, ...], head: str) -> bool:
     return "LOCATION" in head and any(tuple(line.split()) == header for line in head.split("\n"))
 
 
-def _rows(stream: TextIO, header: tuple[str, ...], command: str) -> list[tuple[int, list[str]]]:
+def _rows(lines: list[str], header: tuple[str, ...], command: str) -> list[tuple[int, list[str]]]:
     """Each row's line and words. Its hosts come last, and wrap onto indented lines."""
     rows: list[tuple[int, list[str]]] = []
     margin, inside = None, False
-    for line_number, line in enumerate(output_lines(stream), 1):
+    for line_number, line in enumerate(lines, 1):
         words, indent = line.split(), len(line) - len(line.lstrip())
         if tuple(words) == header:
             margin, inside = indent, True
@@ -47,22 +47,26 @@ def _rows(stream: TextIO, header: tuple[str, ...], command: str) -> list[tuple[i
 
 
 def _read_use(stream: TextIO, hints: Hints) -> Iterator[Record]:
+    lines, doubts = output_lines(stream)
     # Under TOTAL stands what is still available.
     content = tuple(
         Instance(name, tuple(hosts), available=figure(total, line), reserved=figure(reserved, line))
-        for line, (name, total, reserved, *hosts) in _rows(stream, _USE, "bhosts -s")
+        for line, (name, total, reserved, *hosts) in _rows(lines, _USE, "bhosts -s")
     )
+    yield from doubts
     yield Snapshot(Topic.SHARED_RESOURCES, Listing.BHOSTS, hints.at, content)
 
 
 def read_values(stream: TextIO, hints: Hints, source: Listing | None = None) -> Iterator[Record]:
     """`source` is LSHOSTS or LSLOAD. A saved file does not say which, so it is named for its resources."""
+    lines, doubts = output_lines(stream)
     content = tuple(
         Instance(name, tuple(hosts), total=number(value), value=None if _is_figure(value) else value)
-        for _, (name, value, *hosts) in _rows(stream, _VALUES, "lshosts -s or lsload -s")
+        for _, (name, value, *hosts) in _rows(lines, _VALUES, "lshosts -s or lsload -s")
     )
     names = " ".join(sorted({instance.name for instance in content}))
     unnamed = f"values {hashlib.sha256(names.encode()).hexdigest()[:16]}"
+    yield from doubts
     yield Snapshot(Topic.SHARED_RESOURCES, source or unnamed, hints.at, content)
 
 

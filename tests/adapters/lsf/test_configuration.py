@@ -13,7 +13,7 @@ from corehours.model.configuration import Consumer, Instance, Listing
 from corehours.model.errors import Problem
 from corehours.model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
 from corehours.model.parameter_guide import DEFAULTS, DESCRIPTIONS
-from corehours.model.records import Skipped
+from corehours.model.records import Noticed, Skipped
 from corehours.model.samples import Snapshot, Topic
 from support.reading import records_of
 from support.samples import sample
@@ -75,12 +75,18 @@ def test_a_terminal_capture_reads_like_the_clean_file(name):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_file_cut_inside_a_line_is_refused_or_loses_nothing(name):
+def test_a_file_cut_inside_a_line_is_refused_or_doubted_or_loses_nothing(name):
     text, whole = text_of(name), snapshot(name)
     for end in range(1, len(text)):
         if text[end - 1] != "\n" or FILES[name] is LSB_PARAMS:
             with suppress(Problem):
-                assert records_of(FILES[name], text[:end])[-1] == whole, end
+                *doubts, found = records_of(FILES[name], text[:end])
+                assert found == whole or [type(doubt) for doubt in doubts] == [Noticed], end
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_pasted_text_needs_no_last_line_end(name):
+    assert records_of(FILES[name], text_of(name).rstrip())[-1] == snapshot(name)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +180,12 @@ def test_bparams_loses_its_units_and_its_nulls():
     assert snapshot("written/bparams-a.txt").source == "bparams -a"
 
 
+def test_bparams_may_lose_its_indent_or_its_blanks():
+    text = "LSF_ENVDIR=/etc\nlsb.params configuration at noon\nMAX_JOBID = 5000\n\tHIST_HOURS=2\n\tCLEAN_PERIOD = 9\n"
+    found = {parameter.name: parameter.value for parameter in records_of(BPARAMS, text)[0].content}
+    assert found == {"MAX_JOBID": "5000", "HIST_HOURS": "2", "CLEAN_PERIOD": "9"}
+
+
 def test_plain_bparams_is_told_what_to_run():
     with pytest.raises(Problem, match="bparams -a or bparams -l"):
         records_of(BPARAMS, text_of("volclava/bparams.txt"))
@@ -219,6 +231,12 @@ HOSTS IN POOL 2 of 2
     [pool] = records_of(POOLS, text)[0].content
     assert (pool.type, pool.unit, pool.status, pool.total, pool.free) == ("resource", "lic", "close_loans", 7, 2)
     assert (pool.guaranteed, pool.consumers) == (None, (Consumer("s1", 4, 3, 5),))
+
+
+def test_a_heading_may_be_on_one_line():
+    heading = "CONSUMERS  TOTAL USED  GUARANTEE CONFIGURED  GUARANTEE_USED"
+    [pool] = records_of(POOLS, f"GUARANTEED RESOURCE POOL: p\nSTATUS: ok\n\n{heading}\ns1 5 4 3\n")[0].content
+    assert pool.consumers == (Consumer("s1", guaranteed=4, used=3, total_used=5),)
 
 
 def test_an_sla_with_another_goal_is_in_no_pool():
