@@ -154,8 +154,12 @@ def _forwarded(plan: Plan, span: Stretch) -> Iterator[Answer]:
         if peers := [name for name in peers if name not in counted_there]:
             values = Values(cluster=cluster)
             for (peer,) in reading.session.rows(
-                f"""SELECT DISTINCT forwarded_to FROM daily WHERE cluster = $cluster
-                AND day >= {since} AND day < {span[1]} AND {values.any_of("forwarded_to", peers)} ORDER BY 1""",
+                f"""SELECT DISTINCT forwarded_to FROM (
+                    SELECT cluster, forwarded_to FROM daily WHERE day >= {since} AND day < {span[1]}
+                    UNION ALL
+                    SELECT cluster, forwarded_to FROM runs
+                    WHERE ended_at IS NULL AND started_at < {span[1]} AND seen_at >= {since}
+                ) AS sent WHERE cluster = $cluster AND {values.any_of("forwarded_to", peers)} ORDER BY 1""",
                 values,
             ):
                 yield warning(

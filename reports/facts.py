@@ -151,7 +151,7 @@ def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values
         UNION ALL
         SELECT {slot}, {", ".join("NULL" for _ in _FIGURE_NAMES)},
             {", ".join(f"total.{amount} - coalesce(own.{amount}, 0)" for amount in figures.AMOUNTS)}
-        FROM {chosen} AS total LEFT JOIN {slots} AS own ON {same}"""
+        FROM {chosen} AS total LEFT JOIN {slots} AS own ON {same} WHERE {_falls_short(source)}"""
 
     names = [f"{name if name in _FIGURE_NAMES else 'NULL::text'} AS {name}" for name in (*NAMES, "host")]
     amounts = [f"{_of_figure(amount)} AS {amount}" for amount in shape.amounts]
@@ -159,6 +159,14 @@ def _reported(reading: Reading, source: Source, grid: Grid, shape: Shape, values
             SELECT *, {grid.cells(reading.session, "starts_at", "ends_at - 1")} AS cell FROM ({rows}) AS figure
             WHERE {" OR ".join(f"{amount} > 0" for amount in figures.AMOUNTS)}
         ) AS figure JOIN {grid.table} AS grid USING (cell) WHERE starts_at < hi AND ends_at > lo"""
+
+
+def _falls_short(source: Source) -> str:
+    """Each row of an RTM export is rounded, so two groupings of the same jobs differ a little in CPU time."""
+    if source.origin is not WHOLE_JOBS:
+        return "true"
+    slack = {amount: 10**6 if amount.endswith("_us") else 0 for amount in figures.AMOUNTS}
+    return " OR ".join(f"total.{amount} - coalesce(own.{amount}, 0) > {least}" for amount, least in slack.items())
 
 
 def _of_figure(amount: str) -> str:

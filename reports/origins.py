@@ -1,12 +1,12 @@
 """Which origin answers for which days, so that nothing counts twice."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
 from ..model import clock
 from ..model.spans import EARLIEST, LATEST
-from ..model.stretches import Stretches, merged, without
+from ..model.stretches import Stretch, Stretches, clipped, merged, without
 from ..model.words import Origin
 from ..store import coverage
 from ..store.coverage import Log, Reported
@@ -24,6 +24,8 @@ class Holdings:
 
     logs: dict[Origin, Log]
     reported: dict[Origin, Reported]
+    # The reporting days of RTM rows that share a job with a log, although no logged run ended on that reporting day.
+    displaced: Stretches = field(default_factory=list[Stretch])
 
     @property
     def covered(self) -> dict[Origin, Stretches]:
@@ -34,10 +36,15 @@ class Holdings:
     def everything(self) -> Stretches:
         return merged(part for parts in self.covered.values() for part in parts)
 
+    @property
+    def ended(self) -> Stretches:
+        return merged(part for log in self.logs.values() for part in log.ended)
+
     def only(self, origins: Collection[Origin]) -> "Holdings":
         return Holdings(
             {name: log for name, log in self.logs.items() if name in origins},
             {name: figures for name, figures in self.reported.items() if name in origins},
+            self.displaced if self.logs.keys() & origins else [],
         )
 
     def answering(self, preferred: tuple[Origin, ...], zone: ZoneInfo) -> dict[Origin, Stretches]:
@@ -63,7 +70,7 @@ class Holdings:
             days = merged(
                 clock.whole_days(since + NOON, until - NOON + clock.HOUR + 1, zone) for since, until in covered
             )
-            chosen[WHOLE_JOBS] = without(days, merged(part for log in self.logs.values() for part in log.ended))
+            chosen[WHOLE_JOBS] = without(days, merged(self.ended + self.displaced))
         return chosen
 
 
@@ -74,10 +81,29 @@ def holdings(
     window = clock.whole_days(since or EARLIEST, until or LATEST, reading.zone)
     logs = coverage.logs(reading.session, clusters, reading.zone)
     reported = coverage.reported(reading.session, clusters, *window)
-    return {
-        name: Holdings(
+    found: dict[str, Holdings] = {}
+    for name in clusters:
+        held = Holdings(
             {origin: log for (cluster, origin), log in logs.items() if cluster == name},
             {origin: figures for (cluster, origin), figures in reported.items() if cluster == name},
         )
-        for name in clusters
-    }
+        if WHOLE_JOBS in held.reported:
+            reading.depends_on([name], max(window[0] - clock.DAY, EARLIEST), window[1] + clock.DAY)
+            held = replace(held, displaced=_displaced(reading, name, held.ended, window))
+        found[name] = held
+    return found
+
+
+def _displaced(reading: Reading, cluster: str, ended: Stretches, window: Stretch) -> Stretches:
+    """RTM's days are those of the cluster's zone, so one can reach into the reporting day beside its own."""
+    values, days = {"cluster": cluster}, list[Stretch]()
+    for since, until in reading.session.rows(
+        f"""SELECT DISTINCT starts_at, ends_at FROM slots WHERE cluster = $cluster AND origin = '{WHOLE_JOBS}'
+        AND ends_at > {window[0]} AND starts_at < {window[1]}""",
+        values,
+    ):
+        own = clock.whole_days(since + NOON, since + NOON + 1, reading.zone)
+        logged = f"SELECT 1 FROM runs WHERE cluster = $cluster AND ended_at >= {since} AND ended_at < {until} LIMIT 1"
+        if clipped(ended, since, until) and not clipped(ended, *own) and reading.session.rows(logged, values):
+            days.append(own)
+    return merged(days)

@@ -93,6 +93,19 @@ def test_exports_at_different_groupings_do_not_add_up(site):
     assert site.codes("daily-statistics", account="physics") == ["UNKNOWN_VALUE", "FILTER_NOT_APPLIED"]
 
 
+def test_an_rtm_day_of_another_zone_gives_way_only_to_a_run_that_ended_within_it(site):
+    site.load(job("2024-04-02T22:00", "2024-04-02T23:00"), job("2024-04-05T22:00", "2024-04-05T23:00"))
+    # Two hours ahead of UTC. The first is 3 April and holds the first run; the second, 4 April, holds none.
+    site.load(rtm("2024-04-02T22:00", 1, 1), rtm("2024-04-03T22:00", 10, 1), scheduler=Scheduler.LSF)
+    assert (site.total(), site.total("jobsEnded"), site.total(origin="rtm_daily")) == (12, 3, 11)
+
+
+def test_rounding_between_two_exports_makes_no_row(site):
+    by_user = [rtm("2024-03-05", 1, 1, "USER", user_name=name, cpu_us=333_333) for name in "ab"]
+    site.load(*by_user, rtm("2024-03-05", 2, 2, cpu_us=666_667), scheduler=Scheduler.LSF)
+    assert table(site, "totalJobs", groupBy="user") == [("a", 1), ("b", 1)]
+
+
 def listed(at, *runs):
     return Unfinished(Origin.LSF_ACCT, ms(at), runs)
 
