@@ -47,7 +47,11 @@ _PROSE = {
 logging.getLogger("httpcore").setLevel(logging.INFO)
 
 
-class Forgotten(Problem):
+class Absent(Problem):
+    """HTTP 404."""
+
+
+class Forgotten(Absent):
     """YARN's own 404, which a gateway's is not."""
 
 
@@ -180,9 +184,9 @@ class Client:
         elif 300 <= status < 400:
             fault = f"is a redirect (HTTP {status}), and none is followed. Put the final address in the settings."
         elif status == 404:
-            fault = "is HTTP 404. Check the address in urls or jmx_urls."
-            if re.match(r'\{\s*"RemoteException"', head) and "NotFoundException" in head:
-                raise Forgotten(Code.SOURCE_FAILED, failure(url, fault).message)
+            message = failure(url, "is HTTP 404. Check the address in urls or jmx_urls.").message
+            is_yarns = re.match(r'\{\s*"RemoteException"', head) and "NotFoundException" in head
+            raise (Forgotten if is_yarns else Absent)(Code.SOURCE_FAILED, message)
         elif status != 200:
             fault = f"is HTTP {status}. The log of the ResourceManager, or of its gateway, says why."
         else:

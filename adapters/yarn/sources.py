@@ -1,6 +1,7 @@
 """What is asked of a YARN cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from msgspec import Struct, ValidationError, convert
@@ -10,13 +11,14 @@ from ...model.settings import ClusterSettings
 from ...model.words import Scheduler
 from ..source import Heading, Item, Poll, Source
 from . import state
-from .client import Active, Memory, active, failure
+from .client import Absent, Active, Memory, active, failure
 from .documents import members
 from .live_applications import applications
 
 # The unfiltered /jmx holds the JVM's arguments, and is far larger.
 _BEANS = "Hadoop:service=ResourceManager,name={},*"
 _SIGNS_OF_LIFE = ("AvailableMB", "AllocatedMB", "ReservedMB", "AppsSubmitted", "AggregateContainersAllocated")
+_NO_NODES = "The queues were stored with the sizes that the other replies give."
 _NO_JMX = "The queues were stored without their container counters. Correct jmx_urls, or set it to [] to do without."
 
 
@@ -31,17 +33,19 @@ class _Beans(Struct):
 
 
 def _queues(memory: Memory, poll: Poll) -> Iterator[Item]:
+    faults: list[str] = []
+    nodes, jmx = None, list[object]()
     with active(poll, memory) as manager:
-        metrics, scheduler, nodes = map(manager.document, ("metrics", "scheduler", "nodes"))
+        metrics, scheduler = map(manager.document, ("metrics", "scheduler"))
         for path, reply, key in (("metrics", metrics, "clusterMetrics"), ("scheduler", scheduler, "scheduler")):
             if not members(reply, key):
                 raise failure(
                     f"{manager.address.rest}/{path}", f"has no {key}. Check that urls names a ResourceManager."
                 )
-        try:
-            jmx, jmx_fault = _jmx(manager, metrics), None
-        except Problem as problem:
-            jmx, jmx_fault = [], problem.message
+        with _spared(faults, _NO_NODES, may_be_absent=True):
+            nodes = manager.document("nodes")
+        with _spared(faults, _NO_JMX, may_be_absent=poll.settings.jmx_urls is None):
+            jmx = _jmx(manager, metrics)
         manager.confirm()
     try:
         records = state.sample(
@@ -51,18 +55,28 @@ def _queues(memory: Memory, poll: Poll) -> Iterator[Item]:
         raise Problem(Code.SOURCE_FAILED, f"The replies of {manager.address.rest}: {problem.message}") from None
     yield Heading("YARN's queues", Scheduler.YARN)
     yield from records
-    if jmx_fault:
-        raise Problem(Code.SOURCE_FAILED, f"{jmx_fault} {_NO_JMX}")
+    if faults:
+        raise Problem(Code.SOURCE_FAILED, " ".join(faults))
+
+
+@contextmanager
+def _spared(faults: list[str], consequence: str, may_be_absent: bool) -> Generator[None]:
+    """For a reply that a sample can do without. Gateways route only some paths, which is no fault."""
+    try:
+        yield
+    except Problem as problem:
+        if not (may_be_absent and isinstance(problem, Absent)):
+            faults.append(f"{problem.message} {consequence}")
 
 
 def _jmx(manager: Active, metrics: object) -> list[object]:
     if (url := manager.address.jmx) is None:
         return []
-    documents = [
-        manager.client.document(url, {"qry": _BEANS.format(kind)}) for kind in ("QueueMetrics", "PartitionQueueMetrics")
-    ]
+    documents = [manager.client.document(url, {"qry": _BEANS.format("QueueMetrics")})]
+    with suppress(Absent):
+        documents.append(manager.client.document(url, {"qry": _BEANS.format("PartitionQueueMetrics")}))
     try:
-        queues, partitions = (convert(document, _Beans).beans for document in documents)
+        queues, *partitions = (convert(document, _Beans).beans for document in documents)
     except ValidationError:
         raise failure(url, "is not a list of beans.") from None
     if not queues:
@@ -72,4 +86,4 @@ def _jmx(manager: Active, metrics: object) -> list[object]:
     cluster = members(metrics, "clusterMetrics")
     if is_blank and (cluster.get("totalMB") or cluster.get("appsSubmitted")):
         raise failure(url, "holds only zeros, as that of a standby ResourceManager does.")
-    return documents if partitions else documents[:1]
+    return documents if any(partitions) else documents[:1]

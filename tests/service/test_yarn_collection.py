@@ -304,6 +304,22 @@ def test_when_jmx_alone_fails_the_rest_is_kept(embedded, rm, rm2, beans, words):
     assert embedded.get("clusters")["rows"][0]["cores"] == 8
 
 
+@pytest.mark.parametrize(
+    ("absent", "status", "failed"),
+    [("nodes", 404, False), ("nodes", 500, True), ("QueueMetrics", 404, False), ("PartitionQueueMetrics", 404, False)],
+)
+def test_a_sample_is_taken_without_nodes_or_jmx(lake, rm, absent, status, failed):
+    rm.replay("3.4.1-capacity/1-full")
+    rm.apps, rm.intercept = [], lambda request: request.name == absent and Reply("<html>", status)
+    assert bool(errors(lake)) == failed
+    assert lake.get("saturation", cluster="c1")["total"]["utilization"] == 1
+
+
+def test_a_jmx_address_that_was_set_must_answer(embedded, rm):
+    rm.intercept = lambda request: request.name == "QueueMetrics" and Reply("<html>", 404)
+    assert "404" in errors(watch(embedded, rm.url, jmx_urls=[rm.url]))["queues"]
+
+
 def test_jmx_can_be_left_out(embedded, rm):
     poll(watch(embedded, rm.url, jmx_urls=[]))
     assert not rm.asked("QueueMetrics")
