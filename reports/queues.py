@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..model import clock
 from ..model.questions import Caveat
 from ..model.spans import Bounds, Span
-from ..model.stretches import Stretch, Stretches, clipped, merged
+from ..model.stretches import Stretch, Stretches, common, merged
 from ..model.words import Interval
 from ..store import gauges
 from ..store.engine import Values
@@ -14,7 +15,7 @@ from ..store.pieces import Grid
 from . import caveats
 from .plan import buckets_of, span_of
 from .reading import Answer, Reading, warning
-from .sampling import Feed, Samples, in_turn, laid_over, segments
+from .sampling import Samples, in_turn, laid_over, segments
 from .weights import Totals, added, mean, mean_sql
 
 _MEANS = (
@@ -24,7 +25,7 @@ _MEANS = (
 _MAXIMA = ("pending_memory_mib", "waiting_jobs")
 _SUMS = {
     "observed_ms": "sum(ms)",
-    **{key: sql for name in _MEANS for key, sql in mean_sql(name, name).items()},
+    **{key: sql for name in _MEANS for key, sql in mean_sql(name).items()},
     **{f"{name}_max": f"max({name})" for name in _MAXIMA},
 }
 # A source that was sampled this long before the newest describes another time.
@@ -58,21 +59,23 @@ def queue_history(
     reading.whole_clusters("queueHistory", cluster)
     bounds = reading.bounds(during)
     samples = Samples(reading, cluster, queue, partition, bounds)
-    feeds = samples.feeds(_MEANS)
+    feeds = samples.feeds([*_MEANS, "containers_allocated"])
     span = span_of(bounds, [part for feed in feeds for part in feed.observed], interval)
     buckets = buckets_of(span, interval, bounds.zone)
 
     sums: dict[int, list[Totals]] = defaultdict(list)
     for feed, times in in_turn(feeds):
         values = Values()
-        pieces = laid_over(
-            reading, samples.states(feed.source, values), "bucket integer", segments(times, buckets), values
-        )
+        pieces = laid_over(reading, samples.states(feed, values), "bucket integer", segments(times, buckets), values)
         sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM {pieces} AS piece GROUP BY bucket"
         for index, *row in reading.session.rows(sql, values):
             sums[index].append(dict(zip(_SUMS, row, strict=True)))
-    for feed, times in in_turn(samples.feeds(["containers_allocated"])):
-        for index, totals in _containers(reading, samples, feed, times, buckets):
+    counting = {feed.source: samples.counting(feed) for feed in feeds if "containers_allocated" in feed.knows}
+    counted = [replace(feed, observed=common(feed.observed, counting.get(feed.source, []))) for feed in feeds]
+    for feed, times in in_turn(counted):
+        for index, totals in _containers(
+            reading, samples, feed.source, counting[feed.source], segments(times, buckets)
+        ):
             sums[index].append(totals)
 
     by_bucket = [added(sums[index]) for index in range(len(buckets))]
@@ -90,35 +93,37 @@ def queue_history(
 
 
 def _containers(
-    reading: Reading, samples: Samples, feed: Feed, times: Stretches, buckets: list[Stretch]
+    reading: Reading, samples: Samples, source: str, counting: Stretches, parts: list[tuple[int, int, int]]
 ) -> Iterator[tuple[int, Totals]]:
-    """A change counts where it was seen. One that built up in a silence is real, but has no part in a rate."""
-    if not (parts := segments(times, buckets)):
-        return
-    for since, until, index in parts:
-        yield index, {"counted_ms": until - since, "allocated": 0, "released": 0}
+    """A change counts where it was seen, and so does the time that it took, which makes a steady rate exact.
+
+    One that built up while the counters were not read is real, but has no part in a rate.
+    """
     values = Values()
     grid = Grid([part[:2] for part in parts], values)
-    resumed = {since for since, _ in feed.observed if clipped(times, since, since + 1)}
+    resumed = {since for since, _ in counting}
     tags = values.table(
         "segment bigint, bucket integer, resumed boolean", [(p[0], p[2], p[0] in resumed) for p in parts]
     )
-    for index, after_silence, allocated, released, restarts in reading.session.rows(
-        f"""SELECT bucket, resumed AND sampled_at = segment, sum(allocated), sum(released),
-            count(*) FILTER (WHERE restarted)
-        FROM {samples.counters(feed.source, values)} AS change
+    for index, watched, ms, allocated, released, restarts in reading.session.rows(
+        f"""SELECT bucket, ms IS NOT NULL AND NOT (resumed AND sampled_at = segment), sum(ms),
+            sum(allocated), sum(released), count(*) FILTER (WHERE restarted)
+        FROM {samples.polls(source, values)} AS poll
+        LEFT JOIN {samples.counters(source, counting[0][0], values)} AS change USING (sampled_at)
         JOIN {grid.table} AS grid ON grid.cell = {grid.cell("sampled_at")} AND sampled_at >= lo AND sampled_at < hi
         JOIN {tags} AS tags USING (segment) GROUP BY 1, 2""",
         values,
     ):
-        unseen = {"unseen_allocated": allocated, "unseen_released": released} if after_silence else {}
-        yield index, {"allocated": allocated, "released": released, "restarts": restarts, **unseen}
+        if watched:
+            allocated, released = allocated or 0, released or 0
+            yield index, {"watched_ms": ms, "watched_allocated": allocated, "watched_released": released}
+        yield index, {"allocated": allocated, "released": released, "restarts": restarts}
 
 
 def _row(totals: Totals, time: Stretch | None, bounds: Bounds) -> Answer:
     def rate(name: str) -> float | None:
-        watched = totals.get("counted_ms")
-        return (totals[name] - totals.get(f"unseen_{name}", 0)) * 1000 / watched if watched else None
+        watched = totals.get("watched_ms")
+        return totals[f"watched_{name}"] * 1000 / watched if watched else None
 
     return {
         "start": time and clock.local(time[0], bounds.zone),

@@ -17,6 +17,7 @@ from .selection import checked_text
 
 _USUAL_POLL = 60_000
 _LONGEST_SILENCE = 900_000
+_COUNTED = "containers_allocated IS NOT NULL AND containers_released IS NOT NULL"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Feed:
     observed: Stretches
     # The columns that it ever gives a value for.
     knows: frozenset[str]
+    # The first poll of each day, which has a row for every queue that is still there.
+    day_starts: list[int]
 
 
 class Samples:
@@ -44,15 +47,17 @@ class Samples:
         self.longest = max(_LONGEST_SILENCE, 3 * self._step)
         since, until = self._span = bounds.stretch
         # A day starts with a row for every queue.
-        self._window = f"sampled_at >= {(since - self.longest) // DAY * DAY} AND sampled_at < {until + self.longest}"
+        self._first, self._end = (since - self.longest) // DAY * DAY, until + self.longest
         reading.depends_on(
             [cluster], bounds.since and max(0, since - self.longest), bounds.until and until + self.longest
         )
 
-    def _mine(self, values: Values, source: str | None = None, named: bool = True) -> str:
+    def _mine(self, values: Values, source: str | None = None, named: bool = True, first: int | None = None) -> str:
         names = {"cluster": self._cluster, **({"source": source} if source else {}), **(self._names if named else {})}
         parts = [f"{column} = {values.bind(name)}" if name else f"{column} IS NULL" for column, name in names.items()]
-        return " AND ".join([*parts, self._window])
+        return " AND ".join(
+            [*parts, f"sampled_at >= {self._first if first is None else first} AND sampled_at < {self._end}"]
+        )
 
     def feeds(self, columns: Sequence[str]) -> list[Feed]:
         """Those that give any of these columns. The one that gives the earlier columns comes first."""
@@ -63,43 +68,68 @@ class Samples:
             values,
         )
         return [
-            Feed(
-                source,
-                self._observed(source),
-                frozenset(column for column, has in zip(columns, known, strict=True) if has),
-            )
+            self._feed(source, frozenset(column for column, has in zip(columns, known, strict=True) if has))
             for source, *known in sorted(rows, key=lambda row: ([not has for has in row[1:]], row[0]))
             if any(known)
         ]
 
-    def _observed(self, source: str) -> Stretches:
+    def _feed(self, source: str, knows: frozenset[str]) -> Feed:
         values = Values()
         edges = self._reading.session.rows(
-            f"""SELECT sampled_at, begins, ends FROM (
+            f"""SELECT sampled_at, begins, ends, new_day FROM (
                 SELECT sampled_at, coalesce(sampled_at - lag(sampled_at) OVER polls > {self.longest}, true) AS begins,
-                    coalesce(lead(sampled_at) OVER polls - sampled_at > {self.longest}, true) AS ends
+                    coalesce(lead(sampled_at) OVER polls - sampled_at > {self.longest}, true) AS ends,
+                    coalesce(lag(sampled_at) OVER polls / {DAY} < sampled_at / {DAY}, true) AS new_day
                 FROM polls WHERE {self._mine(values, source, named=False)} WINDOW polls AS (ORDER BY sampled_at)
-            ) AS poll WHERE begins OR ends ORDER BY sampled_at""",
+            ) AS poll WHERE begins OR ends OR new_day ORDER BY sampled_at""",
             values,
         )
         # The last sample before a silence stands for one poll's time.
         stretches = zip(
             (row[0] for row in edges if row[1]), (row[0] + self._step for row in edges if row[2]), strict=True
         )
-        return clipped(merged(stretches), *self._span)
+        return Feed(source, clipped(merged(stretches), *self._span), knows, [row[0] for row in edges if row[3]])
 
-    def states(self, source: str, values: Values) -> str:
+    def states(self, feed: Feed, values: Values) -> str:
         """SQL for the source's rows, each with the since and until between which it stood."""
-        days = f"""(SELECT day, lead(first_poll, 1, {LATEST}) OVER (ORDER BY day) AS next_day FROM (
-            SELECT sampled_at / {DAY} AS day, min(sampled_at) AS first_poll FROM polls
-            WHERE {self._mine(values, source, named=False)} GROUP BY 1) AS day)"""
-        return f"""(SELECT state.*, sampled_at AS since, least(next_change, next_day) AS until FROM (
+        ends = {start // DAY: end for start, end in pairwise([*feed.day_starts, LATEST])}
+        # A list by day, since DuckDB would hash the rows and not the days in a join.
+        by_day = values.bind([ends.get(day, LATEST) for day in range(min(ends), max(ends) + 1)])
+        next_day = f"({by_day}::bigint[])[(sampled_at / {DAY} - {min(ends) - 1})::integer]"
+        return f"""(SELECT *, sampled_at AS since, least(next_change, {next_day}) AS until FROM (
                 SELECT *, lead(sampled_at) OVER (ORDER BY sampled_at) AS next_change FROM gauges
-                WHERE {self._mine(values, source)}
-            ) AS state JOIN {days} AS days ON days.day = sampled_at / {DAY} WHERE NOT gone)"""
+                WHERE {self._mine(values, feed.source)}
+            ) AS state WHERE NOT gone)"""
 
-    def counters(self, source: str, values: Values) -> str:
+    def counting(self, feed: Feed) -> Stretches:
+        """When the queue was there and had container counters. Each stretch starts at a poll."""
+        values = Values()
+        edges = self._reading.session.rows(
+            f"""SELECT since, until, begins, ends FROM (
+                SELECT since, until, coalesce(lag(until) OVER line < since, true) AS begins,
+                    coalesce(lead(since) OVER line > until, true) AS ends
+                FROM {self.states(feed, values)} AS state WHERE {_COUNTED} WINDOW line AS (ORDER BY since)
+            ) AS state WHERE begins OR ends ORDER BY since""",
+            values,
+        )
+        return list(zip((row[0] for row in edges if row[2]), (row[1] for row in edges if row[3]), strict=True))
+
+    def polls(self, source: str, values: Values) -> str:
+        """SQL for each poll's sampled_at, and the `ms` since the one before, which is null after a silence."""
+        return f"""(SELECT sampled_at, CASE WHEN ms <= {self.longest} THEN ms END AS ms FROM (
+            SELECT sampled_at, sampled_at - lag(sampled_at) OVER (ORDER BY sampled_at) AS ms FROM polls
+            WHERE {self._mine(values, source, named=False)}) AS poll)"""
+
+    def _counted_before(self, source: str, moment: int) -> int | None:
+        self._reading.depends_on([self._cluster], None, moment)
+        values = Values()
+        earlier = f"{self._mine(values, source, first=0)} AND sampled_at < {moment} AND {_COUNTED}"
+        return self._reading.session.rows(f"SELECT max(sampled_at) FROM gauges WHERE {earlier}", values)[0][0]
+
+    def counters(self, source: str, counted_from: int, values: Values) -> str:
         """SQL for each change of the container counters: sampled_at, allocated, released and restarted."""
+        # A bucket must not depend on where the span starts, however long ago the counters were last read.
+        first = self._counted_before(source, counted_from) if counted_from >= self._span[0] else None
         names = {"allocated": "containers_allocated", "released": "containers_released", "epoch": "epoch"}
         before = ", ".join(
             f"{column} AS {name}, lag({column}) OVER changes AS old_{name}" for name, column in names.items()
@@ -114,10 +144,9 @@ class Samples:
                     OR coalesce(epoch <> old_epoch, false) AS restarted
                 FROM (
                     SELECT sampled_at, {before}
-                    FROM (SELECT * FROM gauges WHERE {self._mine(values, source)}) AS gauge
-                    JOIN (SELECT sampled_at, epoch FROM polls WHERE {self._mine(values, source, named=False)}) AS poll
-                        USING (sampled_at)
-                    WHERE containers_allocated IS NOT NULL AND containers_released IS NOT NULL
+                    FROM (SELECT * FROM gauges WHERE {self._mine(values, source, first=first)}) AS gauge JOIN (
+                        SELECT sampled_at, epoch FROM polls WHERE {self._mine(values, source, False, first)}
+                    ) AS poll USING (sampled_at) WHERE {_COUNTED}
                     WINDOW changes AS (ORDER BY sampled_at)
                 ) AS pair WHERE old_allocated IS NOT NULL
             ) AS change)"""

@@ -21,20 +21,29 @@ from .selection import Selection
 from .weights import Totals, added, mean, mean_sql
 
 _QUEUED = ("waiting_jobs", "pending_cores", "pending_memory_mib", "pending_containers")
+# Pieces are added up by these first, which leaves few rows for the conditions of the sums below.
+_KINDS = "bucket, rebuilt, lacking, unsized, is_full, waiting"
+_AMOUNTS = {
+    "ms": "sum(ms)",
+    "waiting_jobs_max": "max(waiting_jobs)",
+    **{key: sql for name in ("used", *_QUEUED) for key, sql in mean_sql(name).items()},
+}
 _SUMS = {
     "observed_ms": "sum(ms)",
     "rebuilt_ms": "sum(CASE WHEN rebuilt THEN ms END)",
+    "lacking_ms": "sum(CASE WHEN lacking THEN ms END)",
     "full_ms": "sum(CASE WHEN is_full THEN ms WHEN NOT is_full THEN 0 END)",
     "waiting_ms": "sum(CASE WHEN waiting THEN ms WHEN NOT waiting THEN 0 END)",
     "blocked_ms": """sum(CASE WHEN is_full IS NULL OR waiting IS NULL THEN NULL
         WHEN waiting AND NOT is_full THEN ms ELSE 0 END)""",
-    "unsized_ms": "sum(CASE WHEN is_full IS NULL AND needs_size THEN ms END)",
-    "waiting_jobs_max": "max(CASE WHEN is_full THEN waiting_jobs END)",
-    **mean_sql("used", "used"),
-    **{key: sql for name in _QUEUED for key, sql in mean_sql(name, name, "is_full").items()},
+    "unsized_ms": "sum(CASE WHEN unsized THEN ms END)",
+    "waiting_jobs_max": "max(CASE WHEN is_full THEN waiting_jobs_max END)",
+    **{key: f"sum({key})" for key in mean_sql("used")},
+    **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in _QUEUED for key in mean_sql(name)},
 }
 # A log covers today to its end, so an answer that reaches past now ages by itself.
 _OPEN_DAY_MS = 60_000
+_MINUTE = 60_000
 
 
 @dataclass(frozen=True)
@@ -67,8 +76,11 @@ class _Report:
         bounds = reading.bounds(question.during)
         self._samples = Samples(reading, self._cluster, None, question.partition, bounds)
         feeds = self._samples.feeds(
-            [*_QUEUED, "total_memory_mib", "total_cores", "allocated_memory_mib", "allocated_cores"]
+            [*_QUEUED, "total_memory_mib", "total_cores", "allocated_memory_mib", "allocated_cores", "enforces_cores"]
         )
+        # Of replies that were imported one by one, only the scheduler's has the policy. It holds for the others too.
+        reach, saying = self._samples.longest, (feed for feed in feeds if "enforces_cores" in feed.knows)
+        self._enforced = merged((since - reach, until + reach) for feed in saying for since, until in feed.observed)
         self._turns = in_turn(feed for feed in feeds if feed.knows & {"allocated_memory_mib", "allocated_cores"})
         self._sampled = merged(part for _, times in self._turns for part in times)
         # Job records do not name a partition.
@@ -85,46 +97,58 @@ class _Report:
         parts: list[str] = []
         for feed, times in self._turns:
             sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
-            states = self._samples.states(feed.source, values)
-            parts.append(self._pieces(occupancy.sampled(states, sized), times, not sized, False, values))
+            states = self._samples.states(feed, values)
+            enforced = [] if "enforces_cores" in feed.knows else self._enforced
+            parts.append(self._pieces(occupancy.sampled(states, sized), times, not sized, False, enforced, values))
         for source, times in self._rebuilt:
             build = occupancy.from_runs if source.views is None else occupancy.from_slots
-            parts.append(self._pieces(build(source, (times[0][0], times[-1][1]), values), times, True, True, values))
+            parts.append(self._pieces(build(source, times, values), times, True, True, [], values))
         sums: dict[int, list[Totals]] = defaultdict(list)
         if not parts:
             return sums
 
-        piece = f"""SELECT *, used >= {values.bind(self._question.threshold)}::double precision AS is_full,
+        piece = f"""SELECT bucket, low, high, rebuilt, lacking, used, {", ".join(_QUEUED)},
+                used IS NULL AND needs_size AND (total_cores IS NULL OR NOT lacking) AS unsized,
+                used >= {values.bind(self._question.threshold)}::double precision AS is_full,
                 greatest({", ".join(_QUEUED)}) > 0 AS waiting
             FROM (SELECT *, {occupancy.used(settings.enforces_cores)} AS used
                 FROM ({" UNION ALL ".join(parts)}) AS part) AS piece"""
         for index, *row in self._reading.session.rows(
             f"""WITH piece AS MATERIALIZED ({piece})
             SELECT * FROM (SELECT bucket, {", ".join(f"{sql} AS {name}" for name, sql in _SUMS.items())}
-                FROM piece GROUP BY bucket) AS sums
+                FROM (
+                    SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in _AMOUNTS.items())}
+                    FROM (SELECT *, high - low AS ms FROM piece) AS piece GROUP BY {_KINDS}
+                ) AS kind GROUP BY bucket) AS sums
             LEFT JOIN ({self._waits(values)}) AS waits USING (bucket)""",
             values,
         ):
             sums[index].append(dict(zip((*_SUMS, "wait_ms", "waits"), row, strict=True)))
         return sums
 
-    def _pieces(self, states: str, times: Stretches, needs_size: bool, rebuilt: bool, values: Values) -> str:
+    def _pieces(
+        self, states: str, times: Stretches, needs_size: bool, rebuilt: bool, enforced: Stretches, values: Values
+    ) -> str:
         """States that carry no totals are measured against the cluster's capacity at the time."""
         known = needs_size and not self._question.partition
         sizes = [
             capacity.sizes(self._reading, self._cluster, self.plan.bounds.until, what) if known else []
             for what in capacity.RESOURCES
         ]
+        cuts = {*(since for steps in sizes for since, _, _ in steps), *(edge for part in enforced for edge in part)}
         rows = [
             (
                 *part,
                 *(next((size for since, until, size in steps if since <= part[0] < until), None) for steps in sizes),
+                bool(clipped(enforced, *part[:2])) or None,
             )
-            for part in segments(times, self.plan.buckets, {since for steps in sizes for since, _, _ in steps})
+            for part in segments(times, self.plan.buckets, cuts)
         ]
-        pieces = laid_over(self._reading, states, "bucket integer, size_cores bigint, size_memory bigint", rows, values)
-        return f"""SELECT bucket, low, high, ms, {rebuilt} AS rebuilt, {needs_size} AS needs_size,
-            busy_cores, coalesce(total_cores, size_cores) AS total_cores, enforces_cores,
+        columns = "bucket integer, size_cores bigint, size_memory bigint, enforced boolean"
+        pieces = laid_over(self._reading, states, columns, rows, values)
+        return f"""SELECT bucket, low, high, {rebuilt} AS rebuilt, {needs_size} AS needs_size, lacking,
+            busy_cores, coalesce(total_cores, size_cores) AS total_cores,
+            coalesce(enforces_cores, enforced) AS enforces_cores,
             busy_memory, coalesce(total_memory_mib, size_memory) AS total_memory, {", ".join(_QUEUED)}
             FROM {pieces} AS piece"""
 
@@ -134,19 +158,18 @@ class _Report:
         shifts = [(str(source.origin), *part) for source in logs for part in source.answers]
         if not shifts or self.plan.span is None:
             return "SELECT 0 AS bucket, NULL::bigint AS wait_ms, NULL::bigint AS waits"
-        # Running maxima along the time line tell each submit the last full piece that began before it.
-        return f"""SELECT full_bucket AS bucket, sum(wait_ms) AS wait_ms, count(*) AS waits FROM (
-                SELECT moment, wait_ms, max(high) OVER line AS full_until, max(bucket) OVER line AS full_bucket FROM (
-                    SELECT low AS moment, 0 AS turn, high, bucket, NULL::bigint AS wait_ms FROM piece WHERE is_full
-                    UNION ALL
-                    SELECT submitted_at, 1, NULL, NULL, wait_ms FROM runs
-                    JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
-                        ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
-                    WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
-                        AND wait_ms IS NOT NULL AND result <> 'REQUEUED'
-                        AND submitted_at >= {self.plan.span[0]} AND submitted_at < {self.plan.span[1]}
-                ) AS event WINDOW line AS (ORDER BY moment, turn ROWS UNBOUNDED PRECEDING)
-            ) AS event WHERE wait_ms IS NOT NULL AND moment < full_until GROUP BY full_bucket"""
+        # Matching by the minute first makes it a join on equality.
+        minutes = self._reading.session.series(f"low / {_MINUTE}", f"(high - 1) / {_MINUTE}")
+        return f"""SELECT bucket, sum(wait_ms) AS wait_ms, count(*) AS waits FROM (
+                SELECT submitted_at, wait_ms FROM runs
+                JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
+                    ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
+                WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
+                    AND wait_ms IS NOT NULL AND result <> 'REQUEUED'
+                    AND submitted_at >= {self.plan.span[0]} AND submitted_at < {self.plan.span[1]}
+            ) AS job JOIN (SELECT bucket, low, high, {minutes} AS cell FROM piece WHERE is_full) AS piece
+                ON cell = submitted_at / {_MINUTE} AND submitted_at >= low AND submitted_at < high
+            GROUP BY bucket"""
 
     def row(self, totals: Totals, time: Stretch | None) -> Answer:
         def hours(name: str) -> float | None:
@@ -185,6 +208,12 @@ class _Report:
                 f"[clusters.{cluster}] in the settings; for YARN, with memory_gib = N.",
                 cluster,
             )
+        if total.get("lacking_ms"):
+            message = (
+                f"Some job records of {cluster} do not say what the job held or asked for, or how long it waited, "
+                "so what was rebuilt covers the others alone."
+            )
+            yield warning(Caveat.PARTIAL_MEASURE, message, cluster)
         for source, times in self._rebuilt:
             log = plan.holdings[cluster].logs.get(source.origin)
             if log and (doubtful := common(times, log.doubtful)):

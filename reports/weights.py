@@ -6,12 +6,9 @@ from typing import Any
 Totals = dict[str, Any]
 
 
-def mean_sql(name: str, value: str, when: str = "true") -> dict[str, str]:
+def mean_sql(name: str) -> dict[str, str]:
     """The two sums behind a mean, over the time for which the value is known."""
-    return {
-        name: f"sum(CASE WHEN {when} THEN {value}::double precision * ms END)",
-        f"{name}_ms": f"sum(CASE WHEN {when} AND {value} IS NOT NULL THEN ms END)",
-    }
+    return {name: f"sum({name}::double precision * ms)", f"{name}_ms": f"sum(CASE WHEN {name} IS NOT NULL THEN ms END)"}
 
 
 def mean(totals: Mapping[str, Any], name: str) -> float | None:

@@ -4,9 +4,11 @@ from statistics import mean
 
 import pytest
 
+from corehours.model import clock
 from corehours.model.samples import Gauges, QueueState, Size
 from corehours.model.words import Origin, Result, Scheduler
 from support.records import HOUR, job, ms, slot
+from support.samples import sample
 from support.site import refusal
 
 START, MINUTE = ms("2024-03-05T10:00"), 60_000
@@ -170,7 +172,7 @@ def test_containers_are_counted_across_a_failover_that_recovers_them(site):
     sampled(site, (2, counters(30, 12)), (3, counters(30, 12)), (4, counters(33, 20)), epoch=2)
     row = total(site, "queue-history")
     assert (row["containerAllocations"], row["containerReleases"]) == (26 + 14 + 3, 10 + 12 + 8)
-    assert row["containerAllocationsPerSecond"] == 43 / 300
+    assert row["containerAllocationsPerSecond"] == 43 / 240
     assert site.codes("queue-history", cluster="c1") == ["COUNTERS_RESTARTED"]
     assert [finding["code"] for finding in site.get("findings")["rows"]] == ["COUNTER_RESET"]
 
@@ -178,7 +180,69 @@ def test_containers_are_counted_across_a_failover_that_recovers_them(site):
 def test_containers_of_a_silence_count_but_make_no_rate(site):
     sampled(site, (0, counters(0, 0)), (1, counters(18, 0)), (300, counters(1018, 0)))
     row = total(site, "queue-history")
-    assert (row["containerAllocations"], row["containerAllocationsPerSecond"]) == (1018, 0.1)
+    assert (row["containerAllocations"], row["containerAllocationsPerSecond"]) == (1018, 18 / 60)
+
+
+def containers(row):
+    return row["containerAllocations"], row["containerAllocationsPerSecond"]
+
+
+def test_a_steady_rate_is_the_same_in_every_bucket_and_one_sample_gives_none(site):
+    sampled(site, (0, counters(0, 0)))
+    assert containers(total(site, "queue-history")) == (None, None)
+    sampled(site, *((minute, counters(6 * minute, 0)) for minute in range(10, 121, 10)))
+    rows = site.get("queue-history", cluster="c1", interval="hour")["rows"]
+    assert list(map(containers, rows)) == [(300, 0.1), (360, 0.1), (60, 0.1)]
+    assert containers(total(site, "queue-history", since="2024-03-05T11:00", until="2024-03-05T12:00")) == (360, 0.1)
+
+
+@pytest.mark.parametrize("between", [(), (QueueState("q", allocated_containers=1),)], ids=["no queue", "no JMX"])
+def test_time_without_counters_is_unknown_and_not_a_rate_of_zero(site, between):
+    unread = [(minute, *between) for minute in range(2, 120, 5)]
+    read = [(minute, counters(6 * minute, 0, "q")) for minute in (0, 1, 121, 122)]
+    sampled(site, *unread, *read)
+    report = site.get("queue-history", cluster="c1", queue="q", interval="hour")
+    assert list(map(containers, report["rows"])) == [(6, 0.1), (None, None), (726, 0.1)]
+    assert containers(report["total"]) == (732, 0.1)
+
+
+def test_containers_after_days_of_silence_do_not_depend_on_where_the_span_starts(site):
+    sampled(site, (0, counters(10, 0)), (3 * 1440, counters(50, 0)))
+    assert containers(total(site, "queue-history", period="2024-03-08")) == (40, None)
+
+
+def test_the_policy_in_one_imported_reply_holds_for_the_others(site):
+    for name in ("metrics", "scheduler", "jmx-queues"):
+        site.imported(sample(f"yarn/3.4.1-fair/{name}.json"), at="2024-03-05T10:00:00Z")
+    row = total(site)
+    assert (row["utilization"], minutes(row), row["waitingContainersWhenFullMean"]) == (1, [1, 1, 1, 0], 5)
+
+
+def test_records_without_usage_or_waits_do_not_make_an_idle_cluster(site):
+    site.restart(clusters={"c1": {"capacity": [{"cores": 8, "memory_gib": 8}]}})
+    site.imported(sample("yarn/2.4-knox/apps.json"))
+    assert (minutes(total(site))[1:], total(site)["utilization"]) == ([None] * 3, None)
+    assert {"PARTIAL_MEASURE", "UNKNOWN_CAPACITY"} & set(site.codes("saturation", cluster="c1")) == {"PARTIAL_MEASURE"}
+
+
+def test_summary_logs_tell_how_many_waited_but_not_for_what(site, monkeypatch):
+    site.restart(clusters={"c1": {"capacity": [{"cores": 8, "memory_gib": 16}]}})
+    site.imported(sample("yarn/3.4.1-capacity/history/rm2-appsummary.log"))
+    monkeypatch.setattr(clock, "now", lambda: ms("2027-01-01"))
+    row = total(site, threshold=0.5)
+    # From the times and memorySeconds in rm-apps-at-end.json.
+    assert (row["hoursFull"] * 3600, row["hoursWaiting"] * 3600) == pytest.approx((72.776, 148.357))
+    assert (row["waitingJobsWhenFullMax"], row["waitingCoresWhenFullMean"]) == (3, None)
+
+
+def test_each_of_many_silences_is_rebuilt(site):
+    site.restart(clusters={"c1": {"capacity": [{"cores": 4}]}})
+    starts = range(START, START + 100 * HOUR, HOUR)
+    site.load(*(job(at + 10 * MINUTE, at + 13 * MINUTE, 4, submit=at + 8 * MINUTE, job_id=at) for at in starts))
+    idle = (QueueState(allocated_cores=0, waiting_jobs=0),)
+    polls = [Gauges("bqueues", at - hour % 7 * MINUTE, idle) for hour, at in enumerate(starts)]
+    site.load(*polls, scheduler=Scheduler.LSF)
+    assert (minutes(total(site))[1:], total(site)["waitSecondsWhenFullMean"]) == ([300, 200, 200], None)
 
 
 def test_a_queues_history_ends_when_it_goes_even_at_midnight(site):
