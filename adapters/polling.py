@@ -15,6 +15,7 @@ _SOURCES: dict[Scheduler | None, Callable[[ClusterSettings], list[Source]]] = {
     Scheduler.YARN: yarn.sources,
 }
 _LONGEST_BACK_OFF_SECONDS = 900
+_STANDBY_SECONDS = 5
 
 
 def sources_of(settings: ClusterSettings) -> list[Source]:
@@ -30,12 +31,15 @@ def pause(poll_seconds: int, source: Source, failures: int) -> int:
     return min(poll_seconds * 2 ** min(failures - 1, 20), max(usual, _LONGEST_BACK_OFF_SECONDS))
 
 
-def repeat(poll_once: Callable[[], bool], poll_seconds: int, source: Source, stopping: threading.Event) -> None:
-    """`poll_once` tells whether it went well."""
+def repeat(poll_once: Callable[[], bool | None], poll_seconds: int, source: Source, stopping: threading.Event) -> None:
+    """`poll_once` tells whether it went well, or gives None while another replica does the polling."""
     failures = 0
     while not stopping.is_set():
         started = time.monotonic()
-        failures = 0 if poll_once() else failures + 1
+        if (went_well := poll_once()) is None:
+            stopping.wait(min(poll_seconds, _STANDBY_SECONDS))
+            continue
+        failures = 0 if went_well else failures + 1
         seconds = pause(poll_seconds, source, failures)
         # A scheduler that is slow to answer gets some rest.
         stopping.wait(seconds if failures else max(seconds - (time.monotonic() - started), seconds / 2))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..model.errors import Problem
 from ..model.records import Record
 from ..model.settings import ClusterSettings
 from ..model.words import Scheduler
@@ -34,6 +35,10 @@ class Poll:
     state: Any
     # Set when the service stops. Anything that waits must watch it.
     stopping: threading.Event
+
+
+class Shortfall(Problem):
+    """A poll gave what matters, and not all. It shows as the source's error, and the next poll comes on time."""
 
 
 Item = Record | Heading | Checkpoint

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from xopen import xopen  # pyright: ignore[reportUnknownVariableType]
 
+from ..model import limits
 from ..model.errors import Code, Problem
 
 if TYPE_CHECKING:
@@ -37,8 +38,9 @@ class _Joined(io.RawIOBase):
 
 
 class Text:
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.bytes_read = 0
+    def __init__(self, chunks: Iterator[bytes], most_bytes: int | None = None) -> None:
+        self.bytes_read = self._bytes_given = 0
+        self._most_bytes = most_bytes
         # Why a compressed file stopped early. What came before is still read.
         self.damage: str | None = None
         plain = io.BufferedReader(_Joined(self._decompressed(chunks)), _HEAD_BYTES)
@@ -50,13 +52,38 @@ class Text:
         self.stream = io.TextIOWrapper(plain, "utf-8-sig", "replace", newline="\n")
 
     def _decompressed(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        source = io.BufferedReader(_Joined(chunks))
+        source = io.BufferedReader(_Joined(map(self._counted, chunks)))
         try:
             with xopen(source, "rb", threads=0) as file:
                 while chunk := file.read(_HEAD_BYTES // 8):
                     self.bytes_read += len(chunk)
+                    self._check_size()
                     yield chunk
         except Problem:
             raise
         except Exception as error:  # each compression library has errors of its own
             self.damage = f"the compressed data is damaged or cut off ({error}), so the rest of the file is lost"
+
+    def _counted(self, chunk: bytes) -> bytes:
+        self._bytes_given += len(chunk)
+        return chunk
+
+    def _check_size(self) -> None:
+        if self._most_bytes is None:
+            return
+        if max(self.bytes_read, self._bytes_given) > self._most_bytes:
+            raise too_large(self._most_bytes)
+        if self.bytes_read > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.value * self._bytes_given):
+            raise Problem(
+                Code.TOO_LARGE,
+                f"The file expands to over {limits.EXPANSION.value} times its size, which no log does. "
+                "If it is one, decompress it first.",
+            )
+
+
+def too_large(most_bytes: int) -> Problem:
+    return Problem(
+        Code.TOO_LARGE,
+        f"The file holds over {most_bytes >> 20:,} MiB. Split it, or raise max_upload_mib. "
+        "Records that were loaded before the limit do not double when they come again.",
+    )

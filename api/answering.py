@@ -11,14 +11,19 @@ from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..cache.answers import IN_MEMORY
 from ..cache.entry import LARGEST_BYTES, Entry
+from ..model import limits
 from ..model.access import Caller
+from ..model.errors import Code, Problem
 from ..reports.reading import Reading
 from ..service.service import Service
 from ..store import versions
 from .access import service_of
 from .spool import Spool
 
+# The key in a request's scope for how its answer was found.
+CACHE = "corehours.cache"
 _HEADERS = {"cache-control": "private, no-cache", "vary": "Accept, Authorization", "x-content-type-options": "nosniff"}
 
 
@@ -35,18 +40,26 @@ class Reply:
 async def answer(request: Request, caller: Caller, question: bytes, work: Callable[[Reading], Reply]) -> Response:
     """`question` holds all of the request that bears on the answer."""
     service = service_of(request)
-    key = sha256(f"{caller.clusters}{caller.users}{caller.accounts}\n".encode() + question).digest()
+    key = sha256(f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n".encode() + question).digest()
 
     async def compute() -> Entry | Response:
         """Returns when the work is done, or as soon as a large answer has begun."""
-        loop = asyncio.get_running_loop()
+        loop, turns = asyncio.get_running_loop(), request.app.state.reports_at_once
+        if turns.statistics().tasks_waiting >= limits.QUERIES_WAITING.value:
+            raise Problem(Code.BUSY, f"{limits.QUERIES_WAITING.value} questions are waiting already. Try again soon.")
         begun: asyncio.Future[Entry | Response] = loop.create_future()
         arguments = service, caller, work, partial(loop.call_soon_threadsafe, begun.set_result)
-        done = asyncio.create_task(to_thread.run_sync(_compute, *arguments, limiter=request.app.state.reports_at_once))
+        done = asyncio.create_task(to_thread.run_sync(_compute, *arguments, limiter=turns))
         await asyncio.wait((begun, done), return_when=asyncio.FIRST_COMPLETED)
         return (begun if begun.done() else done).result()
 
-    found, status = await service.answers.get(key, (await service.pulse.current()).versions, compute)
+    known = (await service.pulse.current()).versions
+    if found := service.answers.held(key, known):
+        status = IN_MEMORY
+    else:
+        request.app.state.gate.count_query(request)
+        found, status = await service.answers.get(key, known, compute)
+    request.scope[CACHE] = status
     if isinstance(found, Response):
         found.headers["cache-status"] = f"corehours; {status}"
         return found

@@ -1,43 +1,49 @@
 """The Starlette application."""
 
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 
 from anyio import CapacityLimiter
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from .. import __version__
+from ..model import limits
 from ..model.errors import Problem
 from ..service.collection import Collector
 from ..service.service import Service
-from . import collections, imports, openapi, problems, rest, tokens
-from .access import service_of
+from . import collections, imports, openapi, problems, rest, tokens, upkeep
+from .access import Gate, service_of
 from .bodies import json_response
-from .catalog import CATALOG
+from .catalog import catalog
 from .graphql import graphql
+from .metrics import metrics
+from .request_log import RequestLog
 from .routes import REPORTS
+from .watching import Watching
 
-# Each takes a thread and a connection; further ones wait their turn.
-_REPORTS_AT_ONCE = 8
-_IMPORTS_AT_ONCE = 4
+_READABLE_HEADERS = [rest.WARNINGS_HEADER, rest.NEXT_HEADER, "ETag", "Cache-Status", "Retry-After"]
 
 
 async def _index(request: Request) -> Response:
-    links = ["/graphql", *(report.path for report in REPORTS), "/v1/catalog", "/openapi.json"]
+    paths = ["/graphql", *(report.path for report in REPORTS), "/v1/catalog", "/openapi.json"]
+    links = [request.scope["root_path"] + path for path in paths]
     synthetic = service_of(request).synthetic
     return json_response({"name": "corehours", "version": __version__, "synthetic": synthetic, "routes": links})
 
 
-async def _catalog(_: Request) -> Response:
-    return json_response(CATALOG)
+async def _catalog(request: Request) -> Response:
+    return json_response(catalog(service_of(request).settings))
 
 
-async def _openapi(_: Request) -> Response:
-    return json_response(openapi.document())
+async def _openapi(request: Request) -> Response:
+    prefix = request.scope["root_path"]
+    return json_response(openapi.document() | ({"servers": [{"url": prefix}]} if prefix else {}))
 
 
 async def _health(_: Request) -> Response:
@@ -49,28 +55,47 @@ async def _readiness(request: Request) -> Response:
     return json_response({"status": "ok"})
 
 
-def application(service: Service, collector: Collector) -> Starlette:
+ROUTES = [
+    Route("/graphql", graphql, methods=["GET", "POST"]),
+    *(Route(report.path, rest.endpoint(report)) for report in REPORTS),
+    Route("/v1/clusters/{name}/imports", imports.upload, methods=["POST"]),
+    Route("/v1/clusters/{name}", upkeep.forget, methods=["DELETE"]),
+    Route("/v1/collections", collections.collect, methods=["POST"]),
+    Route("/v1/checks", upkeep.check, methods=["POST"]),
+    Route("/v1/backup", upkeep.backup),
+    Route("/v1/restorations", upkeep.restore, methods=["POST"]),
+    Route("/v1/tokens", tokens.collection, methods=["GET", "POST"]),
+    Route("/v1/tokens/{name}", tokens.revoke, methods=["DELETE"]),
+    Route("/v1/catalog", _catalog),
+    Route("/openapi.json", _openapi),
+    Route("/healthz", _health),
+    Route("/readyz", _readiness),
+    Route("/metrics", metrics),
+    Route("/", _index),
+]
+
+
+def application(
+    service: Service, collector: Collector, logged: bool, alongside: AbstractContextManager[object] | None = None
+) -> ASGIApp:
+    """`alongside` is entered for as long as it serves."""
+    settings, log = service.settings, RequestLog() if logged else None
+
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncGenerator[None]:
-        app.state.reports_at_once = CapacityLimiter(_REPORTS_AT_ONCE)
-        app.state.imports_at_once = CapacityLimiter(_IMPORTS_AT_ONCE)
-        yield
+        # Each report and import takes a thread and a connection; further ones wait their turn.
+        app.state.reports_at_once = CapacityLimiter(settings.max_queries_at_once)
+        app.state.imports_at_once = CapacityLimiter(limits.IMPORTS_AT_ONCE.value)
+        with alongside or nullcontext():
+            yield
         await service.answers.close()
+        if log:
+            log.close()
 
-    routes = [
-        Route("/graphql", graphql, methods=["GET", "POST"]),
-        *(Route(report.path, rest.endpoint(report)) for report in REPORTS),
-        Route("/v1/clusters/{name}/imports", imports.upload, methods=["POST"]),
-        Route("/v1/collections", collections.collect, methods=["POST"]),
-        Route("/v1/tokens", tokens.collection, methods=["GET", "POST"]),
-        Route("/v1/tokens/{name}", tokens.revoke, methods=["DELETE"]),
-        Route("/v1/catalog", _catalog),
-        Route("/openapi.json", _openapi),
-        Route("/healthz", _health),
-        Route("/readyz", _readiness),
-        Route("/", _index),
-    ]
     handlers = dict.fromkeys((Problem, HTTPException, Exception), problems.respond)
-    app = Starlette(routes=routes, exception_handlers=handlers, lifespan=lifespan)
-    app.state.service, app.state.collector = service, collector
-    return app
+    app = Starlette(routes=ROUTES, exception_handlers=handlers, lifespan=lifespan)
+    app.router.redirect_slashes = False  # behind a proxy, the address that it would give may be wrong
+    app.state.service, app.state.collector, app.state.gate = service, collector, Gate(service)
+    origins = [origin.rstrip("/").lower() for origin in settings.cors_origins]
+    shared = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else app
+    return Watching(shared, settings.root_path, service.meters, log)

@@ -8,6 +8,7 @@ from ..model import limits
 from ..model.errors import Code
 from ..model.flaws import Flaw
 from ..model.questions import Caveat
+from ..model.settings import Settings
 from ..reports.dimensions import DIMENSIONS
 from ..reports.measures import MEASURES
 
@@ -43,12 +44,13 @@ class Catalog(Struct):
     errors: list[ErrorTerm]
 
 
-CATALOG = Catalog(
-    measures=[MeasureTerm(measure.public_name, measure.about, measure.unit) for measure in MEASURES.values()],
-    dimensions=[Term(to_camel_case(name.lower()), entry.about) for name, entry in DIMENSIONS.items()],
-    formats=[Term(kind.name, kind.about) for kind in FORMATS.values()],
-    limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.ALL],
-    warnings=[WarningTerm(caveat.name, caveat.meaning, caveat.incomplete) for caveat in Caveat],
-    findings=[Term(flaw.name, flaw.value) for flaw in Flaw],
-    errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
-)
+def catalog(settings: Settings) -> Catalog:
+    return Catalog(
+        measures=[MeasureTerm(measure.public_name, measure.about, measure.unit) for measure in MEASURES.values()],
+        dimensions=[Term(to_camel_case(name.lower()), entry.about) for name, entry in DIMENSIONS.items()],
+        formats=[Term(kind.name, kind.about) for kind in FORMATS.values()],
+        limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.in_force(settings)],
+        warnings=[WarningTerm(caveat.name, caveat.meaning, caveat.incomplete) for caveat in Caveat],
+        findings=[Term(flaw.name, flaw.value) for flaw in Flaw],
+        errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
+    )

@@ -1,18 +1,18 @@
 """POST /v1/clusters/{name}/imports."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
-from anyio import from_thread, to_thread
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
+from ..adapters.text import too_large
 from ..model.access import Role
-from ..model.errors import Code, Problem, quoted
+from ..model.errors import quoted
 from ..service.imports import Options, import_file
 from .access import caller_of, service_of
-from .bodies import json_response
+from .bodies import announced_bytes, json_response, uploaded
 from .parameters import Parameter, read_all
 
 _DESCRIBED: dict[str, Any] = msgspec.json.schema(Options)["$defs"]["Options"]["properties"]
@@ -24,19 +24,8 @@ async def upload(request: Request) -> Response:
     given = read_all(PARAMETERS, request.query_params.multi_items())
     if "file" in given:
         given["file"] = quoted(given["file"], 300)[1:-1]
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise Problem(Code.BAD_REQUEST, "Send the file itself as the body, not a form: curl --data-binary @FILE.")
-    stream = request.stream()
-
-    async def receive() -> bytes | None:
-        return await anext(stream, None)
-
-    def chunks() -> Iterator[bytes]:
-        """The upload is read only as fast as it loads, so it is never held whole."""
-        try:
-            yield from iter(lambda: from_thread.run(receive), None)
-        except ClientDisconnect:
-            raise Problem(Code.BAD_REQUEST, "The upload broke off. Send the file again.") from None
-
-    arguments = service_of(request), caller, request.path_params["name"], Options(**given), chunks()
-    return json_response(await to_thread.run_sync(import_file, *arguments, limiter=request.app.state.imports_at_once))
+    service, cluster = service_of(request), request.path_params["name"]
+    if announced_bytes(request) > (most_bytes := service.settings.max_upload_mib << 20):
+        raise too_large(most_bytes)
+    receipt = await uploaded(request, partial(import_file, service, caller, cluster, Options(**given)))
+    return json_response(receipt)

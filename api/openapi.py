@@ -8,7 +8,9 @@ from graphql import GraphQLEnumType, GraphQLList, GraphQLNonNull, GraphQLScalarT
 from .. import __version__
 from ..service.collection import Round
 from ..service.imports import Receipt
-from . import collections, imports
+from ..service.upkeep import Removal, Verdict
+from ..store.backup import Manifest
+from . import collections, imports, upkeep
 from .catalog import Catalog
 from .graphql import GraphQLRequest
 from .parameters import Parameter
@@ -18,7 +20,11 @@ from .routes import JSON_TYPES, REPORTS, Report, fields_of
 from .tokens import NewToken, TokenList, TokenRequest
 
 Json = dict[str, Any]
-_STRUCTS = (Catalog, GraphQLRequest, NewToken, ProblemDetails, Receipt, Round, TokenList, TokenRequest)
+_STRUCTS = (
+    *(Catalog, GraphQLRequest, Manifest, NewToken, ProblemDetails, Receipt, Removal),
+    *(Round, TokenList, TokenRequest, Verdict),
+)
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
 _TEXT = {"schema": {"type": "string"}}
 
 
@@ -60,10 +66,7 @@ def _other_paths() -> Json:
         Parameter("variables", "A JSON object."),
         Parameter("operationName", "Which operation of the document to run."),
     )
-    file = {
-        "required": True,
-        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-    }
+    file = {"required": True, "content": {"application/octet-stream": _BYTES}}
     return {
         "/graphql": {
             "get": _operation(
@@ -96,6 +99,38 @@ def _other_paths() -> Json:
                 parameters=[*map(_parameter, collections.PARAMETERS)],
             )
         },
+        "/v1/clusters/{name}": {
+            "delete": _operation(
+                "forget",
+                "Remove a cluster, or what it holds of a span.",
+                {"200": _json("What went.", _reference(Removal.__name__))},
+                parameters=[_name("The cluster."), *map(_parameter, upkeep.FORGET)],
+            )
+        },
+        "/v1/checks": {
+            "post": _operation(
+                "check",
+                "Verify that no record is stored twice, and that the roll-up matches the records.",
+                {"200": _json("The faults, if any.", _reference(Verdict.__name__))},
+                parameters=[*map(_parameter, upkeep.CHECK)],
+            )
+        },
+        "/v1/backup": {
+            "get": _operation(
+                "backup",
+                "The whole store at one moment.",
+                {"200": {"description": "A Parquet file for each table.", "content": {"application/zip": _BYTES}}},
+            )
+        },
+        "/v1/restorations": {
+            "post": _operation(
+                "restore",
+                "Load a backup, whole or not at all.",
+                {"200": _json("What the backup held.", _reference(Manifest.__name__))},
+                parameters=[*map(_parameter, upkeep.RESTORE)],
+                requestBody=file,
+            )
+        },
         "/v1/tokens": {
             "get": _operation(
                 "listTokens", "List the tokens.", {"200": _json("By name.", _reference(TokenList.__name__))}
@@ -118,6 +153,14 @@ def _other_paths() -> Json:
         "/openapi.json": _open("openapi", "This document.", {"type": "object"}),
         "/healthz": _open("health", "Whether the process answers.", {"type": "object"}),
         "/readyz": _open("readiness", "Whether it can reach its store. If not, 503.", {"type": "object"}),
+        "/metrics": {
+            "get": _operation(
+                "metrics",
+                "Figures for Prometheus. Those of clusters and queues need a reader's token.",
+                {"200": {"description": "Prometheus's text format.", "content": {"text/plain": _TEXT}}},
+                security=[{}, {"token": []}],
+            )
+        },
     }
 
 

@@ -25,7 +25,7 @@ def respond(request: Request, error: Exception) -> Response:
     message = problem.message.encode(errors="replace").decode()
     if problem.code is Code.UNAUTHENTICATED:
         headers["www-authenticate"] = "Bearer"
-    if problem.code is Code.UNAVAILABLE:
+    if problem.code in (Code.UNAVAILABLE, Code.BUSY):
         headers["retry-after"] = "1"
     if request.url.path.endswith("/graphql"):
         body = {"errors": [{"message": message, "extensions": {"code": problem.code.name}}]}

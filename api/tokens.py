@@ -1,16 +1,19 @@
 """/v1/tokens."""
 
+import re
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from anyio import to_thread
 from msgspec import Meta, Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..model import clock
+from ..model import clock, spans
 from ..model.access import Caller, Role
 from ..schema.basics import rfc3339
 from ..store import tokens
+from ..store.store import reporting_zone
 from .access import caller_of, service_of
 from .bodies import decoded, json_response, small_body
 
@@ -27,6 +30,11 @@ class TokenRequest(Struct, forbid_unknown_fields=True, rename="camel"):
     clusters: _Names = None
     users: _Names = None
     accounts: _Names = None
+    units: _Names = None
+    expires_at: Annotated[
+        str | None,
+        Meta(description="When it stops working: a moment, or a time from now like 12h or 90d. Null: never."),
+    ] = None
 
 
 class TokenEntry(TokenRequest, forbid_unknown_fields=False, kw_only=True):
@@ -45,9 +53,13 @@ class NewToken(Struct):
 async def listing(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "manage tokens")
     rows = [
-        TokenEntry(**vars(token.caller), name=token.name, created_at=rfc3339(made))
+        TokenEntry(
+            **vars(token.caller),
+            name=token.name,
+            created_at=_shown(token.created_at),
+            expires_at=None if token.expires_at is None else _shown(token.expires_at),
+        )
         for token in (await service_of(request).pulse.current()).tokens.values()
-        for made in [clock.local(token.created_at // 1000 * 1000, clock.zone_named("UTC"))]
     ]
     return json_response(TokenList(rows))
 
@@ -58,7 +70,9 @@ async def create(request: Request) -> Response:
 
     def write() -> str:
         with service_of(request).administering() as session:
-            return tokens.create(session, asked.name, Caller(asked.role, asked.clusters, asked.users, asked.accounts))
+            caller = Caller(asked.role, asked.clusters, asked.users, asked.accounts, asked.units)
+            expiry = None if asked.expires_at is None else _expiry(asked.expires_at, reporting_zone(session))
+            return tokens.create(session, asked.name, caller, expiry)
 
     return json_response(NewToken(asked.name, await to_thread.run_sync(write)), 201)
 
@@ -76,3 +90,13 @@ async def revoke(request: Request) -> Response:
 
     await to_thread.run_sync(write)
     return Response(status_code=204)
+
+
+def _expiry(text: str, zone: ZoneInfo) -> int:
+    if duration := re.fullmatch(r"([0-9]{1,5}) ?([smhd])", text.strip().lower()):
+        return clock.now() + int(duration[1]) * {"s": 1000, "m": 60_000, "h": clock.HOUR, "d": clock.DAY}[duration[2]]
+    return spans.moment("expiresAt", text, zone)
+
+
+def _shown(at: int) -> str:
+    return rfc3339(clock.local(at // 1000 * 1000, clock.zone_named("UTC")))

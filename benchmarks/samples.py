@@ -96,7 +96,8 @@ def fill(service: Service) -> None:
     for shift in range(loaded, DAYS * DAY, loaded):
         # Each repeat is a new epoch, as its counters start again.
         with service.engine.writing("lake") as session:
-            for table, moved in (("polls", ("sampled_at", "epoch")), ("gauges", ("sampled_at",))):
+            for table in ("polls", "gauges", "cluster_gauges"):
+                moved = ("sampled_at", "epoch") if table == "polls" else ("sampled_at",)
                 columns = ", ".join(f"{name} + {shift} AS {name}" for name in moved)
                 first = f"sampled_at < {START + loaded}"
                 session.run(f"INSERT INTO {table} SELECT * REPLACE ({columns}) FROM {table} WHERE {first}")

@@ -12,6 +12,7 @@ from ..model.versions import Versions
 from .entry import LARGEST_BYTES, Entry
 from .shared import Shared
 
+IN_MEMORY = "hit; detail=memory"
 _MEMORY_BYTES = 64 << 20
 _ENTRY_OVERHEAD_BYTES = 1024
 # What a computation gives when its response must not be kept or shared.
@@ -37,25 +38,30 @@ class Answers:
         self._memory = LRUCache[bytes, _Held](memory_bytes, _size)
         self._flights: dict[tuple[bytes, int], asyncio.Task[tuple[Any, str]]] = {}
 
-    async def get(
-        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[Entry | _Other]]
-    ) -> tuple[Entry | _Other, str]:
-        """The answer, and how it was found, as the parameters of a Cache-Status header."""
+    def held(self, key: bytes, versions: Versions) -> Entry | None:
         held, now = self._memory.get(key), clock.now()
         if held and (
             not held.entry.expired(now) if held.checked_against is versions else held.entry.stands(versions, now)
         ):
             held.checked_against = versions
-            return held.entry, "hit; detail=memory"
+            return held.entry
+        return None
+
+    async def get(
+        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[Entry | _Other]]
+    ) -> tuple[Entry | _Other, str]:
+        """The answer, and how it was found, as the parameters of a Cache-Status header."""
+        if entry := self.held(key, versions):
+            return entry, IN_MEMORY
 
         # A request that arrives after a load must not join a computation that began before it.
-        flight = key, id(versions)
+        flight, asked_at = (key, id(versions)), clock.now()
         if leader := self._flights.get(flight):
             answer, status = await asyncio.shield(leader)
-            if not isinstance(answer, Entry) or answer.expired(now):
+            if not isinstance(answer, Entry) or answer.expired(asked_at):
                 return await compute(), "fwd=miss"
             return answer, status if status.startswith("hit") else "fwd=miss; collapsed"
-        self._flights[flight] = task = asyncio.create_task(self._fetch(key, versions, compute, held is not None))
+        self._flights[flight] = task = asyncio.create_task(self._fetch(key, versions, compute, key in self._memory))
         task.add_done_callback(lambda _: self._flights.pop(flight))
         return await asyncio.shield(task)
 

@@ -17,6 +17,8 @@ from ..model.settings import ClusterSettings, Settings, checked_name
 
 _PREFIX = "COREHOURS_"
 _IN_FILE_ONLY = ("clusters",)
+_LISTS = ("cors_origins", "oidc_staff_groups")
+_PATHS = ("data", "tls_cert", "tls_key")
 VARIABLES = {_PREFIX + name.upper(): name for name in Settings.__struct_fields__ if name not in _IN_FILE_ONLY}
 
 
@@ -52,12 +54,12 @@ def _file(path: Path) -> dict[str, Any]:
         raise Problem(Code.INVALID_SETTINGS, f"The settings file {path} cannot be read: {error.strerror}.") from None
     except ValueError as error:
         raise Problem(Code.INVALID_SETTINGS, f"The settings file {path} is not TOML in UTF-8: {error}.") from None
-    if isinstance(values.get("data"), str):  # cron runs in another folder
-        values["data"] = str(path.parent / Path(values["data"]).expanduser())
+    for name in (name for name in _PATHS if isinstance(values.get(name), str)):  # cron runs in another folder
+        values[name] = str(path.parent / Path(values[name]).expanduser())
     return values
 
 
-def _variables(environment: Mapping[str, str]) -> dict[str, str]:
+def _variables(environment: Mapping[str, str]) -> dict[str, object]:
     known = [name.removeprefix(_PREFIX) for name in VARIABLES] + ["CONFIG"]
     for name in (name.removeprefix(_PREFIX) for name in environment if name.startswith(_PREFIX)):
         # Only a near miss is an error, as container platforms set variables with a service's name too.
@@ -65,7 +67,13 @@ def _variables(environment: Mapping[str, str]) -> dict[str, str]:
             raise Problem(
                 Code.INVALID_SETTINGS, f"Unknown variable {_PREFIX}{name}. Did you mean {_PREFIX}{nearest[0]}?"
             )
-    return {name: environment[variable] for variable, name in VARIABLES.items() if environment.get(variable)}
+    given = {name: environment[variable] for variable, name in VARIABLES.items() if environment.get(variable)}
+    return {name: _items(text) if name in _LISTS else text for name, text in given.items()}
+
+
+def _items(text: str) -> list[str]:
+    """Joined by commas, or written as in the file."""
+    return [item for part in text.strip("[] ").split(",") if (item := part.strip("\"' "))]
 
 
 def _upper_cased(value: Any, key: str = "") -> Any:
@@ -81,6 +89,12 @@ def _check(settings: Settings) -> None:
     for zone in (settings.timezone, *(cluster.timezone for cluster in settings.clusters.values())):
         if zone is not None:
             clock.zone_named(zone)
+    for name, needed in (
+        *(("oidc_issuer", "oidc_audience"), ("oidc_audience", "oidc_issuer"), ("oidc_jwks_url", "oidc_issuer")),
+        ("tls_key", "tls_cert"),
+    ):
+        if getattr(settings, name) and not getattr(settings, needed):
+            raise Problem(Code.INVALID_SETTINGS, f"{name} needs {needed} too.")
     for name, cluster in settings.clusters.items():
         checked_name("cluster", name)
         if cluster.scheduler is None and (cluster.logs or cluster.ssh or cluster.urls):

@@ -17,7 +17,7 @@ from .client import checked, connected
 from .tables import printable, warn
 
 # The file is at fault, so the next one may still load.
-_OF_THE_FILE = (Code.UNKNOWN_FORMAT, Code.WRONG_SCHEDULER, Code.BAD_INPUT)
+_OF_THE_FILE = (Code.UNKNOWN_FORMAT, Code.WRONG_SCHEDULER, Code.BAD_INPUT, Code.TOO_LARGE)
 _STDIN = Path("-")
 _Advance = Callable[[str, int], None]
 

@@ -1,7 +1,6 @@
 """The `corehours` command."""
 
 import json
-import logging
 import sys
 from typing import Any
 
@@ -13,9 +12,10 @@ from . import reports
 from .client import checked, connected
 from .collect import collect
 from .imports import import_files
-from .serve import serve
+from .serve import serve, start_logging
 from .tables import printable
 from .tokens import token
+from .upkeep import backup, check, forget, restore
 
 _USAGE_ERRORS = (Code.INVALID_ARGUMENT, Code.UNKNOWN_PARAMETER)
 
@@ -42,8 +42,7 @@ def main() -> None:
 
     Every command works whether or not a server is running on the data folder. If one is, its settings hold.
     """
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("corehours").setLevel(logging.INFO)
+    start_logging()
 
 
 @main.command(epilog="\b\nExample:\n  corehours query '{ clusters { rows { name } } }'")
@@ -65,5 +64,5 @@ def query(document: str, variables: str | None) -> None:
         sys.exit(1)
 
 
-for _command in (serve, import_files, collect, token, *reports.commands()):
+for _command in (serve, import_files, collect, token, check, backup, restore, forget, *reports.commands()):
     main.add_command(_command)

@@ -1,9 +1,12 @@
 """corehours serve."""
 
+import logging
+import os
 import signal
 import sys
 import tempfile
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,54 +20,93 @@ from . import configuration
 from .folder import Address, Folder
 
 if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
     from ..service.service import Service
 
 
 @click.command()
 @click.option("--host", help="The address to listen on. Default: 127.0.0.1.")
 @click.option("--port", type=click.IntRange(0, 65535), help="The port to listen on. Default: 8642.")
+@click.option("--workers", type=click.IntRange(1, 256), help="Processes to run. Several need PostgreSQL. Default: 1.")
+@click.option("--root-path", help="The path under which a proxy serves it, like /corehours.")
+@click.option("--tls-cert", help="A certificate, as PEM, to serve HTTPS.")
+@click.option("--tls-key", help="Its private key. Default: in the certificate's file.")
 @click.option("--demo", is_flag=True, help="Serve a synthetic site, from a store of its own, to anyone.")
-def serve(host: str | None, port: int | None, demo: bool) -> None:
+def serve(demo: bool, **flags: object) -> None:
     """Answer over HTTP, and poll the configured clusters, until stopped."""
     # Imported here, as they take most of a second and other commands do without them.
-    from ..api.server import listen, server_for, url_of
-    from ..service.collection import Collector
+    from ..api import server
+    from ..api.metrics import SHARED_COUNTS
     from ..service.service import Service
 
     # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda _signal, _frame: sys.exit(0))
-    settings = configuration.load(host=host, port=port)
+    settings = configuration.load(**flags)
     with ExitStack() as stack:
         if demo:
             settings = _demo_settings(settings)
             path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="corehours-demo-")))
         else:
             path = configuration.data_folder(settings)
+        if settings.workers > 1 and not settings.database_url:
+            raise Problem(Code.INVALID_SETTINGS, "DuckDB admits one process. For several workers, set database_url.")
+        server.check_certificate(settings)
         folder = Folder(path, settings)
         if (other := stack.enter_context(folder.claim())) and not settings.database_url:
             raise Problem(
                 Code.UNAVAILABLE, f"A server already runs on {path}, at {other.url}. Use that one, or stop it."
             )
-        listener = stack.enter_context(listen(settings.host, settings.port))
+        listener = stack.enter_context(server.listen(settings.host, settings.port))
         service = stack.enter_context(closing(Service(settings, path, synthetic=demo)))
         if demo:
             _load_demo(service)
-        stack.enter_context(folder.announce(Address(url_of(listener), service.local_token)))
-        _welcome(service, url_of(listener))
-        stack.enter_context((collector := Collector(service)).running())
-        server_for(service, collector).run([listener])
+        url = server.url_of(listener, tls=settings.tls_cert is not None)
+        stack.enter_context(folder.announce(Address(url, service.local_token)))
+        _welcome(service, url)
+        if settings.workers == 1:
+            return server.run(partial(_application, service, ExitStack()), settings, listener)
+        service.close()
+        os.environ[SHARED_COUNTS] = stack.enter_context(tempfile.TemporaryDirectory(prefix="corehours-metrics-"))
+        return server.run(partial(_worker, flags, path, service.local_token), settings, listener)
+
+
+def _application(service: "Service", closed_after: ExitStack) -> "ASGIApp":
+    from ..api.app import application
+    from ..service.collection import Collector
+
+    closed_after.enter_context((collector := Collector(service)).running())
+    return application(service, collector, service.settings.request_log, closed_after)
+
+
+def _worker(flags: dict[str, object], folder: Path, local_token: str) -> "ASGIApp":
+    from ..service.service import Service
+
+    start_logging()
+    stack = ExitStack()
+    try:
+        service = stack.enter_context(closing(Service(configuration.load(**flags), folder, local_token=local_token)))
+        return _application(service, stack)
+    except Problem as problem:  # it is started again, by when the database may be back
+        sys.exit(f"Error: {problem.message}")
+
+
+def start_logging() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("corehours").setLevel(logging.INFO)
 
 
 def _demo_settings(real: Settings) -> Settings:
-    """Nothing but the address comes from the real settings, so no real store or cache is touched."""
+    """Only how it is reached comes from the real settings, so no real store or cache is touched."""
     from ..demo.site import CLUSTERS
 
     clusters = {
         name: ClusterSettings(scheduler=cluster.scheduler, capacity=(Capacity(cores=cluster.cores),), poll="off")
         for name, cluster in CLUSTERS.items()
     }
-    return Settings(host=real.host, port=real.port, anonymous="read", clusters=clusters)
+    served = ("host", "port", "root_path", "tls_cert", "tls_key", "cors_origins", "request_log")
+    return Settings(**{name: getattr(real, name) for name in served}, anonymous="read", clusters=clusters)
 
 
 def _load_demo(service: "Service") -> None:

@@ -19,10 +19,14 @@ def token() -> None:
 @click.option("--role", type=click.Choice([*map(str, Role)], False), default=Role.READER.value, show_default=True)
 @click.option("--user", "users", multiple=True, help="Limit a reader to this login. May repeat.")
 @click.option("--account", "accounts", multiple=True, help="Limit a reader to this account. May repeat.")
+@click.option("--unit", "units", multiple=True, help="Limit a reader to this unit and those below it. May repeat.")
 @click.option("--cluster", "clusters", multiple=True, help="Limit it to this cluster. May repeat.")
-def create(name: str, role: str, **limits: tuple[str, ...]) -> None:
+@click.option("--expires", help="When it stops working: a date, or a time from now like 12h or 90d. Default: never.")
+def create(name: str, role: str, expires: str | None, **limits: tuple[str, ...]) -> None:
     """Make a token, and print it. It cannot be shown again."""
-    asked = {"name": name, "role": role} | {kind: names for kind, names in limits.items() if names}
+    asked = {"name": name, "role": role, "expiresAt": expires} | {
+        kind: names for kind, names in limits.items() if names
+    }
     with connected() as client:
         click.echo(checked(client.post("/v1/tokens", json=asked)).json()["token"])
 
@@ -32,7 +36,7 @@ def listing() -> None:
     """List the tokens, without their secrets."""
     with connected() as client:
         rows = checked(client.get("/v1/tokens")).json()["rows"]
-    print_table(["name", "role", "clusters", "users", "accounts", "createdAt"], rows)
+    print_table(["name", "role", "clusters", "users", "accounts", "units", "createdAt", "expiresAt"], rows)
 
 
 @token.command()

@@ -20,13 +20,14 @@ class Caller:
     clusters: tuple[str, ...] | None = None
     users: tuple[str, ...] | None = None
     accounts: tuple[str, ...] | None = None
+    units: tuple[str, ...] | None = None
 
     def sees(self, cluster: str) -> bool:
         return self.clusters is None or cluster in self.clusters
 
     @property
     def sees_whole_clusters(self) -> bool:
-        return self.users is None and self.accounts is None
+        return self.users is None and self.accounts is None and self.units is None
 
     def require(self, role: Role, action: str) -> None:
         if self.role not in (role, Role.ADMIN):
@@ -44,3 +45,8 @@ class Token:
     name: str
     caller: Caller
     created_at: int
+    expires_at: int | None = None
+
+
+# No stored token can have such a name.
+LOCAL = Token("(local)", OWNER, 0)

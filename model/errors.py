@@ -19,15 +19,18 @@ class Code(Enum):
     NOT_FOUND = 404, "There is no such route or token."
     METHOD_NOT_ALLOWED = 405, "The route does not take that method."
     INCOMPLETE = 409, "requireComplete was set, and the answer is not complete."
-    ALREADY_EXISTS = 409, "A token of that name exists."
+    ALREADY_EXISTS = 409, "A token of that name exists, or the store to restore into is not empty."
     TOO_LARGE = 413, "The request's body is past a stated limit."
     UNKNOWN_FORMAT = 422, "The file is of no known kind."
     WRONG_SCHEDULER = 422, "The file comes from another scheduler than the cluster's."
     BAD_INPUT = 422, "The file cannot be read, or holds a bad record and strict was set."
+    TOO_SLOW = 422, "The question took longer than `max_query_seconds`, and was cancelled."
+    RATE_LIMITED = 429, "The token has made too many requests. Retry-After says how long to wait."
     INVALID_SETTINGS = 500, "A setting is unknown, or has a value that cannot be used."
     INTERNAL = 500, "A fault in corehours. The service's log has the details."
     SOURCE_FAILED = 502, "A scheduler's command, log or server could not be read."
     UNAVAILABLE = 503, "The store cannot be reached or written."
+    BUSY = 503, "Too many questions are waiting for their turn. Retry-After says how long to wait."
 
     @property
     def status(self) -> int:

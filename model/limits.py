@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from .settings import Settings
+
 
 class Limit(NamedTuple):
     name: str
@@ -16,6 +18,16 @@ ROWS = Limit("groupedRows", 2_000_000, "Rows of one grouped answer, over all its
 QUERY_BYTES = Limit("queryBytes", 1 << 20, "Bytes in the body of a request, other than an import.")
 QUERY_TOKENS = Limit("queryTokens", 20_000, "Tokens in a GraphQL document.")
 QUERY_ALIASES = Limit("queryAliases", 200, "Aliases in a GraphQL document.")
+QUERY_DEPTH = Limit("queryDepth", 20, "Levels of fields in a GraphQL query.")
+QUERY_FIELDS = Limit("queryFields", 1_000, "Fields in a GraphQL document, with its fragments written out.")
+RESPONSE_VALUES = Limit("responseValues", 2_000_000, "Rows times selected fields, over a whole GraphQL response.")
+HEAD_BYTES = Limit("headBytes", 64 << 10, "Bytes in the URL and headers of a request.")
+QUERIES_WAITING = Limit("queriesWaiting", 256, "Uncached questions that may wait for their turn in one process.")
+IMPORTS_AT_ONCE = Limit("importsAtOnce", 4, "Imports that run at once in one process. Others wait.")
+EXPORT_SECONDS = Limit("exportSeconds", 3_600, "Seconds in which a CSV of all jobs or findings must be written.")
+SILENCE_SECONDS = Limit("silenceSeconds", 600, "Seconds for which an upload may send nothing.")
+FREE_EXPANSION_BYTES = 256 << 20
+EXPANSION = Limit("expansion", 200, "Times its own size to which a compressed file may expand, past 256 MiB.")
 RECORD_BYTES = Limit("recordBytes", 4 << 20, "Size of one job record in an imported file.")
 SERIES_SLOTS = Limit("seriesSlots", 110_000, "Slots in one series of a Moab profile.")
 OUTPUT_BYTES = Limit("outputBytes", 256 << 20, "Bytes of output from one scheduler command or reply.")
@@ -24,4 +36,25 @@ SNAPSHOT_LINES = Limit("snapshotLines", 200_000, "Lines in one list of LSF's par
 TABLE_CHARACTERS = Limit("tableCharacters", 16 << 20, "Characters in an imported CSV table.")
 TABLE_LINES = Limit("tableLines", 100_000, "Lines in an imported CSV table.")
 
-ALL = tuple(value for value in globals().values() if isinstance(value, Limit))
+_FIXED = tuple(value for value in globals().values() if isinstance(value, Limit))
+
+
+def in_force(settings: Settings) -> list[Limit]:
+    return [
+        Limit("uploadBytes", settings.max_upload_mib << 20, "Bytes of one import, decompressed: `max_upload_mib`."),
+        Limit("querySeconds", settings.max_query_seconds, "Seconds for one question: `max_query_seconds`."),
+        Limit(
+            "queriesAtOnce", settings.max_queries_at_once, "Questions at work in one process: `max_queries_at_once`."
+        ),
+        Limit(
+            "queriesPerMinute",
+            settings.max_queries_per_minute,
+            "Uncached questions of one token to one process: `max_queries_per_minute`.",
+        ),
+        Limit(
+            "requestsPerMinute",
+            settings.max_requests_per_minute,
+            "All requests of one token to one process: `max_requests_per_minute`.",
+        ),
+        *_FIXED,
+    ]

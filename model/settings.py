@@ -121,6 +121,54 @@ class Settings(_Table, frozen=True, kw_only=True):
     ] = "none"
     host: Annotated[str, Meta(description="The address that `serve` listens on. Default: 127.0.0.1.")] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535, description="The port that `serve` listens on. Default: 8642.")] = 8642
+    workers: Annotated[
+        int, Meta(ge=1, le=256, description="Processes that `serve` runs. More than one needs PostgreSQL. Default: 1.")
+    ] = 1
+    root_path: Annotated[
+        str, Meta(pattern=r"^(/[\w.~-]+)*/?$", description="The path under which a proxy serves it, like `/corehours`.")
+    ] = ""
+    tls_cert: Annotated[str | None, Meta(description="A certificate and its chain, as PEM, to serve HTTPS.")] = None
+    tls_key: Annotated[str | None, Meta(description="Its private key. Default: in the certificate's file.")] = None
+    cors_origins: Annotated[
+        tuple[str, ...], Meta(description="Sites whose pages may call it, like `https://portal.example.org`; or `*`.")
+    ] = ()
+    request_log: Annotated[bool, Meta(description="`false` turns off the line for each request. Default: `true`.")] = (
+        True
+    )
+    oidc_issuer: Annotated[str | None, Meta(description="Accept tokens of this OIDC issuer, as readers.")] = None
+    oidc_audience: Annotated[str | None, Meta(description="The audience that those tokens must name.")] = None
+    oidc_jwks_url: Annotated[
+        str | None, Meta(description="Where the issuer's keys are. Default: from its discovery document.")
+    ] = None
+    oidc_user_claim: Annotated[
+        str, Meta(description="The claim with the caller's logins. Default: `preferred_username`.")
+    ] = "preferred_username"
+    oidc_accounts_claim: Annotated[
+        str | None, Meta(description="A claim with accounts. A caller who has some sees those instead.")
+    ] = None
+    oidc_units_claim: Annotated[
+        str | None, Meta(description="A claim with units. A caller who has some sees those, before accounts.")
+    ] = None
+    oidc_clusters_claim: Annotated[
+        str | None, Meta(description="A claim with the only clusters that a caller may see.")
+    ] = None
+    oidc_groups_claim: Annotated[str, Meta(description="The claim with a caller's groups. Default: `groups`.")] = (
+        "groups"
+    )
+    oidc_staff_groups: Annotated[tuple[str, ...], Meta(description="Groups whose members see everyone's usage.")] = ()
+    max_upload_mib: Annotated[int, Meta(ge=1, description="The size of one import, decompressed. Default: 65536.")] = (
+        65_536
+    )
+    max_query_seconds: Annotated[int, Meta(ge=1, le=86_400, description="The time for one question. Default: 60.")] = 60
+    max_queries_at_once: Annotated[
+        int, Meta(ge=1, le=256, description="Uncached questions that one process works on at once. Default: 8.")
+    ] = 8
+    max_queries_per_minute: Annotated[
+        int, Meta(ge=1, description="Uncached questions of one token to one process. Default: 6000.")
+    ] = 6_000
+    max_requests_per_minute: Annotated[
+        int, Meta(ge=1, description="All requests of one token to one process. Default: 1000000.")
+    ] = 1_000_000
     url: Annotated[str | None, Meta(description="A remote service for the command to work on.")] = None
     token: Annotated[str | None, Meta(description="The token for that service.")] = None
     fiscal_year_starts: Annotated[

@@ -43,6 +43,7 @@ class Samples:
             "queue": queue and checked_text("queue", queue),
             "partition_name": partition and checked_text("partition", partition),
         }
+        self._table = "gauges" if queue else "cluster_gauges"
         self._step = (reading.settings.cluster(cluster).poll_seconds or 0) * 1000 or _USUAL_POLL
         self.longest = max(_LONGEST_SILENCE, 3 * self._step)
         since, until = self._span = bounds.stretch
@@ -63,7 +64,7 @@ class Samples:
         """Those that give any of these columns. The one that gives the earlier columns comes first."""
         values = Values()
         rows = self._reading.session.rows(
-            f"""SELECT source, {", ".join(f"count({column}) > 0" for column in columns)} FROM gauges
+            f"""SELECT source, {", ".join(f"count({column}) > 0" for column in columns)} FROM {self._table}
             WHERE {self._mine(values)} GROUP BY source""",
             values,
         )
@@ -97,7 +98,7 @@ class Samples:
         by_day = values.bind([ends.get(day, LATEST) for day in range(min(ends), max(ends) + 1)])
         next_day = f"({by_day}::bigint[])[(sampled_at / {DAY} - {min(ends) - 1})::integer]"
         return f"""(SELECT *, sampled_at AS since, least(next_change, {next_day}) AS until FROM (
-                SELECT *, lead(sampled_at) OVER (ORDER BY sampled_at) AS next_change FROM gauges
+                SELECT *, lead(sampled_at) OVER (ORDER BY sampled_at) AS next_change FROM {self._table}
                 WHERE {self._mine(values, feed.source)}
             ) AS state WHERE NOT gone)"""
 
@@ -124,7 +125,7 @@ class Samples:
         self._reading.depends_on([self._cluster], None, moment)
         values = Values()
         earlier = f"{self._mine(values, source, first=0)} AND sampled_at < {moment} AND {_COUNTED}"
-        return self._reading.session.rows(f"SELECT max(sampled_at) FROM gauges WHERE {earlier}", values)[0][0]
+        return self._reading.session.rows(f"SELECT max(sampled_at) FROM {self._table} WHERE {earlier}", values)[0][0]
 
     def counters(self, source: str, counted_from: int, values: Values) -> str:
         """SQL for each change of the container counters: sampled_at, allocated, released and restarted."""
@@ -144,7 +145,7 @@ class Samples:
                     OR coalesce(epoch <> old_epoch, false) AS restarted
                 FROM (
                     SELECT sampled_at, {before}
-                    FROM (SELECT * FROM gauges WHERE {self._mine(values, source, first=first)}) AS gauge JOIN (
+                    FROM (SELECT * FROM {self._table} WHERE {self._mine(values, source, first=first)}) AS gauge JOIN (
                         SELECT sampled_at, epoch FROM polls WHERE {self._mine(values, source, False, first)}
                     ) AS poll USING (sampled_at) WHERE {_COUNTED}
                     WINDOW changes AS (ORDER BY sampled_at)

@@ -8,17 +8,22 @@ import strawberry
 from strawberry.types.nodes import FragmentSpread, SelectedField, Selection
 from strawberry.utils.str_converters import to_snake_case
 
+from ..model import limits
+from ..model.errors import Code, Problem
 from ..model.questions import Caveat, Page
 from ..reports.reading import Answer, Reading, warning
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     reading: Reading
     synthetic: bool = False
     # REST has no selection set, so it names the costly fields that it wants.
     fields: Sequence[str] | None = None
     unlimited: bool = False
+    # For GraphQL: the most fields that a row can be asked for, and the values given so far.
+    width: int = 0
+    _values: int = 0
 
     def page(self, first: int | None, after: str | None) -> Page:
         return Page(first, after, self.unlimited)
@@ -26,6 +31,10 @@ class Context:
     def finish(self, answer: Answer) -> Any:
         if not self.unlimited and "rows" in answer:  # a query may select rows twice, under two names
             answer["rows"] = list(answer["rows"])
+            self._values += len(answer["rows"]) * self.width
+            if self._values > (most := limits.RESPONSE_VALUES.value):
+                message = f"The response would hold over {most:,} values. Ask for fewer rows or fields, or for CSV."
+                raise Problem(Code.LIMIT_EXCEEDED, message)
         if self.synthetic and "warnings" in answer:
             answer["warnings"].append(warning(Caveat.SYNTHETIC, "This is the demo: its data is synthetic."))
         return answer

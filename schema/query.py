@@ -6,18 +6,17 @@ from typing import Any
 
 import strawberry
 from graphql import GraphQLError
-from strawberry.extensions import MaxAliasesLimiter, MaxTokensLimiter
 from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.tools import create_type
 
-from ..model import limits
 from ..model.errors import Code, Problem, quoted
 from .basics import SCALARS
 from .clusters import clusters
 from .context import Context
 from .daily import daily_statistics
 from .findings import findings
+from .guard import checked_width
 from .jobs import jobs
 from .parameters import parameter_changes, parameters
 from .pools import resource_pools
@@ -66,17 +65,16 @@ SCHEMA = _Schema(
         description="Every field is also a REST route: GET /v1/<field-in-kebab-case>.",
     ),
     config=StrawberryConfig(default_resolver=_from_answer, scalar_map=SCALARS),
-    extensions=[
-        lambda: MaxTokensLimiter(limits.QUERY_TOKENS.value),
-        lambda: MaxAliasesLimiter(limits.QUERY_ALIASES.value),
-    ],
 )
 
 
 def execute(query: str, variables: dict[str, Any] | None, operation: str | None, context: Context) -> dict[str, Any]:
     """The GraphQL response. Every error has `extensions.code`."""
     try:
+        context.width = checked_width(query)
         result = SCHEMA.execute_sync(query or " ", variables, context, operation_name=operation)
+    except Problem as problem:
+        return {"errors": [_coded(GraphQLError(problem.message, original_error=problem))]}
     except (CannotGetOperationTypeError, InvalidOperationTypeError):
         named = "no query" if operation is None else f"no query named {quoted(operation)}"
         return {"errors": [_coded(GraphQLError(f"The document holds {named}."))]}

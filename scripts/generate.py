@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from corehours.api.catalog import CATALOG
+from corehours.api.catalog import catalog
 from corehours.api.openapi import document
 from corehours.cli.configuration import VARIABLES
 from corehours.model.glossary import GLOSSARY
@@ -15,6 +15,7 @@ from corehours.model.settings import Settings
 from corehours.schema.query import SCHEMA
 
 ROOT = Path(__file__).resolve().parents[1]
+CATALOG = catalog(Settings())
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

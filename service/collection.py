@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from ..adapters import polling
-from ..adapters.source import Checkpoint, Heading, Item, Poll, Source
+from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
 from ..model import clock
 from ..model.access import Caller, Role
 from ..model.errors import Code, Problem, quoted, suggestion
@@ -38,7 +38,8 @@ class Round(Struct):
 
 class Collector:
     def __init__(self, service: Service) -> None:
-        self._service = service
+        # The sources are made once, so they keep the settings of the start.
+        self._service, self._settings = service, service.settings
         self._sources = [
             (name, source, threading.Lock())
             for name, cluster in service.settings.clusters.items()
@@ -48,7 +49,7 @@ class Collector:
     def round(self, caller: Caller, cluster: str | None) -> Round:
         """A cluster with `poll = "off"` is polled only when it is named."""
         caller.require(Role.IMPORTER, "collect")
-        settings = self._service.settings
+        settings = self._settings
         mine = [entry for entry in self._sources if caller.sees(entry[0])]
         chosen = [e for e in mine if e[0] == cluster or (cluster is None and settings.cluster(e[0]).poll_seconds)]
         if not chosen:
@@ -60,7 +61,7 @@ class Collector:
                 "a running server reads them when it starts.",
             )
         with ThreadPoolExecutor(len(chosen)) as pool:
-            return Round([poll.result() for poll in [pool.submit(self._poll, *entry) for entry in chosen]])
+            return Round([poll.result()[0] for poll in [pool.submit(self._poll, *entry) for entry in chosen]])
 
     @contextmanager
     def running(self) -> Generator[None]:
@@ -75,7 +76,7 @@ class Collector:
                 daemon=True,
             )
             for entry in self._sources
-            if (seconds := service.settings.cluster(entry[0]).poll_seconds)
+            if (seconds := self._settings.cluster(entry[0]).poll_seconds)
         ]
         for thread in threads:
             thread.start()
@@ -86,14 +87,19 @@ class Collector:
             for thread in threads:
                 thread.join()
 
-    def _succeeds(self, cluster: str, source: Source, turn: threading.Lock) -> bool:
-        return self._poll(cluster, source, turn).error is None
+    def _succeeds(self, cluster: str, source: Source, turn: threading.Lock) -> bool | None:
+        """A replica keeps a cluster for as long as it lives, so that the others do not poll it in between."""
+        with suppress(Problem):  # the store is away
+            if self._service.engine.hold(cluster):
+                return self._poll(cluster, source, turn)[1]
+        return None
 
-    def _poll(self, cluster: str, source: Source, turn: threading.Lock) -> Polled:
+    def _poll(self, cluster: str, source: Source, turn: threading.Lock) -> tuple[Polled, bool]:
+        """What it gave, and whether to go on at the usual pace."""
         service = self._service
-        loading = Loading(service, cluster, source.name, cast(Scheduler, service.settings.cluster(cluster).scheduler))
-        error, tally = None, Tally()
-        with turn:
+        loading = Loading(service, cluster, source.name, cast(Scheduler, self._settings.cluster(cluster).scheduler))
+        error, tally, harmless = None, Tally(), False
+        with turn, self._alone(f"{cluster}/{source.name}"):
             try:
                 try:
                     self._read(cluster, source, loading)
@@ -102,16 +108,27 @@ class Collector:
                 if tally.set_aside and not loading.sound:
                     error = f"Nothing that it gave could be read. {tally.warnings[0].message}"
             except Problem as problem:
-                error = problem.message
+                error, harmless = problem.message, isinstance(problem, Shortfall)
             except Exception:  # a fault in one reader must not end its thread
                 _log.exception("Polling %s of %s failed", source.name, cluster)
                 error = Code.INTERNAL.meaning
             if not service.stopping.is_set():
                 self._note(cluster, source, error)
-        return Polled(cluster=cluster, source=source.name, error=error, **asdict(tally))
+        return Polled(cluster=cluster, source=source.name, error=error, **asdict(tally)), harmless or error is None
+
+    @contextmanager
+    def _alone(self, name: str) -> Generator[None]:
+        """A round can be asked of any replica, and must wait for the one that is reading the same source."""
+        while not self._service.engine.hold(name):
+            if self._service.stopping.wait(0.1):
+                raise Problem(Code.UNAVAILABLE, "The service is stopping.")
+        try:
+            yield
+        finally:
+            self._service.engine.release(name)
 
     def _read(self, cluster: str, source: Source, loading: Loading) -> None:
-        service, settings = self._service, self._service.settings.cluster(cluster)
+        service, settings = self._service, self._settings.cluster(cluster)
         with service.engine.reading() as session:
             state = sources.state(session, cluster, source.name)
             hints = service.hints(session, cluster)

@@ -44,8 +44,9 @@ class Receipt(Tally, kw_only=True):
 
 def import_file(service: Service, caller: Caller, cluster: str, options: Options, chunks: Iterator[bytes]) -> Receipt:
     job = _Import(service, cluster, options, _prepare(service, caller, cluster, options))
+    most_bytes = service.settings.max_upload_mib << 20
     if not options.strict:
-        return job.load(Text(chunks))
+        return job.load(Text(chunks, most_bytes))
     # Read it twice, from a copy on disk: one transaction for the whole file would have no bound.
     with tempfile.TemporaryFile(dir=service.folder) as copy:
 
@@ -57,7 +58,7 @@ def import_file(service: Service, caller: Caller, cluster: str, options: Options
                     raise Problem(Code.UNAVAILABLE, f"The data folder cannot hold a copy: {error.strerror}.") from error
                 yield chunk
 
-        job.verify(Text(copied()))
+        job.verify(Text(copied(), most_bytes))
         copy.seek(0)
         return job.load(Text(iter(partial(copy.read, 1 << 20), b"")))
 

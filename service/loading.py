@@ -88,6 +88,9 @@ class Loading:
         self.commit(even_nothing)
         if (untold := self._set_aside - _FINDINGS_TOLD) > 0:
             self.warnings.append(Remark(_SET_ASIDE, f"{self.name}: {untold:,} more records were set aside."))
+        self._service.meters.loads.inc()
+        for outcome, count in (*vars(self._outcome).items(), ("set_aside", self._set_aside)):
+            self._service.meters.records.labels(outcome).inc(count)
         return Tally(
             **vars(self._outcome), set_aside=self._set_aside, skipped=dict(self._skipped), warnings=self.warnings
         )

@@ -1,18 +1,21 @@
 """The store's versions and tokens, held in memory so that a cached answer needs no query."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..model.access import Token
+from ..model.errors import Code, Problem
 from ..model.versions import Versions
-from ..store import tokens, versions
+from ..store import migrations, tokens, versions
 from ..store.engine import Engine
 
 # Another replica may write to a shared store at any time.
 _FRESH_SECONDS = 0.5
+_PATIENCE_SECONDS = 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Pulse:
             started = time.monotonic()
             try:
                 with self._engine.reading() as session:
+                    if self._engine.shared:  # a newer replica may have migrated it
+                        migrations.known_format(session)
                     beat = Beat(versions.read(session), tokens.by_digest(session))
             except BaseException:
                 self._taken_at = None
@@ -45,8 +50,13 @@ class Pulse:
 
     async def current(self) -> Beat:
         """Raises a Problem if the store cannot be reached: an old beat could admit a revoked token."""
-        if self._taken_at is None or (self._engine.shared and time.monotonic() - self._taken_at > _FRESH_SECONDS):
+        oldest = time.monotonic() - _FRESH_SECONDS if self._engine.shared else -math.inf
+        # One that is under way may have begun too long ago.
+        while self._taken_at is None or self._taken_at < oldest:
             if self._taking is None or self._taking.done():
                 self._taking = asyncio.create_task(asyncio.to_thread(self.take))
-            await asyncio.shield(self._taking)
+            try:
+                await asyncio.wait_for(asyncio.shield(self._taking), _PATIENCE_SECONDS)
+            except TimeoutError:
+                raise Problem(Code.UNAVAILABLE, "The database does not answer.") from None
         return self._beat

@@ -12,38 +12,40 @@ from ..adapters.format import Hints
 from ..cache.answers import Answers
 from ..cache.shared import Shared
 from ..model import clock
-from ..model.access import OWNER, Caller
+from ..model.access import LOCAL, Caller, Token
 from ..model.settings import Settings
 from ..reports.reading import Reading
 from ..store import gauges, tokens
 from ..store.engine import Session
 from ..store.store import open_store, reporting_zone
+from .meters import Meters
 from .pulse import Beat, Pulse
 
 
 class Service:
-    def __init__(self, settings: Settings, folder: Path, synthetic: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, folder: Path, synthetic: bool = False, local_token: str | None = None
+    ) -> None:
         self.settings, self.folder, self.synthetic = settings, folder, synthetic
         self.answers = Answers(Shared(settings.redis_url, _fingerprint(settings)) if settings.redis_url else None)
         self.engine = open_store(settings, folder)
         self.pulse = Pulse(self.engine)
+        self.meters = Meters()
         self.stopping = threading.Event()
         # For commands on this machine, which prove their right by reading it from the data folder.
-        self.local_token = tokens.new_secret()
+        self.local_token = local_token or tokens.new_secret()
         self._local_digest = tokens.digest(self.local_token)
 
     def close(self) -> None:
         self.engine.close()
 
-    def caller(self, secret: str, beat: Beat) -> Caller | None:
+    def token(self, secret: str, beat: Beat) -> Token | None:
         digest = tokens.digest(secret)
-        if token := beat.tokens.get(digest):
-            return token.caller
-        return OWNER if digest == self._local_digest else None
+        return LOCAL if digest == self._local_digest else beat.tokens.get(digest)
 
     @contextmanager
     def reading(self, caller: Caller) -> Generator[Reading]:
-        with self.engine.reading() as session:
+        with self.engine.reading(self.settings.max_query_seconds) as session:
             yield Reading(session, caller, self.settings, clock.now())
 
     def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:

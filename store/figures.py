@@ -17,6 +17,8 @@ AMOUNTS = (
 )
 _IDENTITY = Figure._fields[:5]
 _SLOT = ("origin", "view", "starts_at", "ends_at")
+_KEYS = ", ".join(("cluster", *_SLOT))
+SLOT_COLUMNS = f"{_KEYS}, {', '.join(AMOUNTS)}"
 
 
 def load(session: Session, cluster: str, batch: Sequence[Figure], outcome: Outcome) -> Stretches:
@@ -50,14 +52,19 @@ def load(session: Session, cluster: str, batch: Sequence[Figure], outcome: Outco
     session.run(f"DELETE FROM figures WHERE {_among('changed_figures', 'figures', _IDENTITY)}", values)
     insert(session, "figures", cluster, figures)
     session.run(f"DELETE FROM slots WHERE {_among('changed_figures', 'slots', _SLOT)}", values)
-    keys = ", ".join(("cluster", *_SLOT))
-    session.run(
-        f"""INSERT INTO slots ({keys}, {", ".join(AMOUNTS)})
-        SELECT {keys}, {", ".join(f"sum({amount})" for amount in AMOUNTS)}
-        FROM figures WHERE {_among("changed_figures", "figures", _SLOT)} GROUP BY {keys} ORDER BY starts_at""",
-        values,
-    )
+    session.run(f"INSERT INTO slots ({SLOT_COLUMNS}) {totals(_among('changed_figures', 'figures', _SLOT))}", values)
     return merged({(figure.starts_at, figure.ends_at) for figure in figures})
+
+
+def totals(condition: str) -> str:
+    """SQL for what `slots` should hold of some figures."""
+    sums = ", ".join(f"sum({amount})::bigint AS {amount}" for amount in AMOUNTS)
+    return f"SELECT {_KEYS}, {sums} FROM figures WHERE {condition} GROUP BY {_KEYS} ORDER BY starts_at"
+
+
+def rebuild(session: Session) -> None:
+    session.run("DELETE FROM slots")
+    session.run(f"INSERT INTO slots ({SLOT_COLUMNS}) {totals('true')}")
 
 
 def _identities(figures: Sequence[Figure]) -> pa.Table:

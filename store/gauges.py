@@ -18,6 +18,7 @@ from .staging import columns_of, storable, types_of
 _State = dict[tuple[str | None, str | None], QueueState]
 _Poll = tuple[int | None, _State]
 _COLUMNS = ("sampled_at", "gone", *("partition_name" if name == "partition" else name for name in QueueState._fields))
+WHOLE_CLUSTERS = "SELECT * FROM gauges WHERE queue IS NULL"
 _MINE = "cluster = $cluster AND source = $source"
 
 
@@ -82,7 +83,7 @@ def _polls_from(session: Session, values: dict[str, str | int], state: _State) -
 def _rewrite(
     session: Session, values: dict[str, str | int], state: _State, polls: dict[int, _Poll], replace: bool, name: str
 ) -> None:
-    for table in ("polls", "gauges") if replace else ():
+    for table in ("polls", "gauges", "cluster_gauges") if replace else ():
         session.run(f"DELETE FROM {table} WHERE {_MINE} AND sampled_at >= $first AND sampled_at < $end", values)
     rows: list[Row] = []
     for at, (_, after) in sorted(polls.items()):
@@ -95,10 +96,17 @@ def _rewrite(
     if rows:
         session.stage(name, columns_of(_COLUMNS, [pa.int64(), pa.bool_(), *types_of(QueueState)], rows))
         columns = ", ".join(_COLUMNS)
-        session.run(
-            f"INSERT INTO gauges (cluster, source, {columns}) SELECT $cluster::text, $source::text, * FROM {name}",
-            values,
-        )
+        for table, which in (("gauges", "true"), ("cluster_gauges", "queue IS NULL")):
+            session.run(
+                f"""INSERT INTO {table} (cluster, source, {columns})
+                SELECT $cluster::text, $source::text, * FROM {name} WHERE {which}""",
+                values,
+            )
+
+
+def copy_whole_clusters(session: Session) -> None:
+    session.run("DELETE FROM cluster_gauges")
+    session.run(f"INSERT INTO cluster_gauges {WHOLE_CLUSTERS} ORDER BY sampled_at")
 
 
 def load_sizes(session: Session, cluster: str, batch: Sequence[Size]) -> Stretches:

@@ -27,7 +27,7 @@ _FORMAT_1 = (
     f"CREATE TABLE versions (cluster {_TEXT}, month integer, version bigint NOT NULL, PRIMARY KEY (cluster, month))",
     f"""CREATE TABLE tokens (
         name {_TEXT} NOT NULL, digest text NOT NULL, role text NOT NULL,
-        clusters text[], users text[], accounts text[], created_at bigint NOT NULL)""",
+        clusters text[], users text[], accounts text[], units text[], created_at bigint NOT NULL, expires_at bigint)""",
     # No key: on DuckDB it would make loads several times slower. The one writer keeps runs unique.
     f"CREATE TABLE runs ({_RUN})",
     f"CREATE TABLE run_copies ({_RUN})",
@@ -69,6 +69,8 @@ _FORMAT_1 = (
         allocated_memory_mib bigint, reserved_memory_mib bigint, pending_memory_mib bigint, total_memory_mib bigint,
         allocated_containers bigint, reserved_containers bigint, pending_containers bigint,
         containers_allocated bigint, containers_released bigint, enforces_cores boolean)""",
+    # A copy of the rows with no queue. They are one in a hundred, and finding them would mean reading all.
+    "CREATE TABLE cluster_gauges AS SELECT * FROM gauges",
     f"CREATE TABLE sizes (cluster {_TEXT} NOT NULL, sampled_at bigint NOT NULL, cores bigint, memory_mib bigint)",
     f"CREATE TABLE sources (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, succeeded_at bigint, error text)",
     f"CREATE TABLE source_states (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, state text NOT NULL)",
@@ -86,9 +88,17 @@ _INDEXES_1 = (
     "CREATE INDEX polls_by_time ON polls (cluster, source, sampled_at)",
     "CREATE INDEX gauges_by_queue ON gauges (cluster, source, queue, sampled_at)",
     "CREATE INDEX gauges_by_time ON gauges (cluster, source, sampled_at)",
+    "CREATE INDEX cluster_gauges_by_time ON cluster_gauges (cluster, source, sampled_at)",
     "CREATE INDEX sizes_by_time ON sizes (cluster, sampled_at)",
     "CREATE UNIQUE INDEX findings_by_id ON findings (cluster, id)",
 )
+
+# The tables whose rows belong to a cluster: those that were loaded, and those that are worked out from them.
+LOADED = (
+    *("runs", "run_copies", "figures", "findings", "fetched", "snapshots"),
+    *("polls", "gauges", "sizes", "sources", "source_states"),
+)
+DERIVED = ("daily", "log_days", "slots", "cluster_gauges")
 
 # For each format: the statements for both engines, and those for PostgreSQL alone.
 STEPS = ((_FORMAT_1, _INDEXES_1),)
@@ -96,17 +106,21 @@ STEPS = ((_FORMAT_1, _INDEXES_1),)
 
 def migrate(session: Session, indexed: bool) -> None:
     session.run("CREATE TABLE IF NOT EXISTS about_store (name text NOT NULL, value text NOT NULL)")
-    current = int(noted(session, "format") or 0)
-    if current > len(STEPS):
+    current = known_format(session)
+    for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
+        for statement in (*statements, *(indexes if indexed else ())):
+            session.run(statement)
+        note(session, "format", str(version))
+
+
+def known_format(session: Session) -> int:
+    if (current := int(noted(session, "format") or 0)) > len(STEPS):
         raise Problem(
             Code.UNAVAILABLE,
             f"The store has format {current}, and this corehours knows formats up to {len(STEPS)}. "
             "It was left untouched. Upgrade corehours.",
         )
-    for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
-        for statement in (*statements, *(indexes if indexed else ())):
-            session.run(statement)
-        note(session, "format", str(version))
+    return current
 
 
 def noted(session: Session, name: str) -> str | None:

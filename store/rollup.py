@@ -3,13 +3,13 @@
 Runs that have not ended stay out of it: they are few, and change with every poll.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from zoneinfo import ZoneInfo
 
 from ..model import clock
 from ..model.stretches import Stretch, Stretches
 from ..model.words import Interval
-from .engine import Session, Values
+from .engine import Session, Values, differences
 from .pieces import AMOUNTS, NAMES, Grid, combined, run_pieces
 
 _KEYS = ", ".join(NAMES)
@@ -43,7 +43,7 @@ def redo(session: Session, cluster: str, days: Stretches, zone: ZoneInfo, users:
         whose += " AND " + values.any_of("coalesce(user_name, '')", list(users))
     starts = values.bind([since for since, _ in split])
     session.run(f"DELETE FROM daily WHERE {whose} AND day = ANY({starts}::bigint[])", values)
-    pieces = _pieces(session, f"(SELECT * FROM runs WHERE {whose})", split, values)
+    pieces = _pieces(session, _runs_from(whose, days[0][0]), split, values)
     session.run(f"INSERT INTO daily ({_COLUMNS}) {_summed(pieces)} ORDER BY day", values)
     _note_days(session, cluster, split)
 
@@ -51,13 +51,42 @@ def redo(session: Session, cluster: str, days: Stretches, zone: ZoneInfo, users:
 def rebuild(session: Session, zone: ZoneInfo) -> None:
     session.run("DELETE FROM daily")
     session.run("DELETE FROM log_days")
+    for cluster, month in _months(session, zone):
+        redo(session, cluster, [month], zone)
+
+
+def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
+    """The clusters and days for which the roll-up is not what the runs give."""
+    for cluster, (since, until) in _months(session, zone):
+        values = Values(cluster=cluster)
+        mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
+        days = _each_day([(since, until)], zone)
+        right = _summed(_pieces(session, _runs_from("cluster = $cluster", since), days, values))
+        ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"
+        pairs = (
+            (right, _summed(f"SELECT * FROM daily WHERE {mine}")),
+            (ends, f"SELECT origin, day, ends FROM log_days WHERE {mine}"),
+        )
+        wrong = {day for pair in pairs for (day,) in session.rows(differences("day", *pair), values)}
+        yield from ((cluster, day) for day in sorted(wrong))
+
+
+def _months(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, Stretch]]:
+    """A month at a time bounds the memory."""
     for cluster, first, last in session.rows(
-        """SELECT cluster, min(least(submitted_at, started_at, ended_at)), max(greatest(submitted_at, ended_at))
-        FROM runs WHERE ended_at IS NOT NULL GROUP BY cluster"""
+        """SELECT cluster, min(first_at), max(last_at) FROM (
+            SELECT cluster, least(submitted_at, started_at, ended_at) AS first_at,
+                greatest(submitted_at, ended_at) AS last_at FROM runs WHERE ended_at IS NOT NULL
+            UNION ALL SELECT cluster, day, day FROM daily
+            UNION ALL SELECT cluster, day, day FROM log_days
+        ) AS known GROUP BY cluster ORDER BY cluster"""
     ):
-        # A quarter at a time bounds the memory.
-        for quarter in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.QUARTER, zone):
-            redo(session, cluster, [quarter], zone)
+        for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
+            yield cluster, month
+
+
+def _runs_from(whose: str, since: int) -> str:
+    return f"(SELECT * FROM runs WHERE {whose} AND (ended_at >= {since} OR submitted_at >= {since}))"
 
 
 def _each_day(days: Stretches, zone: ZoneInfo) -> list[Stretch]:

@@ -19,6 +19,8 @@ from .migrations import migrate, note, noted
 from .outcome import Outcome
 
 Stored = Run | Unfinished | Figure | Sample | Fetched | Finding
+# For imports, polls and the versions, which questions must never crowd out.
+_OTHER_CONNECTIONS = 12
 
 
 def open_store(settings: Settings, folder: Path) -> Engine:
@@ -26,7 +28,7 @@ def open_store(settings: Settings, folder: Path) -> Engine:
     if settings.database_url:
         from .postgres import Postgres
 
-        engine = Postgres(settings.database_url)
+        engine = Postgres(settings.database_url, settings.max_queries_at_once + _OTHER_CONNECTIONS)
     else:
         from .duck import Duck
 
@@ -34,14 +36,14 @@ def open_store(settings: Settings, folder: Path) -> Engine:
     try:
         with engine.writing(None) as session:
             migrate(session, indexed=engine.shared)
-            _settle_zone(session, settings.timezone)
+            settle_zone(session, settings.timezone)
     except BaseException:
         engine.close()
         raise
     return engine
 
 
-def _settle_zone(session: Session, wanted: str | None) -> None:
+def settle_zone(session: Session, wanted: str | None) -> None:
     current = noted(session, "timezone")
     zone = clock.zone_named(wanted or current or "UTC")
     if zone.key != current:

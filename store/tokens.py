@@ -10,6 +10,9 @@ from ..model.settings import checked_name
 from .engine import Session
 from .migrations import note, noted
 
+PREFIX = "ch_"
+_LIMITS = ("clusters", "users", "accounts", "units")
+
 
 def digest(secret: str) -> str:
     # The secret has 256 random bits, so a slow hash would add nothing.
@@ -17,33 +20,34 @@ def digest(secret: str) -> str:
 
 
 def new_secret() -> str:
-    return f"ch_{secrets.token_urlsafe(32)}"
+    return f"{PREFIX}{secrets.token_urlsafe(32)}"
 
 
 def by_digest(session: Session) -> dict[str, Token]:
+    sql = f"SELECT digest, name, role, created_at, expires_at, {', '.join(_LIMITS)} FROM tokens ORDER BY name"
     return {
-        hashed: Token(name, Caller(Role(role), *(None if limit is None else tuple(limit) for limit in limits)), at)
-        for hashed, name, at, role, *limits in session.rows(
-            "SELECT digest, name, created_at, role, clusters, users, accounts FROM tokens ORDER BY name"
-        )
+        hashed: Token(name, Caller(Role(role), *(None if names is None else tuple(names) for names in limits)), *times)
+        for row in session.rows(sql)
+        for (hashed, name, role), times, limits in [(row[:3], row[3:5], row[5:])]
     }
 
 
-def create(session: Session, name: str, caller: Caller) -> str:
+def create(session: Session, name: str, caller: Caller, expires_at: int | None = None) -> str:
     checked_name("token", name)
     if caller.role is Role.ADMIN and caller != Caller(Role.ADMIN):
         raise Problem(Code.INVALID_ARGUMENT, "An admin can make tokens, so it cannot be limited. Use another role.")
     if caller.role is Role.IMPORTER and not caller.sees_whole_clusters:
-        raise Problem(Code.INVALID_ARGUMENT, "An importer can be limited to clusters, not to users or accounts.")
+        raise Problem(Code.INVALID_ARGUMENT, "An importer can be limited to clusters, and to nothing else.")
+    if expires_at is not None and expires_at <= clock.now():
+        raise Problem(Code.INVALID_ARGUMENT, "The token would have expired already. Give a moment in the future.")
     if session.rows("SELECT 1 FROM tokens WHERE name = $name", {"name": name}):
         raise Problem(Code.ALREADY_EXISTS, f'A token named "{name}" exists. Revoke it first, or choose another name.')
     secret = new_secret()
-    limits = {"clusters": caller.clusters, "users": caller.users, "accounts": caller.accounts}
     session.run(
-        """INSERT INTO tokens (name, digest, role, clusters, users, accounts, created_at)
-        VALUES ($name, $digest, $role, $clusters::text[], $users::text[], $accounts::text[], $now)""",
-        {"name": name, "digest": digest(secret), "role": str(caller.role), "now": clock.now()}
-        | {kind: None if limit is None else list(limit) for kind, limit in limits.items()},
+        f"""INSERT INTO tokens (name, digest, role, created_at, expires_at, {", ".join(_LIMITS)})
+        VALUES ($name, $digest, $role, $now, $expiry, {", ".join(f"${kind}::text[]" for kind in _LIMITS)})""",
+        {"name": name, "digest": digest(secret), "role": str(caller.role), "now": clock.now(), "expiry": expires_at}
+        | {kind: None if (names := getattr(caller, kind)) is None else list(names) for kind in _LIMITS},
     )
     note(session, "has_had_tokens", "yes")
     return secret

@@ -9,7 +9,7 @@ from msgspec import Struct, ValidationError, convert
 from ...model.errors import Code, Problem
 from ...model.settings import ClusterSettings
 from ...model.words import Scheduler
-from ..source import Heading, Item, Poll, Source
+from ..source import Heading, Item, Poll, Shortfall, Source
 from . import state
 from .client import Absent, Active, Memory, active, failure
 from .documents import members
@@ -56,7 +56,7 @@ def _queues(memory: Memory, poll: Poll) -> Iterator[Item]:
     yield Heading("YARN's queues", Scheduler.YARN)
     yield from records
     if faults:
-        raise Problem(Code.SOURCE_FAILED, " ".join(faults))
+        raise Shortfall(Code.SOURCE_FAILED, " ".join(faults))
 
 
 @contextmanager
