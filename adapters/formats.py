@@ -1,10 +1,10 @@
 """Every kind of output that can be read. A new scheduler is one folder, and one entry here."""
 
 from ..model.errors import Code, Problem, quoted, suggestion
-from . import lsf, moab, pbs, yarn
+from . import lsf, moab, pbs, slurm, yarn
 from .format import Format
 
-FORMATS = {kind.name: kind for kind in (*lsf.FORMATS, *moab.FORMATS, *pbs.FORMATS, *yarn.FORMATS)}
+FORMATS = {kind.name: kind for kind in (*lsf.FORMATS, *moab.FORMATS, *pbs.FORMATS, *slurm.FORMATS, *yarn.FORMATS)}
 
 
 def named(name: str) -> Format:

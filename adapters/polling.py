@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 from ..model.settings import ClusterSettings
 from ..model.words import Scheduler
-from . import logs, lsf, moab, yarn
+from . import logs, lsf, moab, slurm, yarn
 from .source import Source
 
 _SOURCES: dict[Scheduler | None, Callable[[ClusterSettings], list[Source]]] = {
     Scheduler.LSF: lsf.sources,
     Scheduler.MOAB: moab.sources,
+    Scheduler.SLURM: slurm.sources,
     Scheduler.YARN: yarn.sources,
 }
 _LONGEST_BACK_OFF_SECONDS = 900

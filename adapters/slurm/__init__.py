@@ -1,0 +1,27 @@
+"""Slurm."""
+
+from ...model.words import Scheduler
+from ..format import Format
+from . import documents, layout, nodes, parsable, queue
+from .sources import sources
+
+__all__ = ["FORMATS", "sources"]
+
+FORMATS: tuple[Format, ...] = (
+    Format(
+        name="slurm-json",
+        scheduler=Scheduler.SLURM,
+        about="The output of sacct --json from Slurm 21.08 on, or slurmrestd's reply about accounted jobs.",
+        recognises=documents.recognises,
+        read=documents.read,
+    ),
+    Format(
+        name="slurm-sacct",
+        scheduler=Scheduler.SLURM,
+        about="The output of sacct --parsable2: with its header, in Open XDMoD's layout, or with --columns.",
+        recognises=layout.recognises,
+        read=parsable.read,
+    ),
+    Format("slurm-squeue", Scheduler.SLURM, "The output of squeue.", queue.recognises, queue.read),
+    Format("slurm-sinfo", Scheduler.SLURM, "The output of sinfo -N, with CPU states.", nodes.recognises, nodes.read),
+)

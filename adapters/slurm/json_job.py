@@ -1,0 +1,156 @@
+"""Reads one job of `sacct --json`, in any schema from dbv0.0.37 on."""
+
+from typing import cast
+
+from ...model.errors import quoted
+from ...model.records import Run, SetAside, Skipped, job_key
+from ...model.words import Result
+from .listing import Entry
+from .runs import run_of
+from .states import RESULTS, REVOKED, state_in
+from .values import Request, Resources, Unreadable, gpus_in, is_gpu
+
+# Slurm's marks for "no value" and "infinite", which some schemas let through.
+_NO_VALUE = frozenset({2**32 - 2, 2**32 - 1, 2**64 - 2, 2**64 - 1})
+
+
+def is_job(value: object) -> bool:
+    return _at(value, "job_id") is not None and isinstance(_at(value, "time"), dict)
+
+
+def entry_of(job: object, line: int, is_old: bool) -> Entry:
+    cluster = _text(job, "cluster")
+    try:
+        return line, cluster, _run(job, line, is_old)
+    except Unreadable as error:
+        raw_id, submit, end = _at(job, "job_id"), _at(job, "time.submission"), _at(job, "time.end")
+        if type(raw_id) is not int or type(submit) is not int or not 0 < raw_id < 2**32:
+            return line, cluster, SetAside(line, str(error))
+        at = (end if type(end) is int and end else submit) * 1000
+        return line, cluster, SetAside(line, f"job {raw_id}: {error}", job_key(str(raw_id), submit * 1000), at)
+
+
+def _run(job: object, line: int, is_old: bool) -> Run | SetAside | Skipped:
+    raw_id, elapsed = _number(job, "job_id"), _number(job, "time.elapsed")
+    if not raw_id or elapsed is None:
+        raise Unreadable("the job has no id, or no elapsed time")
+    submit, start, end = (_number(job, f"time.{name}") for name in ("submission", "start", "end"))
+    steps = _list(job, "steps")
+    # The first schemas give the time at which the job became eligible as its start.
+    if (start or 0) == (_number(job, "time.eligible") or 0) and (start or elapsed):
+        if end:
+            start = max(start or 0, end - elapsed - (_number(job, "time.suspended") or 0))
+        elif is_old:
+            start = min(filter(None, (_number(step, "time.start") for step in steps)), default=start)
+    cpu_us, system_us = (
+        _as_printed(_microseconds(job, name) or sum(_microseconds(step, name) for step in steps))
+        for name in ("total", "system")
+    )
+    if any(_state(_at(step, "state")) == "RUNNING" for step in steps):
+        cpu_us = None
+    names = (
+        *(_text(job, "name"), _text(job, "user") or _text(job, "association.user"), _text(job, "group")),
+        *(_text(job, "account") or _text(job, "association.account"), _text(job, "partition"), _text(job, "qos")),
+    )
+    # Unlike required.memory, this is the job's total in every schema.
+    asked_mib = _amounts(job, "tres.requested").get("mem")
+    run = run_of(
+        line,
+        _job_id(job, raw_id),
+        str(raw_id),
+        _state(_at(job, "state.current")),
+        (_ms(submit), _ms(start), _ms(end)),
+        elapsed * 1000,
+        _ms((_number(job, "time.limit") or 0) * 60),
+        names,
+        _text(job, "nodes"),
+        _held(job),
+        _number(job, "required.CPUs"),
+        Request(asked_mib << 10, "") if asked_mib else None,
+        _exit_code(job),
+        cpu_us,
+        system_us,
+    )
+    peaks = [_amounts(step, "tres.requested.max").get("mem", 0) >> 10 for step in steps]
+    return run._replace(peak_memory_kib=max(peaks)) if isinstance(run, Run) and any(peaks) else run
+
+
+def _job_id(job: object, raw_id: int) -> str:
+    if array := _number(job, "array.job_id"):
+        if tasks := _text(job, "array.task"):
+            return f"{array}_[{tasks}]"
+        if (task := _number(job, "array.task_id")) is not None:
+            return f"{array}_{task}"
+    if leader := _number(job, "het.job_id"):
+        return f"{leader}+{_number(job, 'het.job_offset') or 0}"
+    return str(raw_id)
+
+
+def _state(value: object) -> str:
+    """From 23.11 it is a list. A requeued run is PENDING with the flag REQUEUED, so the flags come first."""
+    words = cast(list[object], value) if isinstance(value, list) else [value]
+    states = [state_in(word) for word in words if isinstance(word, str)]
+    flags = [state for state in states if state == REVOKED or RESULTS.get(state) is Result.REQUEUED]
+    return next(iter(flags + states), "")
+
+
+def _held(job: object) -> Resources:
+    if not (amounts := _amounts(job, "tres.allocated")):
+        return Resources()
+    gpus = gpus_in(entry for entry in amounts.items() if is_gpu(entry[0]))
+    nodes = amounts.get("node") or _number(job, "allocation_nodes")
+    return Resources(amounts.get("cpu"), nodes, gpus, amounts.get("mem", 0) << 10 or None)
+
+
+def _amounts(value: object, path: str) -> dict[str, int]:
+    """By the names that the columns use. A negative count means none."""
+    return {
+        f"{_text(entry, 'type')}/{_text(entry, 'name')}".rstrip("/"): count
+        for entry in _list(value, path)
+        if (count := _number(entry, "count")) is not None and 0 <= count < 2**60
+    }
+
+
+def _exit_code(job: object) -> int | None:
+    code = _number(job, "exit_code.return_code")
+    return code if code is not None and 0 <= code < 256 else None
+
+
+def _microseconds(value: object, name: str) -> int:
+    seconds, rest = _number(value, f"time.{name}.seconds"), _number(value, f"time.{name}.microseconds")
+    return (seconds or 0) * 1_000_000 + (rest or 0)
+
+
+def _as_printed(microseconds: int) -> int:
+    """Cut as sacct's columns cut it, so that a job loaded from both does not disagree with itself."""
+    return microseconds - microseconds % (1000 if microseconds < 3_600_000_000 else 1_000_000)
+
+
+def _ms(seconds: int | None) -> int | None:
+    return seconds * 1000 if seconds else None
+
+
+def _number(value: object, path: str) -> int | None:
+    """From 23.02, some are wrapped: {"set": true, "infinite": false, "number": 5}."""
+    found = _at(value, path)
+    if isinstance(found, dict):
+        wrapped = cast(dict[str, object], found)
+        found = wrapped.get("number") if wrapped.get("set", True) and not wrapped.get("infinite") else None
+    if found is None or type(found) is int:
+        return None if found in _NO_VALUE else found
+    raise Unreadable(f"{path} is {quoted(found)}, and not a whole number")
+
+
+def _text(value: object, path: str) -> str:
+    # JSON can spell half a character, which no store takes.
+    return found.encode(errors="replace").decode() if isinstance(found := _at(value, path), str) else ""
+
+
+def _list(value: object, path: str) -> list[object]:
+    return cast(list[object], found) if isinstance(found := _at(value, path), list) else []
+
+
+def _at(value: object, path: str) -> object:
+    for name in path.split("."):
+        value = cast(dict[str, object], value).get(name) if isinstance(value, dict) else None
+    return value

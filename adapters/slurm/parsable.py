@@ -1,0 +1,192 @@
+"""`sacct --parsable2` and `--parsable`. A record is a line, unless a name holds line breaks."""
+
+import re
+from collections.abc import Iterator
+from datetime import tzinfo
+from functools import partial
+from itertools import chain
+from typing import TextIO
+
+from ...model import limits
+from ...model.errors import quoted
+from ...model.records import Record, Run, SetAside, Skipped
+from ..format import Hints
+from . import listing
+from .columns import Columns, Step
+from .layout import STAMP, Layout, first_layout, from_header
+from .listing import Entry
+from .values import Unreadable
+
+_STEP, _REST_OF_TEXT = Skipped("step"), Skipped("further line of a name")
+_HEAD_CHARACTERS = 1 << 16
+_LONGEST = limits.RECORD_BYTES.value
+_MOST_LINES = 200
+_LONGEST_NAME = 1024
+_MOMENT = re.compile(STAMP)
+# These would still be read if they were cut, and give another figure or another payer.
+_FRAGILE = frozenset(
+    {"jobid", "jobidraw", "ncpus", "alloccpus", "nnodes", "allocnodes", "elapsedraw", "cputimeraw", "alloctres"}
+    | {"user", "account", "partition", "qos"}
+)
+_WHOLE_TRES = re.compile(r",node=[0-9]+$")
+
+_Read = tuple[int, str, Run | SetAside | Skipped | Step | str]
+
+
+def read(text: TextIO, hints: Hints, listed_at: int = 0) -> Iterator[Record]:
+    lines = iter(partial(text.readline, _LONGEST), "")
+    head: list[str] = []
+    size = 0
+    while size < _HEAD_CHARACTERS and (line := next(lines, "")):
+        head.append(line)
+        size += len(line)
+    reader = _Reader(first_layout(head, hints.columns), hints.zone)
+    yield from listing.records(_with_steps(reader.read(chain(head, lines))), hints, listed_at)
+
+
+def _with_steps(items: Iterator[_Read]) -> Iterator[Entry]:
+    """A job is held back until its steps, and the rest of its name, have been read."""
+    job: Run | None = None
+    job_line, job_cluster, peak, is_named = 0, "", None, False
+    for line, cluster, item in chain(items, [(0, "", None)]):
+        if isinstance(item, Step):
+            is_named = True
+            if job and item.job_id == job.job_id:
+                if item.peak_memory_kib and item.peak_memory_kib < 1 << 50:
+                    peak = max(peak or 0, item.peak_memory_kib)
+                # A step reports its CPU time when it ends, which can be after its job.
+                if item.is_running and job.cpu_us:
+                    job = job._replace(cpu_us=None, system_us=None)
+            yield line, "", _STEP
+        elif isinstance(item, str):
+            if job and not is_named:
+                job = job._replace(name=f"{job.name or ''}\n{item}"[:_LONGEST_NAME])
+        elif item is _REST_OF_TEXT:
+            yield line, "", _REST_OF_TEXT
+        else:
+            if job:
+                yield job_line, job_cluster, job._replace(peak_memory_kib=peak) if peak else job
+            if isinstance(item, Run):
+                job, job_line, job_cluster, peak, is_named = item, line, cluster, None, False
+            elif item is not None:
+                job = None
+                yield line, cluster, item
+
+
+class _Reader:
+    def __init__(self, layout: Layout, zone: tzinfo) -> None:
+        self._zone = zone
+        self._layout, self._columns = layout, Columns(layout, zone)
+        # The lines of a record that is not whole yet, with their numbers.
+        self._open: list[tuple[int, str]] = []
+        self._has_begun = False
+
+    def read(self, lines: Iterator[str]) -> Iterator[_Read]:
+        delimiter, width, read = self._layout.delimiter, self._layout.width, self._columns.read
+        number = 0
+        for line in lines:
+            number += 1
+            fields = line.rstrip("\r\n").split(delimiter)
+            if len(fields) == width and line[-1] == "\n":
+                fields.append("")
+                try:
+                    cluster, item = read(fields, number)
+                except Unreadable:
+                    pass
+                else:
+                    if self._open:
+                        yield from self._abandon()
+                    self._has_begun = True
+                    yield number, cluster, item
+                    continue
+            if len(line) >= _LONGEST:
+                while line and line[-1] != "\n":
+                    line = next(lines, "")
+                yield from self._abandon()
+                yield self._set_aside(number, fields, f"the line is over {_LONGEST >> 20} MiB long")
+            else:
+                yield from self._odd(number, line)
+                width, read = self._layout.width, self._columns.read
+        yield from self._abandon()
+
+    def _odd(self, number: int, line: str) -> Iterator[_Read]:
+        """A line that is no plain record."""
+        layout, fields = self._layout, self._split(line)
+        # Files that were joined repeat the header, and may change it.
+        if (header := from_header(line.lstrip("\ufeff"))) and header.delimiter == layout.delimiter and not header.lack:
+            yield from self._abandon()
+            if header.names != layout.names:
+                self._layout, self._columns = header, Columns(header, self._zone)
+        elif whole := self._whole(number, line):
+            yield from self._abandon()
+            yield from whole
+        elif self._open and not (layout.opens(fields) and self._has_moment(fields)):
+            self._open.append((number, line))
+            if whole := self._whole(self._open[0][0], "".join(text for _, text in self._open)):
+                self._open = []
+                yield from whole
+            elif len(self._open) >= _MOST_LINES or sum(len(text) for _, text in self._open) > _HEAD_CHARACTERS:
+                yield from self._abandon()
+        else:
+            yield from self._abandon()
+            if layout.may_go_on(fields):
+                self._open = [(number, line)]
+            else:
+                yield from self._stray(number, line)
+
+    def _whole(self, number: int, text: str) -> list[_Read]:
+        """Nothing, unless the text has the shape of a record."""
+        layout, fields = self._layout, self._split(text)
+        try:
+            if (fitted := layout.fitted(fields)) is None:
+                return []
+            self._has_begun, fields = True, fitted
+            if text[-1] != "\n" and layout.names[-1] in _FRAGILE and not _WHOLE_TRES.search(fitted[-1]):
+                raise Unreadable("the last line has no line end, so its last column may have been cut")
+            found: list[_Read] = [(number, *self._columns.read([*fitted, ""], number))]
+        except Unreadable as error:
+            return [self._set_aside(number, fields, str(error))]
+        if len(spare := self._split(text)[layout.width :]) >= layout.width - 1 and self._has_moment(spare):
+            found.append((number, "", SetAside(number, "the line seems to hold a second record, which was not read")))
+        return found
+
+    def _abandon(self) -> Iterator[_Read]:
+        lines, self._open = self._open, []
+        for place, (number, line) in enumerate(lines):
+            if not place or self._has_moment(self._split(line)):
+                yield from self._stray(number, line, is_cut=True)
+
+    def _stray(self, number: int, line: str, is_cut: bool = False) -> Iterator[_Read]:
+        layout, fields = self._layout, self._split(line)
+        is_damaged = is_cut or layout.opens(fields) or self._has_moment(fields) or line.startswith("sacct: error")
+        if not line.strip(f"\r\n\t {layout.delimiter}") or (line.startswith(("#", "sacct: ")) and not is_damaged):
+            return
+        if not is_damaged and not self._has_begun:  # a banner
+            return
+        if not is_damaged and layout.ends_in_text and line[-1] == "\n":
+            if layout.names[-1] == "jobname":
+                yield number, "", line.rstrip("\r\n")
+            yield number, "", _REST_OF_TEXT
+        elif len(fields) == 1:
+            yield number, "", SetAside(number, f"{quoted(line.strip(), 100)} is not a record")
+        elif len(fields) != layout.width:
+            yield self._set_aside(number, fields, f"the line has {len(fields)} columns, not {layout.width}")
+        else:
+            yield self._set_aside(number, fields, self._flaw(number, fields))
+
+    def _flaw(self, number: int, fields: list[str]) -> str:
+        try:
+            self._columns.read([*fields, ""], number)
+        except Unreadable as error:
+            return str(error)
+        return "the line does not fit its columns"
+
+    def _set_aside(self, number: int, fields: list[str], cause: str) -> _Read:
+        return number, "", self._columns.set_aside(fields[: self._layout.width], number, cause)
+
+    def _split(self, text: str) -> list[str]:
+        return text.rstrip("\r\n").split(self._layout.delimiter)
+
+    @staticmethod
+    def _has_moment(fields: list[str]) -> bool:
+        return len(fields) > 2 and any(map(_MOMENT.fullmatch, fields))
