@@ -29,6 +29,8 @@ class Step(NamedTuple):
     job_id: str
     peak_memory_kib: int | None
     is_running: bool
+    # sacct names the user on a job's own line only.
+    has_user: bool
 
 
 class Columns:
@@ -39,9 +41,10 @@ class Columns:
 
         self._ids, self._times, self._names = getter(*_IDS), getter(*_TIMES), getter(*_NAMES)
         self._held, self._rest, self._cpu = getter(*_HELD), getter(*_REST), getter(*_CPU)
-        self._step, self._core_time = getter("maxrss", "state"), getter("cputimeraw cputime")
+        self._step, self._core_time = getter("maxrss", "state", "user"), getter("cputimeraw cputime")
         self._has = {name: layout.place(name) is not None for name in ("start", "end", "allocgres")}
         self._has_both_times = self._has["start"] and self._has["end"]
+        self._has_cores = layout.place("alloccpus", "ncpus") is not None
         self._clock = Clock(zone)
         self._resources: dict[tuple[str, str, str, str], Resources] = {}
         self._durations, self._limits = Remembered(values.run_time_ms), Remembered(values.limit_ms)
@@ -56,8 +59,8 @@ class Columns:
             if not (JOB_ID.fullmatch(job_id) and JOB_ID.fullmatch(raw_id)):
                 raise Unreadable(f"{quoted(raw_id if JOB_ID.fullmatch(job_id) else job_id)} is not a job id")
             if "." in job_id and "[" not in job_id:
-                peak, state = self._step(fields)
-                return cluster, Step(job_id.partition(".")[0], self._sizes[peak], state == "RUNNING")
+                peak, state, user = self._step(fields)
+                return cluster, Step(job_id.partition(".")[0], self._sizes[peak], state == "RUNNING", bool(user))
         submit, start, end, elapsed, suspended = self._times(fields)
         state, limit, node_list, asked_cores, asked, code = self._rest(fields)
         state = self._states[state]
@@ -73,6 +76,8 @@ class Columns:
         held = self._resources.get(texts := self._held(fields)) or self._allocation(texts)
         if held.cores is None and wall_ms and (core_ms := self._durations[self._core_time(fields)]):
             held = held._replace(cores=core_ms // wall_ms)
+        if held.cores is None and wall_ms and self._has_cores and not texts[1]:
+            raise Unreadable("it has run, and its count of CPUs is empty")
         total, user, system = self._cpu(fields)
         cpu_us, system_us = self._microseconds[total], self._microseconds[system]
         if user and not total and system_us is not None and (user_us := self._microseconds[user]) is not None:

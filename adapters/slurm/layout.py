@@ -22,13 +22,18 @@ _FREE_TEXT = frozenset(
     {"jobname", "workdir", "comment", "admincomment", "systemcomment", "constraints", "submitline", "extra"}
     | {"container", "stdin", "stdout", "stderr", "licenses", "wckey"}
 )
+_TIME, _LENGTH = rf"(?:{STAMP})(?:Z|[+-][0-9:]+)?|Unknown|None|0", r"[0-9-]+:[0-9:.]+|INVALID"
 _SHAPES = {
     name: re.compile(shape)
     for names, shape in (
         ("jobid jobidraw", JOB_ID.pattern),
-        ("submit eligible start end", rf"(?:{STAMP})(?:Z|[+-][0-9:]+)?|Unknown|None|0|"),
-        ("elapsed suspended totalcpu usercpu systemcpu cputime", r"[0-9-]+:[0-9:.]+|INVALID|"),
-        ("elapsedraw cputimeraw uid gid ncpus alloccpus reqcpus nnodes allocnodes", r"[0-9.]*K?"),
+        # sacct never leaves these empty, which tells them from the gaps between a name's bars.
+        ("submit start end", _TIME),
+        ("elapsed", _LENGTH),
+        ("ncpus alloccpus", r"[0-9.]+K?"),
+        ("eligible", f"{_TIME}|"),
+        ("suspended totalcpu usercpu systemcpu cputime", f"{_LENGTH}|"),
+        ("elapsedraw cputimeraw uid gid reqcpus nnodes allocnodes", r"[0-9.]*K?"),
         ("timelimit timelimitraw", r"[0-9:-]*|UNLIMITED|Partition_Limit|INVALID"),
         ("state", r"[A-Z_]+\+?(?: by -?[0-9]+)?"),
         ("exitcode derivedexitcode", r"(?:[0-9]+:[0-9]+)?"),
@@ -41,6 +46,7 @@ _ONE_LINE = re.compile(r"[^\n]*")
 # The columns with no shape of their own that are read.
 _NAMES = frozenset({"user", "group", "account", "partition", "qos", "cluster", "nodelist", "allocgres"})
 _TIMES = frozenset({"submit", "start", "end", "elapsed", "elapsedraw"})
+_LISTS = frozenset({"alloctres", "reqtres", "allocgres", "reqgres", "nodelist"})
 # What --parsable adds after the last column.
 _CLOSING = "<end>"
 _SHAPES[_CLOSING] = re.compile("")
@@ -48,6 +54,7 @@ _SHAPES[_CLOSING] = re.compile("")
 _HEADER = re.compile(r'\s*"?[A-Za-z]\w*("?(?:\t|[^\w\s"]+)"?|"? +"?)[A-Za-z]')
 _STATE = re.compile(rf"(?:^|\|)(?:{'|'.join(RESULTS)})(?: by [0-9]+)?(?:\||\r?$)")
 _MOMENT = re.compile(rf"(?:^|\|)(?:{STAMP})(?:\||\r?$)")
+_XDMOD_LINE = re.compile(rf"{JOB_ID.pattern}\|[0-9]+(?:\|[^|]*){{{len(XDMOD) - 2}}}")
 _HOW = "Save sacct --parsable2 as it is, with its header line"
 _LONGEST_HEADER = 4096
 _MOST_SPARE = 2000
@@ -61,6 +68,7 @@ class Layout:
         self.delimiter, self.width = delimiter, len(self.names)
         self._shapes = [_SHAPES.get(name, _ONE_LINE) for name in self.names]
         self._free = [place for place, name in enumerate(self.names) if name in _FREE_TEXT]
+        self.starts_with_text = 0 in self._free
         self.ends_in_text = self.width - closed - 1 in self._free
         # Each stretch of columns between free texts.
         stretches = groupby(range(self.width), self._free.__contains__)
@@ -144,7 +152,7 @@ def recognises(head: str) -> bool:
 
 
 def _is_record(line: str) -> bool:
-    return line.count("|") > 2 and bool(_STATE.search(line) and _MOMENT.search(line))
+    return line.count("|") > 2 and bool((_STATE.search(line) and _MOMENT.search(line)) or _XDMOD_LINE.match(line))
 
 
 def first_layout(head: Sequence[str], columns: Sequence[str]) -> Layout:
@@ -153,6 +161,13 @@ def first_layout(head: Sequence[str], columns: Sequence[str]) -> Layout:
         if layout := from_header(line):
             if layout.delimiter == " " or '"' in layout.delimiter:
                 raise Problem(Code.BAD_INPUT, f"These columns are padded or quoted, and may be cut short. {_HOW}.")
+            if "\r" in line.strip():
+                raise Problem(Code.BAD_INPUT, f"These lines end in a carriage return alone. {_HOW}.")
+            if layout.delimiter == "," and (lists := _LISTS.intersection(layout.names)):
+                raise Problem(
+                    Code.BAD_INPUT,
+                    f"Commas part these columns, and also occur in {', '.join(sorted(lists))}. {_HOW} and its bars.",
+                )
             return _checked(layout)
         if _is_record(line):
             break
@@ -165,7 +180,8 @@ def first_layout(head: Sequence[str], columns: Sequence[str]) -> Layout:
         raise Problem(
             Code.BAD_INPUT,
             f"This sacct output has no header, and its {len(rows[0])} columns are not {which}: it starts with "
-            f"{quoted('|'.join(rows[0]), 200)}. Name them in order, as in --columns JobID,User,Submit,Start,End,...",
+            f"{quoted('|'.join(rows[0]), 200)}. Name them in order, as in --columns JobID,User,Submit,Start,End,... "
+            "Times must be like 2026-03-14T09:30:00, or Unix seconds.",
         )
     return layout
 

@@ -18,6 +18,8 @@ from .listing import Entry
 from .values import Unreadable
 
 _STEP, _REST_OF_TEXT = Skipped("step"), Skipped("further line of a name")
+_COMMENTED_OUT = Skipped("commented-out line")
+_NO_STEP = "its id has a point, like a step's, but it names a user; a spreadsheet may have rewritten the id"
 _HEAD_CHARACTERS = 1 << 16
 _LONGEST = limits.RECORD_BYTES.value
 _MOST_LINES = 200
@@ -57,6 +59,9 @@ def _with_steps(items: Iterator[_Read]) -> Iterator[Entry]:
                 # A step reports its CPU time when it ends, which can be after its job.
                 if item.is_running and job.cpu_us:
                     job = job._replace(cpu_us=None, system_us=None)
+            elif item.has_user:
+                yield line, "", SetAside(line, f"job {item.job_id}: {_NO_STEP}")
+                continue
             yield line, "", _STEP
         elif isinstance(item, str):
             if job and not is_named:
@@ -87,7 +92,7 @@ class _Reader:
         for line in lines:
             number += 1
             fields = line.rstrip("\r\n").split(delimiter)
-            if len(fields) == width and line[-1] == "\n":
+            if len(fields) == width and line[-1] == "\n" and line[0] != "#":
                 fields.append("")
                 try:
                     cluster, item = read(fields, number)
@@ -117,6 +122,9 @@ class _Reader:
             yield from self._abandon()
             if header.names != layout.names:
                 self._layout, self._columns = header, Columns(header, self._zone)
+        elif line[0] == "#" and not (self._open or layout.starts_with_text):
+            if self._is_like_a_record(fields):
+                yield number, "", _COMMENTED_OUT
         elif whole := self._whole(number, line):
             yield from self._abandon()
             yield from whole
@@ -153,13 +161,15 @@ class _Reader:
     def _abandon(self) -> Iterator[_Read]:
         lines, self._open = self._open, []
         for place, (number, line) in enumerate(lines):
-            if not place or self._has_moment(self._split(line)):
+            fields = self._split(line)
+            if not place or self._has_moment(fields) or len(fields) >= self._layout.width:
                 yield from self._stray(number, line, is_cut=True)
 
     def _stray(self, number: int, line: str, is_cut: bool = False) -> Iterator[_Read]:
         layout, fields = self._layout, self._split(line)
-        is_damaged = is_cut or layout.opens(fields) or self._has_moment(fields) or line.startswith("sacct: error")
-        if not line.strip(f"\r\n\t {layout.delimiter}") or (line.startswith(("#", "sacct: ")) and not is_damaged):
+        is_damaged = is_cut or self._is_like_a_record(fields) or line.startswith("sacct: error")
+        is_remark = line.startswith(("#", "sacct: ")) and not is_damaged
+        if is_remark or not line.strip(f"\r\n\t {layout.delimiter}"):
             return
         if not is_damaged and not self._has_begun:  # a banner
             return
@@ -173,6 +183,11 @@ class _Reader:
             yield self._set_aside(number, fields, f"the line has {len(fields)} columns, not {layout.width}")
         else:
             yield self._set_aside(number, fields, self._flaw(number, fields))
+
+    def _is_like_a_record(self, fields: list[str]) -> bool:
+        """Such a line must never pass for a banner or the rest of a name, whatever its values have become."""
+        is_wide = len(fields) > max(2, self._layout.width // 2) and any(fields[1:])
+        return is_wide or self._layout.opens(fields) or self._has_moment(fields)
 
     def _flaw(self, number: int, fields: list[str]) -> str:
         try:

@@ -24,4 +24,4 @@ REVOKED = "REVOKED"
 
 def state_in(text: str) -> str:
     """`CANCELLED by 123` adds a uid."""
-    return text.partition(" ")[0].rstrip("+").upper()
+    return "".join(text.split()[:1]).rstrip("+").upper()

@@ -7,6 +7,8 @@ import pytest
 
 from corehours.adapters import formats
 from corehours.adapters.slurm.hosts import expand
+from corehours.model.records import Run
+from support.reading import records_of
 from support.samples import sample
 from support.site import refusal
 
@@ -53,7 +55,8 @@ def test_phillips_gives_open_xdmods_results_to_the_last_digit(site):
     assert {name: (f"{site.total(name):.4f}", seconds(site, name)) for name in published} == published
     span = {"since": "2016-12-22", "through": "2017-01-01"}
     assert f"{site.total('utilization', **span) * 100:.4f}" == "1.1144"
-    assert site.codes(**span) == []
+    # The files hold the jobs that ended on the last three days, so the days before are incomplete.
+    assert (site.codes(**span), site.codes(since="2016-12-30", through="2017-01-01")) == (["LOG_MAY_BE_MISSING"], [])
 
     daily = site.by_day(**span).values()
     assert [f"{hours:.4f}" for hours in daily] == [
@@ -91,7 +94,8 @@ def test_phillips_gives_open_xdmods_results_to_the_last_digit(site):
         ("xdmod-phillips-2.sacct", "", 0, 2142, 1903, 0, 239, 3_117_342),
         ("sonar-steps-gpus-2025.sacct", SONAR, 179, 122, 55, 32, 35, 2_578_906),
         ("costsim-array-2022.sacct", COSTSIM, 8, 8, 8, 0, 0, 2408),
-        ("slurm2sql-header-2019.sacct", "", 3, 2, 1, 1, 0, 25_610),
+        # Its job with no end is not listed. See test_a_finished_job_with_no_end_counts_nothing_and_warns.
+        ("slurm2sql-header-2019.sacct", "", 3, 2, 1, 0, 0, 25_610),
         ("sacct-21.08-requeued.json", "", 0, 1, 1, 0, 0, 345_204),
         ("sacct-23.02-runaway.json", "", 0, 1, 0, 1, 0, 0),
         ("slurmrestd-25.11-job.json", "", 0, 1, 1, 0, 0, 120),
@@ -137,10 +141,13 @@ def test_each_task_of_an_array_is_a_job(embedded):
     )
 
 
-def test_a_finished_job_with_no_end_counts_nothing(embedded):
+def test_a_finished_job_with_no_end_counts_nothing_and_warns(embedded):
     embedded.imported(slurm("slurm2sql-header-2019.sacct"))
     assert seconds(embedded) == 25_610
-    assert [row["result"] for row in embedded.get("jobs")["rows"]] == ["CANCELLED"] * 2
+    assert "STILL_RUNNING" in embedded.codes()
+    records = records_of(formats.named("slurm-sacct"), slurm("slurm2sql-header-2019.sacct").read_text())
+    runs = [(run.native_state, run.ended_at is None) for run in records if isinstance(run, Run)]
+    assert runs == [("CANCELLED", False), ("CANCELLED", True)]
 
 
 def test_the_start_that_21_08_gives_is_put_right(embedded):

@@ -39,6 +39,8 @@ NOT_STARTED = {
     "AllocTRES": "",
     "NodeList": "None assigned",
 }
+# As under SLURM_TIME_FORMAT=relative.
+OTHER_TIMES = {"Submit": "5 Mar 09:00", "Start": "Ystday 10:00", "End": "12:00:00"}
 
 
 def text_of(*changes, columns=None, header=True, delimiter="|", closing=""):
@@ -106,6 +108,8 @@ def test_each_column_lands_in_its_field():
         (text_of({}, closing="|"), {}),
         (text_of({}, delimiter="\t"), {}),
         (text_of({}, delimiter="^|^"), {}),
+        (text_of({}, delimiter=",", columns=without("AllocTRES", "NodeList")), {}),
+        (text_of({"State": "EVICTED"}, columns=XDMOD, header=False), {}),
         (text_of({}).replace("\n", "\r\n"), {}),
         (text_of({}).replace("JobID|JobIDRaw|User", "JOBID|jobidraw|USER"), {}),
         ("Welcome to the cluster\n$ sacct -P\n\n" + text_of({}) + "\n", {}),
@@ -135,12 +139,24 @@ def test_every_way_to_save_a_job_gives_the_same_run(text, hints):
         (text_of({}, columns=["JobID", "State", "Elapsed"]), "two of Start, End and Elapsed"),
         ("JobID           JobName      State \n------------ ---------- ---------- \n", "--parsable2"),
         ('"JobID","Start","End"\n', "quoted"),
+        (text_of({}, delimiter=","), "also occur in alloctres, nodelist"),
+        (text_of({}).replace("\n", "\r"), "carriage return"),
+        (text_of(OTHER_TIMES, columns=XDMOD, header=False), "Times must be like"),
     ],
 )
 def test_output_that_cannot_be_trusted_is_refused_with_the_remedy(text, cause):
     assert formats.recognised(text) is SACCT
     with pytest.raises(Problem, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("first", ["JobID", "State", "Account"])
+def test_a_record_that_was_commented_out_is_not_charged(first):
+    assert read(text_of({first: f"#{JOB[first]}"}, columns=[first, *without(first)])) == [Skipped("commented-out line")]
+
+
+def test_a_name_may_start_like_a_comment():
+    assert [run.name for run in runs(text_of({"JobName": "#1"}, columns=[*reversed(JOB)]))] == ["#1"]
 
 
 def test_joined_files_may_change_their_columns():
@@ -271,6 +287,7 @@ def test_a_running_job_that_cannot_be_named_for_certain_waits_for_its_end():
         ({"Start": "2024-13-05T10:00:00"}, "is not a time"),
         ({"Elapsed": "INVALID"}, "is not a duration"),
         ({"NCPUS": "-4"}, "is not a count"),
+        ({"NCPUS": "", "AllocTRES": ""}, "count of CPUs is empty"),
         ({"NCPUS": "9" * 15}, "impossibly large"),
         ({"AllocTRES": "cpu"}, "not a list of resources"),
         ({"JobID": "8l2"}, "is not a job id"),
@@ -284,6 +301,14 @@ def test_a_bad_record_is_set_aside_with_its_line_and_costs_no_other(change, caus
     before, bad, after = read(text_of({}, change, {}))
     assert (before.core_ms, bad.line, after.core_ms) == (8 * HOUR, 3, 8 * HOUR)
     assert cause in bad.cause
+
+
+@pytest.mark.parametrize("columns", [[*JOB], [*reversed(JOB)], ["JobID", "JobName", *without("JobID", "JobName")]])
+@pytest.mark.parametrize("change", [OTHER_TIMES, {"JobID": "813.0", "JobIDRaw": "813.0"}])
+def test_a_rewritten_record_never_passes_for_a_banner_a_name_or_a_step(change, columns):
+    records = read(text_of(change, change, {}, change, change, columns=columns))
+    assert sorted(record.line for record in records if isinstance(record, SetAside)) == [2, 3, 5, 6]
+    assert [(record.name, record.core_ms) for record in records if isinstance(record, Run)] == [("solve", 8 * HOUR)]
 
 
 @pytest.mark.parametrize("last", ["JobName", "NCPUS", "User", "AllocTRES", "End"])
@@ -334,8 +359,14 @@ def test_no_name_changes_a_figure(seed):
         for number in range(1, 200)
     ]
     records = read(text_of(*jobs, columns=columns, closing=chance.choice(["", "|"])))
-    found = [(run.job_id, run.user_name, run.account, run.core_ms) for run in records if isinstance(run, Run)]
-    assert found == [(each["JobID"], "user01", "physics", int(each["NCPUS"]) * 2 * HOUR) for each in jobs]
+    found = {(run.job_id, run.user_name, run.account, run.core_ms) for run in records if isinstance(run, Run)}
+    right = {(each["JobID"], "user01", "physics", int(each["NCPUS"]) * 2 * HOUR) for each in jobs}
+    # Between two free texts, a user and an account can have two readings. Such a job must be set aside by name.
+    doubted = {
+        each.cause.split()[1][:-1] for each in records if isinstance(each, SetAside) and "two ways" in each.cause
+    }
+    assert found == {each for each in right if each[0] not in doubted}
+    assert len(texts) > 1 or not doubted
 
 
 @pytest.mark.parametrize("columns", [[*JOB], ["JobID", "JobName", *without("JobID", "JobName")]])

@@ -37,7 +37,8 @@ def document(*jobs, plugin="openapi/slurmdbd", errors=()):
 
 
 def one(job, **options):
-    assert formats.recognised(text := document(job, **options)) is JSON
+    text = document(job, **options)
+    assert formats.recognised(text) is JSON
     [run] = records_of(JSON, text)
     return run
 
