@@ -86,17 +86,17 @@ def errors(site):
     return {row["source"]: row["error"] for row in answer(site.http.post("/v1/collections"))["rows"] if row["error"]}
 
 
-def test_history_comes_in_pieces_and_later_polls_overlap_across_a_restart(site, slurm):
+def test_history_comes_in_pieces_and_later_polls_overlap_across_a_restart(embedded, slurm):
     slurm.holds(record(1, NOW - 19 * DAY, 240), record(2, NOW - 2 * HOUR, 1, "RUNNING"))
-    configure(site, slurm, days=20)
-    assert (errors(site), site.total()) == ({}, 960 + 4)
+    configure(embedded, slurm, days=20)
+    assert (errors(embedded), embedded.total()) == ({}, 960 + 4)
     pieces = slurm.windows()
     assert (pieces[0][0], len(pieces) > 2, pieces[-1][1] > NOW) == ((NOW - 20 * DAY) // DAY * DAY, True, True)
     assert all(before[1] == after[0] for before, after in pairwise(pieces))
 
     slurm.holds(record(2, NOW - 2 * HOUR, 2, End=stamp(clock.now())))
-    site.restart()
-    assert (errors(site), site.total(), site.total("jobsEnded")) == ({}, 960 + 8, 2)
+    embedded.restart()
+    assert (errors(embedded), embedded.total(), embedded.total("jobsEnded")) == ({}, 960 + 8, 2)
     [(since, _)] = slurm.windows()
     assert NOW - HOUR <= since <= clock.now() - HOUR
 
