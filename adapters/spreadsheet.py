@@ -35,6 +35,8 @@ class Row(NamedTuple):
     cells: dict[str, str]
     # The line of the header above it, which tells apart tables that were pasted into one file.
     header_line: int
+    # Where no column is required: its cells in the other columns, by their headings in lower case and without spaces.
+    others: Mapping[str, str] = {}
 
 
 class _Header(NamedTuple):
@@ -48,12 +50,13 @@ def has_header(head: str, required: Collection[str]) -> bool:
     wanted = {_bare(name) for name in required}
     lines = _LINE_END.split(head)
     delimiters = next(filter(None, map(_declared, lines)), DELIMITERS)
-    return any(_header(0, line, delimiters, wanted) for line in lines)
+    return any(_header(0, line, delimiters, wanted, len(wanted) // 2 + 1) for line in lines)
 
 
 def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()) -> Iterator[Row | SetAside]:
-    """The rows below the header that are not empty."""
-    lines, wanted = _lines(text), {_bare(name) for name in required}
+    """The rows below the header that are not empty. If no column is required, a header is a line that names two."""
+    lines, wanted = _lines(text), {_bare(name) for name in required or optional}
+    least = len(wanted) // 2 + 1 if required else 2
     delimiters, header, index = DELIMITERS, None, 0
     places: dict[str, int] = {}
     while index < len(lines):
@@ -62,7 +65,9 @@ def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()
             continue
         if declared := _declared(lines[first]):
             delimiters = declared
-        elif found := _header(index, lines[first], delimiters, wanted):
+        elif (found := _header(index, lines[first], delimiters, wanted, least)) and (
+            required or not header or found.names[: len(header.names)] == header.names  # two such cells may be data
+        ):
             header, places = found, _places(found, required, optional)
         elif header:
             cells, length = _split(lines[first : first + _LINES_IN_A_ROW], header.delimiter)
@@ -73,9 +78,15 @@ def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()
                 yield SetAside(first + 1, f"the row has {len(cells)} cells, and the header {len(header.names)}")
             elif any(cells):
                 named = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
-                yield Row(first + 1, named, header.line)
+                others = (
+                    {}
+                    if required
+                    else {n: c for n, c in zip(header.names, cells, strict=False) if c and n not in wanted}
+                )
+                yield Row(first + 1, named, header.line, others)
     if header is None:
-        raise Problem(Code.BAD_INPUT, f"No line is a header. Add one that names the columns {', '.join(required)}.")
+        named = ", ".join(required) if required else f"{', '.join(optional)}, or those of them that it has"
+        raise Problem(Code.BAD_INPUT, f"No line is a header. Add one that names the columns {named}.")
 
 
 def _lines(text: TextIO) -> list[str]:
@@ -109,12 +120,12 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s_\ufeff-]+", "", name).casefold()
 
 
-def _header(number: int, line: str, delimiters: str, wanted: set[str]) -> _Header | None:
+def _header(number: int, line: str, delimiters: str, wanted: set[str], least: int) -> _Header | None:
     bare = _bare(line)
-    if sum(name in bare for name in wanted) * 2 > len(wanted):
+    if sum(name in bare for name in wanted) >= least:
         for delimiter in delimiters:
             names = [_bare(cell) for cell in _split([line.lstrip("\ufeff")], delimiter)[0] or ()]
-            if len(wanted.intersection(names)) * 2 > len(wanted):
+            if len(wanted.intersection(names)) >= least:
                 return _Header(number, delimiter, names)
     return None
 

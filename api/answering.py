@@ -15,6 +15,7 @@ from ..cache.answers import IN_MEMORY
 from ..cache.entry import LARGEST_BYTES, Entry
 from ..model import limits
 from ..model.access import Caller
+from ..model.books import Books
 from ..model.errors import Code, Problem
 from ..reports.reading import Reading
 from ..service.service import Service
@@ -40,7 +41,8 @@ class Reply:
 async def answer(request: Request, caller: Caller, question: bytes, work: Callable[[Reading], Reply]) -> Response:
     """`question` holds all of the request that bears on the answer."""
     service = service_of(request)
-    key = sha256(f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n".encode() + question).digest()
+    books, scope = await service.keeper.current(), f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n"
+    key = sha256(books.digest + scope.encode() + question).digest()
 
     async def compute() -> Entry | Response:
         """Returns when the work is done, or as soon as a large answer has begun."""
@@ -48,7 +50,7 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
         if turns.statistics().tasks_waiting >= limits.QUERIES_WAITING.value:
             raise Problem(Code.BUSY, f"{limits.QUERIES_WAITING.value} questions are waiting already. Try again soon.")
         begun: asyncio.Future[Entry | Response] = loop.create_future()
-        arguments = service, caller, work, partial(loop.call_soon_threadsafe, begun.set_result)
+        arguments = service, caller, books, work, partial(loop.call_soon_threadsafe, begun.set_result)
         done = asyncio.create_task(to_thread.run_sync(_compute, *arguments, limiter=turns))
         await asyncio.wait((begun, done), return_when=asyncio.FIRST_COMPLETED)
         return (begun if begun.done() else done).result()
@@ -70,9 +72,13 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
 
 
 def _compute(
-    service: Service, caller: Caller, work: Callable[[Reading], Reply], begin: Callable[[Response], object]
+    service: Service,
+    caller: Caller,
+    books: Books,
+    work: Callable[[Reading], Reply],
+    begin: Callable[[Response], object],
 ) -> Entry | Response:
-    with service.reading(caller) as reading:
+    with service.reading(caller, books) as reading:
         known = versions.read(reading.session)
         reply = work(reading)
         headers = {**_HEADERS, **reply.headers, "content-type": reply.media_type}

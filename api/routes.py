@@ -101,7 +101,8 @@ class Report:
 
     def resolve(self, given: Mapping[str, Any], context: Context) -> Answer:
         """Call the field's own resolver, so that REST cannot differ from GraphQL."""
-        nested: dict[str, Any] = {}
+        needed = (name for name, own in self.field.args.items() if isinstance(own.type, GraphQLNonNull))
+        nested: dict[str, Any] = {name: {} for name in needed if any(p[:-1] == (name,) for p in self._arguments)}
         for (*parents, name), parameter in self._arguments.items():
             if parameter.name in given:
                 place = nested

@@ -11,21 +11,27 @@ from typing import Any
 import msgspec
 import platformdirs
 
-from ..model import clock
+from ..model import clock, spans
+from ..model.billing import check_no_tie
+from ..model.budgets import span_of
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.settings import ClusterSettings, Settings, checked_name
 
 _PREFIX = "COREHOURS_"
-_IN_FILE_ONLY = ("clusters",)
+_IN_FILE_ONLY = ("clusters", "rates", "budgets")
 _LISTS = ("cors_origins", "oidc_staff_groups")
-_PATHS = ("data", "tls_cert", "tls_key")
+_PATHS = ("data", "people", "tls_cert", "tls_key")
 VARIABLES = {_PREFIX + name.upper(): name for name in Settings.__struct_fields__ if name not in _IN_FILE_ONLY}
 
 
-def load(**flags: object) -> Settings:
+def file_path() -> Path:
     named = os.environ.get(_PREFIX + "CONFIG")
-    path = Path(named).expanduser() if named else platformdirs.user_config_path("corehours") / "corehours.toml"
-    values = _file(path) if named or path.exists() else {}
+    return Path(named).expanduser() if named else platformdirs.user_config_path("corehours") / "corehours.toml"
+
+
+def load(**flags: object) -> Settings:
+    path = file_path()
+    values = _file(path) if os.environ.get(_PREFIX + "CONFIG") or path.exists() else {}
     values |= _variables(os.environ) | {name: value for name, value in flags.items() if value is not None}
     try:
         settings = msgspec.convert(_upper_cased(values), Settings, strict=False)
@@ -82,7 +88,11 @@ def _upper_cased(value: Any, key: str = "") -> Any:
         return {name: _upper_cased(item, name) for name, item in value.items()}  # pyright: ignore
     if isinstance(value, list):
         return [_upper_cased(item, key) for item in value]  # pyright: ignore[reportUnknownVariableType]
-    return value.upper().replace("-", "_") if isinstance(value, str) and key in ("scheduler", "origins") else value
+    return (
+        value.upper().replace("-", "_")
+        if isinstance(value, str) and key in ("scheduler", "origins", "result")
+        else value
+    )
 
 
 def _check(settings: Settings) -> None:
@@ -95,6 +105,12 @@ def _check(settings: Settings) -> None:
     ):
         if getattr(settings, name) and not getattr(settings, needed):
             raise Problem(Code.INVALID_SETTINGS, f"{name} needs {needed} too.")
+    check_no_tie(settings.rates)
+    for budget in settings.budgets:
+        try:
+            spans.resolve(span_of(budget), clock.zone_named("UTC"), clock.now(), settings.fiscal_year_starts)
+        except Problem as problem:
+            raise Problem(Code.INVALID_SETTINGS, f"the budget {quoted(budget.name)}: {problem.message}") from None
     for name, cluster in settings.clusters.items():
         checked_name("cluster", name)
         if cluster.scheduler is None and (cluster.logs or cluster.ssh or cluster.urls):
@@ -113,7 +129,7 @@ def _explained(error: str, path: Path, values: dict[str, Any]) -> str:
         node = node["properties"][step] if step else node.get("items") or node["additionalProperties"]
         node = node.get("anyOf", [node])[0] if node.get("anyOf", [node])[0].get("type") != "null" else node["anyOf"][1]
         node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-    place = place.lstrip(".")
+    place = re.sub(r"^(rates|budgets)\[(\d+)]", lambda at: f"{at[1]} (number {int(at[2]) + 1})", place.lstrip("."))
     if "[...]" in place:  # msgspec does not say which table
         place = place.replace(
             "[...]", "." + next(name for name, table in values["clusters"].items() if not _fits(table))

@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import httpx
 from ..model import limits
 from ..model.questions import Caveat
 from .client import checked, connected
-from .tables import print_table, warn
+from .tables import print_table, printable, warn
 
 _Json = dict[str, Any]
 _Query = dict[str, list[str]]
@@ -51,6 +52,7 @@ _COLUMNS = {
 _EXAMPLES = {
     "usage": "corehours usage --period last-month --group-by cluster,user --top 10",
     "jobs": "corehours jobs --user user01 --order-by coreHours --first 20",
+    "statement": "corehours statement --period last-month --group-by unit --unit-depth 2 --output csv",
 }
 
 
@@ -137,6 +139,8 @@ def _print_rows(name: str, answer: _Json) -> None:
         click.echo()
         return print_table(["name", "value", "unit", "description"], answer.get("attributes", []))
     rows: list[_Json] = answer["rows"]
+    if name == "statement":
+        return _print_statement(answer)
     total: _Json | None = answer.get("total")
     columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total or {}) if key not in ("keys", "other")]
     bars: list[float | None] = []
@@ -154,6 +158,16 @@ def _print_rows(name: str, answer: _Json) -> None:
     if answer.get("count") is not None:
         click.echo(f"{answer['count']:,} in all.")
     return _tell_of_more(answer.get("next"))
+
+
+def _print_statement(answer: _Json) -> None:
+    figures = ("quantity", "rate", "amount")
+    rows = [row | {key: row[key] and Decimal(row[key]) for key in figures} for row in answer["rows"]]
+    if rows:
+        names = [key for key in rows[0] if key not in ("keys", "start", "end", "resource", *figures, "currency")]
+        print_table([*names, "start", "end", "resource", *figures], rows)
+    state = "" if answer["complete"] else " (not complete)"
+    click.echo(printable(f"Total: {Decimal(answer['total']):,f} {answer['currency']}{state}"))
 
 
 def _tell_of_more(cursor: str | None) -> None:

@@ -22,6 +22,7 @@ from .folder import Address, Folder
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
+    from ..service.keeper import SettingsFile
     from ..service.service import Service
 
 
@@ -59,7 +60,9 @@ def serve(demo: bool, **flags: object) -> None:
                 Code.UNAVAILABLE, f"A server already runs on {path}, at {other.url}. Use that one, or stop it."
             )
         listener = stack.enter_context(server.listen(settings.host, settings.port))
-        service = stack.enter_context(closing(Service(settings, path, synthetic=demo)))
+        service = stack.enter_context(closing(Service(settings, path, synthetic=demo, file=None if demo else _file())))
+        if fault := service.keeper.books().people_fault:
+            raise Problem(Code.INVALID_SETTINGS, fault)
         if demo:
             _load_demo(service)
         url = server.url_of(listener, tls=settings.tls_cert is not None)
@@ -70,6 +73,12 @@ def serve(demo: bool, **flags: object) -> None:
         service.close()
         os.environ[SHARED_COUNTS] = stack.enter_context(tempfile.TemporaryDirectory(prefix="corehours-metrics-"))
         return server.run(partial(_worker, flags, path, service.local_token), settings, listener)
+
+
+def _file() -> "SettingsFile":
+    from ..service.keeper import SettingsFile
+
+    return SettingsFile(configuration.file_path(), configuration.load)
 
 
 def _application(service: "Service", closed_after: ExitStack) -> "ASGIApp":
@@ -86,7 +95,9 @@ def _worker(flags: dict[str, object], folder: Path, local_token: str) -> "ASGIAp
     start_logging()
     stack = ExitStack()
     try:
-        service = stack.enter_context(closing(Service(configuration.load(**flags), folder, local_token=local_token)))
+        service = stack.enter_context(
+            closing(Service(configuration.load(**flags), folder, local_token=local_token, file=_file()))
+        )
         return _application(service, stack)
     except Problem as problem:  # it is started again, by when the database may be back
         sys.exit(f"Error: {problem.message}")

@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any, cast
 
 import click
@@ -23,7 +24,7 @@ def print_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], bars:
     """Numbers stand to the right. On a terminal, the first rows get a bar each."""
     cells = [list(columns), *([_shown(row.get(column)) for column in columns] for row in rows)]
     widths = [max(len(line[index]) for line in cells) for index in range(len(columns))]
-    numeric = [any(type(row.get(column)) in (int, float) for row in rows) for column in columns]
+    numeric = [any(type(row.get(column)) in (int, float, Decimal) for row in rows) for column in columns]
     room = min(_BAR_CELLS, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
     largest = max((bar or 0 for bar in bars), default=0) if sys.stdout.isatty() and room >= 5 else 0
     for number, line in enumerate(cells):
@@ -43,6 +44,8 @@ def _shown(value: Any) -> str:
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:,.3f}"
+    if isinstance(value, Decimal):
+        return f"{value:,f}"
     if isinstance(value, list):
         return ", ".join(map(_shown, cast(list[object], value))) or "-"
     if isinstance(value, dict):

@@ -29,6 +29,10 @@ class Caller:
     def sees_whole_clusters(self) -> bool:
         return self.users is None and self.accounts is None and self.units is None
 
+    @property
+    def sees_everything(self) -> bool:
+        return self.sees_whole_clusters and self.clusters is None
+
     def require(self, role: Role, action: str) -> None:
         if self.role not in (role, Role.ADMIN):
             raise Problem(

@@ -20,3 +20,4 @@ class Flaw(Enum):
     )
     NO_VIEW_RIGHTS = "The polling user may not see the applications' times."
     COUNTER_RESET = "A scheduler's cumulative counters started again."
+    UNMAPPED_LOGIN = "A login has use for which the people file has no row, and so is its own person."

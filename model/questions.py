@@ -6,11 +6,13 @@ from enum import Enum
 
 from .words import Dimension
 
+Names = Mapping[Dimension, tuple[str, ...]]
+
 
 @dataclass(frozen=True)
 class Filter:
-    only: Mapping[Dimension, tuple[str, ...]] = field(default_factory=dict[Dimension, tuple[str, ...]])
-    excluded: Mapping[Dimension, tuple[str, ...]] = field(default_factory=dict[Dimension, tuple[str, ...]])
+    only: Names = field(default_factory=dict[Dimension, tuple[str, ...]])
+    excluded: Names = field(default_factory=dict[Dimension, tuple[str, ...]])
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Caveat(Enum):
         True,
         "An edge of the span or of a bucket cuts a Moab slot or an RTM day, which counts whole on one side.",
     )
+    UNPRICED = True, "Some use has no rate, and is not charged."
+    RATE_NOT_APPLIED = True, "A source cannot be split by what a rate names, so a more general rate stands in."
+    UNIT_UNCERTAIN = True, "Units go by both account and login, and a source can be split by only one of them."
+    SPAN_NOT_OVER = True, "A statement's span has not ended yet."
+    SOURCE_BEHIND = True, "A polled source has not been read since before the end of a statement's span."
+    STALE_SETTINGS = True, "A changed people or settings file is broken, and the answer is made from the last good one."
+    BROKEN_SETTINGS = False, "A people or settings file is broken. The answer uses no people, rates or budgets."
     COUNTERS_RESTARTED = False, "The scheduler's counters started again, so the containers around then are an estimate."
     SYNTHETIC = False, "The service is the demo, and its data is made up."
     UNKNOWN_VALUE = False, "A filter names a value that was never seen."

@@ -4,17 +4,15 @@ import re
 from datetime import date
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, field
 
+from .billing import Budget, Rate
 from .errors import Code, Problem, quoted
+from .tables import Table
 from .words import Origin, Scheduler
 
 
-class _Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class Capacity(_Table, frozen=True, kw_only=True):
+class Capacity(Table, frozen=True, kw_only=True):
     since: Annotated[date | None, Meta(description="The first day with this size. Default: always.")] = None
     cores: Annotated[int, Meta(ge=0, description="How many cores the cluster has from then on.")]
     memory_gib: Annotated[
@@ -22,7 +20,7 @@ class Capacity(_Table, frozen=True, kw_only=True):
     ] = None
 
 
-class ClusterSettings(_Table, frozen=True, kw_only=True):
+class ClusterSettings(Table, frozen=True, kw_only=True):
     scheduler: Annotated[
         Scheduler | None, Meta(description="Which scheduler it runs. Default: that of its first file.")
     ] = None
@@ -103,7 +101,7 @@ def _seconds(duration: str) -> int:
     return int(duration[:-1]) * {"s": 1, "m": 60, "h": 3600}[duration[-1]]
 
 
-class Settings(_Table, frozen=True, kw_only=True):
+class Settings(Table, frozen=True, kw_only=True):
     data: Annotated[
         str | None, Meta(description="The folder of the embedded store. Default: the platform's data folder.")
     ] = None
@@ -180,7 +178,16 @@ class Settings(_Table, frozen=True, kw_only=True):
     duckdb_memory_mib: Annotated[
         int, Meta(ge=128, description="The memory that DuckDB may use before it spills to disk. Default: 512.")
     ] = 512
-    clusters: Annotated[dict[str, ClusterSettings], Meta(description="One table for each cluster.")] = {}
+    people: Annotated[str | None, Meta(description="A CSV file that maps logins to persons and units.")] = None
+    currency: Annotated[
+        str,
+        Meta(pattern=r"^[^\x00-\x1f]{1,20}$", description="That of the rates, like `EUR`. Default: `XXX`, for none."),
+    ] = "XXX"
+    rates: Annotated[tuple[Rate, ...], Meta(description="One table for each rate.")] = ()
+    budgets: Annotated[tuple[Budget, ...], Meta(description="One table for each budget.")] = ()
+    clusters: Annotated[dict[str, ClusterSettings], Meta(description="One table for each cluster.")] = field(
+        default_factory=dict[str, ClusterSettings]
+    )
 
     def cluster(self, name: str) -> ClusterSettings:
         return self.clusters.get(name) or ClusterSettings()

@@ -49,6 +49,8 @@ class Dimension(StrEnum):
     HOST = "HOST"
     APPLICATION = "APPLICATION"
     JOB_SIZE = "JOB_SIZE"
+    PERSON = "PERSON"
+    UNIT = "UNIT"
 
 
 class Interval(StrEnum):

@@ -56,6 +56,14 @@ def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
             message = f"{source.origin} of {cluster} cannot be filtered by {by}, so {told(times, plan.zone)} {outcome}."
             yield warning(Caveat.FILTER_NOT_APPLIED, message, cluster)
 
+    if len(needed := plan.behind_units(cluster, source.origin)) > 1 and (blind := plan.blind(source, set(needed))):
+        yield warning(
+            Caveat.UNIT_UNCERTAIN,
+            f"{source.origin} of {cluster} cannot be split by account and user at once, so in {told(blind, plan.zone)} "
+            "units go by only one of them. Import the cluster's job log, or give a unit to each of its accounts.",
+            cluster,
+        )
+
     if source.origin is WHOLE_JOBS:
         edges = {edge for bucket in plan.buckets for edge in bucket if clipped(source.covered, edge - 1, edge + 1)}
         if any(clock.whole_days(edge, edge, plan.reading.zone)[0] != edge for edge in edges):
@@ -132,7 +140,7 @@ def _unfinished(plan: Plan, span: Stretch) -> Iterator[Answer]:
     since = clock.whole_days(span[0], span[0], plan.reading.zone)[0]
     answering = {(source.cluster, source.origin) for source in plan.sources if source.answers}
     for cluster, origin, count in plan.reading.session.rows(
-        f"""SELECT cluster, origin, count(*) FROM runs
+        f"""SELECT cluster, origin, count(*) FROM {plan.selection.runs(values)}
         WHERE ended_at IS NULL AND started_at < {span[1]} AND NOT {OVERDUE}
             AND (seen_at >= {since} OR {MAY_RUN_UNTIL} > {span[0]})
             AND {plan.selection.condition(values, whole_runs=True)}

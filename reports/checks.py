@@ -18,6 +18,7 @@ from ..store import snapshots
 from ..store.engine import Row, Values
 from ..store.pieces import COUNTED, Grid
 from . import capacity
+from .naming import unmapped
 from .origins import WHOLE_JOBS, holdings
 from .reading import Reading, told
 from .reconciliation import Said, Witness, by_day, covered_days, spread
@@ -56,6 +57,7 @@ class Checks:
         yield from self._never_ended()
         yield from self._statistics()
         yield from self._restarts()
+        yield from (Found(Flaw.UNMAPPED_LOGIN, *login) for login in unmapped(self._reading, self._cluster, self._span))
 
     def _on(self, day: Stretch) -> str:
         return told([day], self._zone)

@@ -35,6 +35,7 @@ class Question:
     group_by: tuple[Dimension, ...] = ()
     where: Filter = field(default_factory=Filter)
     summarize: bool = False
+    unit_depth: int | None = None
 
 
 def daily_statistics(reading: Reading, question: Question, page: Page) -> Answer:
@@ -42,7 +43,12 @@ def daily_statistics(reading: Reading, question: Question, page: Page) -> Answer
     interval = None if question.summarize else Interval.DAY
     origins = set(Origin) - {Origin.MOAB_PROFILE}
     plan = Plan(
-        reading, Selection(reading, question.where), reading.bounds(question.during), interval, group_by, origins
+        reading,
+        Selection(reading, question.where, group_by, question.unit_depth),
+        reading.bounds(question.during),
+        interval,
+        group_by,
+        origins,
     )
     rows, width = _add_up(plan, group_by), 1 + len(group_by)
     names = ["rtm_result" if dimension is Dimension.RESULT else dimension.lower() for dimension in group_by]
@@ -69,20 +75,20 @@ def daily_statistics(reading: Reading, question: Question, page: Page) -> Answer
 
 def _add_up(plan: Plan, group_by: tuple[Dimension, ...]) -> list[Row]:
     values = Values()
-    names = {column_of(dimension) for dimension in (*group_by, *plan.selection.dimensions)} | {"forwarded_to"}
-    names = sorted(names - {"cluster", "scheduler"})
+    names = sorted(plan.columns - {"cluster", "scheduler"})
     reported = [source for source in plan.sources if source.views is not None]
     parts = [
         _runs(plan, "host" in names, values),
-        facts(plan.reading, reported, plan.buckets, {}, Shape(names, _AMOUNTS), values),
+        facts(plan.reading, reported, plan.buckets, {}, Shape(names, _AMOUNTS, edges=plan.selection.changes), values),
     ]
-    columns = ", ".join(["bucket", "cluster", "scheduler", *names, *_AMOUNTS])
+    columns = ", ".join(["bucket", "segment", "cluster", "scheduler", *names, *_AMOUNTS])
     if not (union := " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts if part)):
         return []
     result = "CASE WHEN result = 'COMPLETED' THEN 'DONE' WHEN result IS NOT NULL THEN 'EXIT' END"
     keys = ["bucket", *(result if dimension is Dimension.RESULT else column_of(dimension) for dimension in group_by)]
     rows = plan.reading.session.rows(
-        f"""SELECT {", ".join(keys)}, {_SUMS} FROM ({union}) AS job WHERE {plan.selection.condition(values)}
+        f"""SELECT {", ".join(keys)}, {_SUMS} FROM {plan.selection.named(f"({union})", "segment", values)} AS job
+        WHERE {plan.selection.condition(values)}
         GROUP BY {", ".join(str(place + 1) for place in range(len(keys)))} LIMIT {limits.ROWS.value + 1}""",
         values,
     )
@@ -115,7 +121,7 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
             else share(sql, ("0", hosts), ("place - 1", "place"))
             for name, sql in amounts.items()
         }
-    return f"""SELECT bucket, run.cluster, scheduler, hosts[place] COLLATE "C" AS host,
+    return f"""SELECT bucket, ended_at AS segment, run.cluster, scheduler, hosts[place] COLLATE "C" AS host,
             {", ".join(f"{sql} AS {name}" for name, sql in (NAMES | amounts).items())},
             CASE WHEN place = 1 AND result <> 'REQUEUED' THEN jobs ELSE 0 END AS ended
         FROM (

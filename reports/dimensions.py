@@ -23,7 +23,13 @@ DIMENSIONS = {
     Dimension.HOST: Described("host", "The execution host. Time is split by slots, and counts go to the first host."),
     Dimension.APPLICATION: Described("application", "LSF's application profile; YARN's application type."),
     Dimension.JOB_SIZE: Described("job_size", "Allocated cores, in powers of two: 1, 2, 3-4, 5-8 and so on."),
+    Dimension.PERSON: Described("person", "Who is behind the login, by the people file; else the login itself."),
+    Dimension.UNIT: Described("unit", "The path of the account's or login's unit, by the people file."),
 }
+
+
+# Not stored: the people file gives them when a question is asked.
+OF_PEOPLE = {Dimension.PERSON, Dimension.UNIT}
 
 
 def column_of(dimension: Dimension) -> str:

@@ -22,6 +22,8 @@ class Shape:
     amounts: Collection[str]
     # Percentiles need each run by itself.
     single_runs: bool = False
+    # Further moments that no piece may span.
+    edges: Collection[int] = ()
 
 
 def facts(
@@ -40,8 +42,8 @@ def facts(
         for since, until in keep(source.answers, sized.get(source.cluster, []))
     ]
     # Nothing changes inside a segment: not the bucket, not who answers.
-    edges = sorted({edge for shift in shifts for edge in shift[3:5]} | {edge for bucket in buckets for edge in bucket})
-    segments = list(pairwise(edges))
+    edges = {edge for shift in shifts for edge in shift[3:5]} | {edge for bucket in buckets for edge in bucket}
+    segments = list(pairwise(sorted({*edges, *shape.edges})))
     names = [name for name in NAMES if name in shape.names]
     by_host = "host" in shape.names
     columns = ", ".join(["cluster", "origin", "segment", *names, *shape.amounts, *(["host"] if by_host else [])])

@@ -11,6 +11,7 @@ from msgspec import Meta, json
 from msgspec.structs import asdict
 
 from ..model import clock
+from ..model.prices import PriceList
 from ..model.questions import Filter, Page
 from ..model.records import Live, Run
 from ..model.spans import Bounds, Span
@@ -18,7 +19,7 @@ from ..model.stretches import clipped, merged
 from ..model.words import Origin
 from ..store.engine import Row, Values
 from ..store.pieces import OVERDUE
-from . import caveats
+from . import caveats, job_costs
 from .origins import Holdings, holdings
 from .paging import Pager, Text
 from .reading import Answer, Reading
@@ -58,7 +59,7 @@ class Question:
     origin: Origin | None = None
 
 
-def jobs(reading: Reading, question: Question, page: Page, with_count: bool) -> Answer:
+def jobs(reading: Reading, question: Question, page: Page, with_count: bool, with_cost: bool) -> Answer:
     pager = Pager(page, question, _Place)
     selection, bounds, values = Selection(reading, question.where), reading.bounds(question.during), Values()
     reading.depends_on(selection.clusters, bounds.since, bounds.until)
@@ -72,27 +73,31 @@ def jobs(reading: Reading, question: Question, page: Page, with_count: bool) -> 
         conditions += [_once(reading, name, own, values) for name, own in held.items() if len(own.logs) > 1]
 
     answer: Answer = {"next": None, "warnings": list(_warnings(reading, selection, bounds, held))}
+    runs, session = selection.runs(values), reading.session
     if with_count:
-        answer["count"] = reading.session.rows(f"SELECT count(*) FROM runs WHERE {' AND '.join(conditions)}", values)[
-            0
-        ][0]
+        answer["count"] = session.rows(f"SELECT count(*) FROM {runs} WHERE {' AND '.join(conditions)}", values)[0][0]
 
     order, way = _ORDER[question.order_by], "ASC" if question.ascending else "DESC"
     if pager.after is not None:
         conditions.append(_beyond(order, ">" if question.ascending else "<", pager.after, values))
     ties = ", ".join(f"{tie} {way}" for tie in _TIES)
-    sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)} FROM runs
-        WHERE {" AND ".join(conditions)} ORDER BY place {way} NULLS LAST, {ties}"""
-    schedulers = reading.clusters
+    chosen = f"{runs} WHERE {' AND '.join(conditions)}"
+    sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)}
+        FROM {chosen} ORDER BY place {way} NULLS LAST, {ties}"""
+    schedulers, prices = reading.clusters, reading.prices if with_cost and reading.settings.rates else None
     if pager.size is None:
-        rows = reading.session.stream(sql, values)
+        begun = job_costs.begun_in_all(reading, chosen, values) if prices else ()
+        rows = session.stream(sql, values)
     else:
         rows = reading.session.rows(f"{sql} LIMIT {pager.size + 1}", values)
         if len(rows) > pager.size:
             del rows[-1]
             last = Run._make(rows[-1][3:])
             answer["next"] = pager.cursor((rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin))
-    return answer | {"rows": (_job(row, bounds.zone) | {"scheduler": schedulers[row[1]]} for row in rows)}
+        begun = job_costs.begun_in((row[1], Run._make(row[3:])) for row in rows if not row[2])
+    if prices:
+        answer["warnings"] += job_costs.warnings(prices, begun)
+    return answer | {"rows": (_job(row, bounds.zone, prices) | {"scheduler": schedulers[row[1]]} for row in rows)}
 
 
 def _in_span(bounds: Bounds) -> Iterator[str]:
@@ -143,7 +148,7 @@ def _warnings(reading: Reading, selection: Selection, bounds: Bounds, held: dict
     yield from caveats.set_aside(reading, selection.clusters, bounds.since, bounds.until)
 
 
-def _job(row: Row, zone: ZoneInfo) -> Answer:
+def _job(row: Row, zone: ZoneInfo, prices: PriceList | None) -> Answer:
     _, cluster, overdue, *fields = row
     run = Run._make(fields)
 
@@ -188,5 +193,6 @@ def _job(row: Row, zone: ZoneInfo) -> Answer:
         "requested_memory_mib": over(run.requested_memory_kib, 1024),
         "cpu_efficiency": over(run.cpu_us, run.core_ms and run.core_ms * 1000),
         "walltime_accuracy": over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
+        "cost": job_costs.cost(prices, cluster, run) if prices and not overdue else None,
         "live": run.live and asdict(json.decode(run.live, type=Live)),
     }

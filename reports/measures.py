@@ -29,8 +29,8 @@ AGGREGATES = {
         ("longest_wait_ms",),
     ),
 }
-# Not from the database: the report works it out from the settings.
-CAPACITY = "capacity_ms"
+# Not from the database: the report works them out from the settings.
+CAPACITY, COST = "capacity_ms", "cost"
 # The sums of a time in which a cluster was watched, and nothing matched.
 NOTHING: Sums = {name: None if name in ("percentiles", "longest_wait_ms") else 0 for name in AGGREGATES}
 
@@ -135,6 +135,14 @@ MEASURES = {
             *("sized_core_ms", CAPACITY),
             size=1,
             lacks="core_ms",
+        ),
+        Measure(
+            "cost",
+            "the setting `currency`",
+            "Core-, GPU- and memory-hours at their rates, not rounded. Null if none of the use has a rate.",
+            (COST,),
+            lambda sums: None if sums.get(COST) is None else float(sums[COST]),
+            None,
         ),
     )
 }

@@ -1,8 +1,8 @@
 """Settles, before any figure is added up, the span of a question and who answers for each part of it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -11,8 +11,9 @@ from ..model.errors import Code, Problem
 from ..model.spans import Bounds
 from ..model.stretches import Stretch, Stretches, clipped, common, merged, without
 from ..model.words import Dimension, Interval, Origin
+from ..store.engine import Values
 from . import capacity
-from .dimensions import column_of
+from .dimensions import OF_PEOPLE, column_of
 from .origins import Holdings, holdings
 from .reading import Reading
 from .selection import Selection
@@ -79,6 +80,9 @@ class Plan:
         """
         self.reading, self.selection, self.bounds, self._interval = reading, selection, bounds, interval
         self._wanted = wanted
+        # The stored columns that the question reads.
+        self.columns = selection.columns | {column_of(dimension) for dimension in set(wanted) - OF_PEOPLE}
+        self.behind_units = cache(self._behind_units)
         reading.depends_on(selection.clusters, bounds.since, bounds.until)
         self.holdings = holdings(reading, selection.clusters, bounds.since, bounds.until)
         usable = {name: held.only(origins) for name, held in self.holdings.items()}
@@ -118,6 +122,36 @@ class Plan:
     def sized(self, cluster: str) -> Stretches:
         return merged(part for parts, _ in self.capacities[cluster] for part in parts)
 
+    def blind(self, source: Source, needed: set[Dimension]) -> Stretches:
+        """The times at which reported figures answer from a view that lacks one of these."""
+        ranks, left, blind = source.views or {}, source.covered, list[Stretch]()
+        for view in sorted(ranks, key=ranks.__getitem__):
+            own = self.holdings[source.cluster].reported[source.origin].views[view]
+            blind += [] if needed <= set(view.split(",")) else common(left, own)
+            left = without(left, own)
+        return merged(blind + left) if source.views is not None else []
+
+    def _behind_units(self, cluster: str, origin: Origin) -> tuple[Dimension, ...]:
+        """What decides the unit of reported figures, the one that wins first. Empty if no unit is asked for."""
+        naming = self.selection.naming
+        if naming is None or "account" not in naming.columns or origin not in self.holdings[cluster].reported:
+            return ()
+        values = Values(cluster=cluster, origin=str(origin))
+        since, until = self.span or (0, 0)
+        figures = f"""(SELECT cluster, user_name, account, starts_at, ends_at FROM figures
+            WHERE cluster = $cluster AND origin = $origin AND account IS NOT NULL
+                AND starts_at < {until} AND ends_at > {since})"""
+        sql = f"SELECT bool_or(booked), bool_and(booked) FROM {naming.applied(figures, 'starts_at', values)} AS named"
+        some, every = self.reading.session.rows(sql, values)[0] if naming.accounts else (False, False)
+        if not some:
+            return (Dimension.USER,)
+        return (Dimension.ACCOUNT, *[Dimension.USER] * (not every and self.reading.people.logins_have_units))
+
+    def _stored(self, cluster: str, origin: Origin, dimensions: Iterable[Dimension], first: bool) -> list[Dimension]:
+        """With what stands behind a person or a unit in their place: all of it, or the `first`."""
+        behind = {Dimension.PERSON: (Dimension.USER,), Dimension.UNIT: self.behind_units(cluster, origin)}
+        return [d for dimension in dimensions for d in behind.get(dimension, (dimension,))[: 1 if first else None]]
+
     def _source(self, cluster: str, held: Holdings, origin: Origin, answers: Stretches) -> Source:
         required, excluding = self.selection.required, self.selection.excluding
         if origin in held.logs:
@@ -128,7 +162,9 @@ class Plan:
 
         figures = held.reported[origin]
         known = common(answers, figures.covered)
-        order = list(dict.fromkeys([*sorted(excluding), *self._wanted]))
+        unknown, stored = tuple(sorted(required | excluding)), partial(self._stored, cluster, origin)
+        order = list(dict.fromkeys(stored([*sorted(excluding), *self._wanted, *sorted(required & OF_PEOPLE)], False)))
+        required, excluding = set(stored(required, True)), set(stored(excluding, True))
         views = {
             view: sum(1 << place for place, dimension in enumerate(reversed(order)) if dimension not in view.split(","))
             for view in figures.views
@@ -142,7 +178,7 @@ class Plan:
         covered = slots(required)
         return Source(
             *(cluster, origin, covered, covered, without(known, covered)),
-            unknown=tuple(sorted(required | excluding)),
+            unknown=unknown,
             unfiltered=without(covered, slots(excluding)),
             views=views,
             uneven=figures.uneven,
@@ -152,6 +188,9 @@ class Plan:
         """YARN has no hosts, and many sites set no account: matching nothing there would claim that nothing ran."""
         if dimension is Dimension.RESULT:
             return True
+        if dimension in OF_PEOPLE:
+            behind = (Dimension.USER, *[Dimension.ACCOUNT] * (dimension is Dimension.UNIT))
+            return any(self._log_knows(cluster, origin, stored) for stored in behind)
         column, table = ("hosts", "runs") if dimension is Dimension.HOST else (column_of(dimension), "daily")
         known = f"cluster = $cluster AND origin = $origin AND {column} IS NOT NULL"
         return any(

@@ -227,7 +227,8 @@ def _visible(reading: Reading, question: Question) -> list[str] | None:
     asked = None if question.names is None else [checked_text("name", name) for name in question.names]
     limits = {CredentialType.USER: reading.caller.users, CredentialType.ACCOUNT: reading.caller.accounts}
     allowed = limits.pop(question.type, None)
-    if others := [f"{kind.lower()}s" for kind, names in limits.items() if names is not None]:
+    rest = (*limits.items(), ("unit", reading.caller.units))
+    if others := [f"{kind.lower()}s" for kind, names in rest if names is not None]:
         raise Problem(
             Code.FORBIDDEN,
             f"This token is limited to some {' and '.join(others)}, which a {question.type.lower()} profile cannot "

@@ -1,6 +1,6 @@
 """One caller's look at one snapshot of the store. Every report starts from it, and so from the caller's limits."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,11 @@ from zoneinfo import ZoneInfo
 
 from ..model import clock, spans
 from ..model.access import Caller, Role
+from ..model.billing import Budget
+from ..model.books import Books
 from ..model.errors import Code, Problem, quoted, suggestion
+from ..model.people import People
+from ..model.prices import PriceList
 from ..model.questions import Caveat
 from ..model.settings import Settings
 from ..model.versions import Scope
@@ -25,14 +29,50 @@ Answer = dict[str, Any]
 class Reading:
     session: Session
     caller: Caller
-    settings: Settings
+    books: Books
     now: int
     # What the answers so far depend on, for the cache.
     scopes: set[Scope] = field(default_factory=set[Scope])
     expires_at: int | None = None
+    _uses_people = _uses_prices = False
 
     def __post_init__(self) -> None:
         self.caller.require(Role.READER, "read")
+
+    @property
+    def settings(self) -> Settings:
+        return self.books.settings
+
+    @property
+    def people(self) -> People:
+        self._uses_people = True
+        if self.books.people is None:
+            raise Problem(Code.INVALID_SETTINGS, self._told(self.books.people_fault))
+        return self.books.people
+
+    @cached_property
+    def prices(self) -> PriceList:
+        self._uses_prices = True
+        return PriceList(self.settings.rates, self.zone, self.clusters)
+
+    @property
+    def budgets(self) -> tuple[Budget, ...]:
+        self._uses_prices = True
+        return self.settings.budgets
+
+    def setting_faults(self) -> Iterator[Answer]:
+        books = self.books
+        for fault, used in (
+            (books.people_fault, self._uses_people),
+            (books.settings_fault, self._uses_people or self._uses_prices),
+        ):
+            if fault:
+                kept = " What was read before stays in force." if books.people or fault != books.people_fault else ""
+                yield warning(Caveat.STALE_SETTINGS if used else Caveat.BROKEN_SETTINGS, self._told(fault) + kept)
+
+    def _told(self, fault: str | None) -> str:
+        """A fault quotes its file, which names other people."""
+        return fault if fault and self.caller.sees_everything else "A file of the service's settings is broken."
 
     @cached_property
     def zone(self) -> ZoneInfo:

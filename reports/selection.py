@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 
 from ..model.errors import Code, Problem, quoted
+from ..model.people import within
 from ..model.questions import Caveat, Filter
 from ..model.words import Dimension, Scheduler
 from ..store.engine import Values
-from .dimensions import column_of
+from .dimensions import OF_PEOPLE, column_of
+from .naming import Naming
 from .reading import Answer, Reading, listed, warning
 
 _OF_CLUSTERS = (Dimension.CLUSTER, Dimension.SCHEDULER)
+_LAST_MOMENT = "coalesce(ended_at, seen_at)"
 _Clause = tuple[Dimension, Sequence[str]]
 
 
 class Selection:
-    def __init__(self, reading: Reading, where: Filter) -> None:
+    def __init__(
+        self, reading: Reading, where: Filter, group_by: Sequence[Dimension] = (), unit_depth: int | None = None
+    ) -> None:
+        if unit_depth is not None and unit_depth < 1:
+            raise Problem(Code.INVALID_ARGUMENT, "unitDepth must be 1 or more. Leave it out to get whole paths.")
         self._reading = reading
         for dimension, names in (*where.only.items(), *where.excluded.items()):
             for name in names:
@@ -31,15 +38,34 @@ class Selection:
         ]
         self._asked = [(d, names) for d, names in where.only.items() if d not in _OF_CLUSTERS]
         self._excluded = [(d, names) for d, names in where.excluded.items() if d not in _OF_CLUSTERS and names]
-        limits = ((Dimension.USER, reading.caller.users), (Dimension.ACCOUNT, reading.caller.accounts))
+        caller = reading.caller
+        limits = ((Dimension.USER, caller.users), (Dimension.ACCOUNT, caller.accounts), (Dimension.UNIT, caller.units))
         self._limits = [(dimension, names) for dimension, names in limits if names is not None]
         # A source must know these to give anything. An empty list matches nothing, which any source can say.
         self.required = {dimension for dimension, names in self._asked + self._limits if names}
         self.excluding = {dimension for dimension, _ in self._excluded}
         self.dimensions = {dimension for dimension, _ in self._asked + self._limits + self._excluded}
+        named = OF_PEOPLE & {*self.dimensions, *group_by}
+        self.naming = Naming(reading, self.clusters, Dimension.UNIT in named, unit_depth) if named else None
+        # The stored columns that `named` and `condition` read.
+        self.columns = {"forwarded_to", *map(column_of, self.dimensions - OF_PEOPLE)}
+        self.columns |= self.naming.columns if self.naming else set[str]()
+
+    @property
+    def changes(self) -> set[int]:
+        """The moments at which a piece must be cut to have one person and one unit."""
+        return self.naming.changes if self.naming else set()
+
+    def named(self, source: str, moment: str, values: Values) -> str:
+        """Rows as `condition` needs them. They have the person and the unit of that moment."""
+        return self.naming.applied(source, moment, values) if self.naming else source
+
+    def runs(self, values: Values) -> str:
+        """Whole runs, under that name. Each goes by its last moment."""
+        return f"{self.named('runs', _LAST_MOMENT, values)} AS runs"
 
     def condition(self, values: Values, whole_runs: bool = False) -> str:
-        """For pieces, which have one host each, or for whole runs."""
+        """For named pieces, which have one host each, or for whole runs."""
         parts = [values.any_of("cluster", self.clusters)]
         parts += [self._matches(clause, values, whole_runs) for clause in self._asked + self._limits]
         parts += [f"NOT coalesce({self._matches(clause, values, whole_runs)}, false)" for clause in self._excluded]
@@ -53,6 +79,10 @@ class Selection:
         dimension, names = clause
         if dimension is Dimension.HOST and whole_runs:
             return f"hosts && {values.bind(list(names))}::text[]"
+        if dimension is Dimension.UNIT:
+            return values.any_of(
+                "unit_path", sorted(unit for unit in self._reading.people.units if within(unit, names))
+            )
         exact = values.any_of(column_of(dimension), names)
         nested = [name for name in self.clusters if self._reading.clusters[name] is Scheduler.YARN]
         if dimension is not Dimension.QUEUE or not nested or not names:
@@ -71,10 +101,13 @@ class Selection:
         return found
 
     def _unseen(self, dimension: Dimension, names: set[str]) -> set[str]:
-        sources = ["runs"] if dimension is Dimension.HOST else ["daily", "(SELECT * FROM runs WHERE ended_at IS NULL)"]
-        for source in [*sources, "figures"]:
+        if dimension in OF_PEOPLE and self._reading.caller.sees_everything:
+            names = {name for name in names if not self._listed(dimension, name)}
+        unfinished = {"daily": "day", "(SELECT * FROM runs WHERE ended_at IS NULL)": _LAST_MOMENT}
+        sources = {"runs": _LAST_MOMENT} if dimension is Dimension.HOST else unfinished
+        for source, moment in (sources | {"figures": "starts_at"}).items():
             listed_hosts = dimension is Dimension.HOST and source == "runs"
-            column = "hosts" if listed_hosts else column_of(dimension)
+            column = "hosts" if listed_hosts else "unit_path" if dimension is Dimension.UNIT else column_of(dimension)
             # Stopping at the first matches is far cheaper than listing all that there are.
             while names:
                 values = Values()
@@ -83,8 +116,9 @@ class Selection:
                     for clause in [(dimension, sorted(names)), *self._limits]
                 ]
                 rows = self._reading.session.rows(
-                    f"""SELECT {column} FROM {source} AS source WHERE {values.any_of("cluster", self.clusters)}
-                    AND {" AND ".join(clauses)} LIMIT {50 * len(names)}""",
+                    f"""SELECT {column} FROM {self.named(source, moment, values)} AS source
+                    WHERE {values.any_of("cluster", self.clusters)} AND {" AND ".join(clauses)}
+                    LIMIT {50 * len(names)}""",
                     values,
                 )
                 if not rows:
@@ -92,8 +126,14 @@ class Selection:
                 for (seen,) in rows:
                     if dimension is Dimension.QUEUE:
                         names -= {seen[:index] for index, character in enumerate(seen) if character == "."}
+                    if dimension is Dimension.UNIT:
+                        names = {name for name in names if not within(seen, [name])}
                     names -= set(seen) if listed_hosts else {seen}
         return names
+
+    def _listed(self, dimension: Dimension, name: str) -> bool:
+        people = self._reading.people
+        return name in people.persons if dimension is Dimension.PERSON else any(within(u, [name]) for u in people.units)
 
 
 def checked_text(argument: str, text: str) -> str:

@@ -5,26 +5,23 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ..model import clock, limits
+from ..model import clock
 from ..model.errors import Code, Problem
 from ..model.questions import Caveat, Filter, Page
 from ..model.spans import Span
 from ..model.stretches import Stretch, clipped, length
 from ..model.words import Dimension, Interval, Origin
-from ..store.engine import Values
 from ..store.pieces import LACKS
 from . import caveats
-from .dimensions import checked_grouping, column_of
-from .facts import Shape, facts
-from .measures import AGGREGATES, CAPACITY, MEASURES, NOTHING, Sums
+from .charges import Charges, priced_by
+from .dimensions import checked_grouping
+from .measures import AGGREGATES, CAPACITY, COST, MEASURES, NOTHING, Sums
 from .paging import Pager, SortableKeys, check_size, sortable
 from .plan import Plan
 from .reading import Answer, Reading, warning
 from .selection import Selection
+from .tally import Cell, Keys, Tally
 
-_Keys = tuple[str | None, ...]
-# A row's bucket, whether it folds the groups below the top, and its keys.
-_Cell = tuple[int, bool, _Keys]
 _Place = tuple[int, bool, bool, float, SortableKeys]
 
 
@@ -39,6 +36,7 @@ class Question:
     fill: bool = False
     top: int | None = None
     origin: Origin | None = None
+    unit_depth: int | None = None
 
 
 def usage(reading: Reading, question: Question, measures: Sequence[str], page: Page) -> Answer:
@@ -73,20 +71,27 @@ class _Report:
         self._ranking = MEASURES[question.order_by]
         needed = [*self._measures, *([self._ranking] if question.group_by else [])]
         self._sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
-        wanted = [*question.group_by, *([Dimension.USER] if "users" in self._sums else [])]
-        selection, origins = Selection(reading, question.where), [question.origin] if question.origin else list(Origin)
+        selection = Selection(reading, question.where, question.group_by, question.unit_depth)
+        wanted = [
+            *question.group_by,
+            *([Dimension.USER] if "users" in self._sums else []),
+            *(priced_by(reading, selection.clusters) if COST in self._sums else []),
+        ]
+        origins = [question.origin] if question.origin else list(Origin)
         self.plan = Plan(reading, selection, reading.bounds(question.during), question.interval, wanted, origins)
-        self._names = {column_of(dimension) for dimension in (*wanted, *selection.dimensions)} | {"forwarded_to"}
+        self._charges: Charges | None = None
+        # The cost of using nothing.
+        self._free = 0 if reading.settings.rates else None
         self._watched = cache(self._watch)
         # The clusters of the groups that `top` leaves out.
         self._folded = frozenset[str]()
 
-    def cells(self) -> tuple[dict[_Cell, Sums | None], Sums | None]:
+    def cells(self) -> tuple[dict[Cell, Sums | None], Sums | None]:
         """The sums of each row, and of the total. They are None where no record matched."""
         question, buckets = self._question, self.plan.buckets
         top = self._largest(question.top) if question.top and question.group_by else None
         found, total = self._add_up(self._sums, buckets, top)
-        cells: dict[_Cell, Sums | None] = dict(found)
+        cells: dict[Cell, Sums | None] = dict(found)
         if question.interval and (question.fill or not question.group_by):
             groups = {(other, keys) for _, other, keys in cells} if question.group_by else {(False, ())}
             check_size(len(groups) * len(buckets))
@@ -95,11 +100,11 @@ class _Report:
                     cells.setdefault((index, other, keys), None)
         return cells, total
 
-    def _largest(self, count: int) -> list[_Keys]:
+    def _largest(self, count: int) -> list[Keys]:
         span = self.plan.span
-        groups, _ = self._add_up(list(self._ranking.sums), [span] if span else [], None)
+        groups, _ = self._add_up(["lacking", *self._ranking.sums], [span] if span else [], None)
 
-        def rank(cell: _Cell) -> tuple[object, ...]:
+        def rank(cell: Cell) -> tuple[object, ...]:
             value = self._ranking.value(self._completed(groups[cell], cell, span))
             return value is None, -(value or 0), sortable(cell[2])
 
@@ -108,44 +113,19 @@ class _Report:
         return ranked[:count]
 
     def _add_up(
-        self, sums: list[str], buckets: list[Stretch], top: list[_Keys] | None
-    ) -> tuple[dict[_Cell, Sums], Sums | None]:
-        plan, values = self.plan, Values()
-        sums = [name for name in sums if name != CAPACITY]
-        amounts = dict.fromkeys(amount for name in sums for amount in AGGREGATES[name].amounts)
-        shape = Shape(self._names, amounts, single_runs="percentiles" in sums)
-        sized = {name: plan.sized(name) for name in plan.covered} if "sized_core_ms" in sums else {}
-        pieces = facts(self._reading, plan.sources, buckets, sized, shape, values)
-        if pieces is None:
-            return {}, None
+        self, sums: Sequence[str], buckets: list[Stretch], top: list[Keys] | None
+    ) -> tuple[dict[Cell, Sums], Sums | None]:
+        tally = Tally(self.plan, self._question.group_by, buckets, top)
+        cells, total = tally.add_up([name for name in sums if name in AGGREGATES])
+        if COST in sums and total:
+            self._charges = Charges(tally)
+            costs = self._charges.costs()
+            priced = [cost for cost in costs.values() if cost is not None]
+            cells.update({cell: {**own, COST: costs.get(cell, self._free)} for cell, own in cells.items()})
+            total = {**total, COST: sum(priced) if priced else None if costs else self._free}
+        return cells, total
 
-        columns = [column_of(dimension) for dimension in self._question.group_by]
-        source = f"(SELECT * FROM ({pieces}) AS piece WHERE {plan.selection.condition(values)}) AS fact"
-        keys, other = columns, "bucket < 0"
-        if top is not None:
-            # No name is empty, so that can stand for null in a join on equality.
-            kinds = ", ".join(f"top_{column} text" for column in columns)
-            table = values.table(kinds, [tuple(key or "" for key in group) for group in top])
-            same = " AND ".join(f"coalesce({column}, '') = top_{column}" for column in columns)
-            source += f" LEFT JOIN {table} AS largest ON {same}"
-            keys, other = [f"nullif(top_{column}, '')" for column in columns], f"top_{columns[0]} IS NULL"
-        group = ", ".join(["bucket", "other", *(f"key{index}" for index in range(len(keys)))])
-        named = "".join(f", {key} AS key{index}" for index, key in enumerate(keys))
-        rows = self._reading.session.rows(
-            f"""SELECT {", ".join([group, "count(*)", *(AGGREGATES[name].sql for name in sums)])}
-            FROM (SELECT fact.*, {other} AS other{named} FROM {source}) AS keyed
-            GROUP BY GROUPING SETS (({group}), ()) LIMIT {limits.ROWS.value + 2}""",
-            values,
-        )
-        check_size(len(rows) - 1)
-        width = 2 + len(keys)
-        cells = {
-            (row[0], row[1], row[2:width]): dict(zip(sums, row[width + 1 :], strict=True)) for row in rows if row[width]
-        }
-        total = cells.pop((None, None, (None,) * len(keys)), None)
-        return dict(cells), total
-
-    def _clusters_of(self, keys: _Keys) -> frozenset[str]:
+    def _clusters_of(self, keys: Keys) -> frozenset[str]:
         named = dict(zip(self._question.group_by, keys, strict=False))
         return frozenset(
             name
@@ -164,27 +144,27 @@ class _Report:
         ]
         return any(clipped(self.plan.covered[name], *time) for name in names), sum(sized) if sized else None
 
-    def _completed(self, sums: Sums | None, cell: _Cell, time: Stretch | None) -> Sums:
+    def _completed(self, sums: Sums | None, cell: Cell, time: Stretch | None) -> Sums:
         if time is None or (sums is not None and CAPACITY not in self._sums):
             return sums or {}
         covered, capacity = self._watched(self._folded if cell[1] else self._clusters_of(cell[2]), time)
         if sums is None:
-            sums = NOTHING if covered else {}
+            sums = {**NOTHING, COST: self._free} if covered else {}
         return {**sums, CAPACITY: capacity}
 
-    def place(self, cell: _Cell, sums: Sums | None) -> _Place:
+    def place(self, cell: Cell, sums: Sums | None) -> _Place:
         value = self._ranking.value(self._completed(sums, cell, self.plan.buckets[cell[0]])) if cell[2] else None
         signed = float(value or 0) * (1 if self._question.ascending else -1)
         return cell[0], cell[1], value is None, signed, sortable(cell[2])
 
-    def row(self, cell: _Cell, sums: Sums | None) -> Answer:
+    def row(self, cell: Cell, sums: Sums | None) -> Answer:
         named = {dimension.lower(): key for dimension, key in zip(self._question.group_by, cell[2], strict=True)}
         return self._figures(sums, cell, self.plan.buckets[cell[0]]) | named
 
     def total(self, sums: Sums | None) -> Answer:
         return self._figures(sums, (0, False, ()), self.plan.span)
 
-    def _figures(self, sums: Sums | None, cell: _Cell, time: Stretch | None) -> Answer:
+    def _figures(self, sums: Sums | None, cell: Cell, time: Stretch | None) -> Answer:
         sums = self._completed(sums, cell, time)
         since, until = time or (self.plan.bounds.since, self.plan.bounds.until)
         row: dict[str, Any] = {measure.name: measure.value(sums) for measure in self._measures}
@@ -193,6 +173,7 @@ class _Report:
 
     def warnings(self, total: Sums | None) -> Iterator[Answer]:
         yield from caveats.of_plan(self.plan, CAPACITY in self._sums)
+        yield from self._charges.warnings() if self._charges else ()
         figures = self.total(total)
         for measure in self._measures:
             if (

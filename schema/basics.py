@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from decimal import Decimal
 from enum import Enum
 from typing import Any, NewType
 
@@ -46,7 +47,10 @@ SCALARS: dict[object, Any] = {
         "or Unix seconds. Output: RFC 3339.",
         serialize=rfc3339,
         parse_value=_as_typed,
-    )
+    ),
+    Decimal: strawberry.scalar(
+        name="Decimal", description="An exact decimal number, as a string.", serialize=lambda number: f"{number:f}"
+    ),
 }
 
 publish(Dimension, "What usage can be grouped by.", {name: entry.about for name, entry in DIMENSIONS.items()})

@@ -35,6 +35,8 @@ class Context:
             if self._values > (most := limits.RESPONSE_VALUES.value):
                 message = f"The response would hold over {most:,} values. Ask for fewer rows or fields, or for CSV."
                 raise Problem(Code.LIMIT_EXCEEDED, message)
+        if "warnings" in answer:
+            answer["warnings"] += self.reading.setting_faults()
         if self.synthetic and "warnings" in answer:
             answer["warnings"].append(warning(Caveat.SYNTHETIC, "This is the demo: its data is synthetic."))
         return answer

@@ -9,7 +9,7 @@ from ..reports import daily as report
 from ..reports.dimensions import DIMENSIONS
 from .basics import Moment, Notice, about, argument, next_page, warnings
 from .context import Info
-from .inputs import After, During, First, GroupBy, Where, filter_of, span_of
+from .inputs import After, During, First, GroupBy, UnitDepth, Where, filter_of, span_of
 
 
 def _key(dimension: Dimension) -> None:
@@ -33,6 +33,8 @@ class DailyStatisticsRow:
     )
     application: str | None = _key(Dimension.APPLICATION)
     job_size: str | None = _key(Dimension.JOB_SIZE)
+    person: str | None = _key(Dimension.PERSON)
+    unit: str | None = _key(Dimension.UNIT)
     rtm_result: str | None = about("Under RESULT: DONE or EXIT.")
     total_jobs: int = about("Jobs. A requeued attempt adds its time, but no job and no slots.")
     total_slots: float | None = about("The sum of the jobs' slots.")
@@ -57,9 +59,10 @@ def daily_statistics(
     group_by: GroupBy = None,
     where: Where = None,
     summarize: Annotated[bool | None, argument("Merges the days.")] = False,
+    unit_depth: UnitDepth = None,
     first: First = None,
     after: After = None,
 ) -> DailyStatisticsPage:
     """LSF RTM's Daily Statistics, for any cluster with job records: whole jobs, booked on the day they ended."""
-    question = report.Question(span_of(during), tuple(group_by or ()), filter_of(where), bool(summarize))
+    question = report.Question(span_of(during), tuple(group_by or ()), filter_of(where), bool(summarize), unit_depth)
     return info.context.finish(report.daily_statistics(info.context.reading, question, info.context.page(first, after)))

@@ -43,11 +43,13 @@ class Exclusion:
     result: list[Result] | None = _any_of(Dimension.RESULT)
     host: list[str] | None = _any_of(Dimension.HOST)
     application: list[str] | None = _any_of(Dimension.APPLICATION)
+    person: list[str] | None = _any_of(Dimension.PERSON)
+    unit: list[str] | None = _any_of(Dimension.UNIT)
 
 
 @strawberry.input(
     description="Each list means any of, and an empty one matches nothing; the fields combine with and. "
-    "A YARN queue includes those below it."
+    "A YARN queue or a unit includes those below it."
 )
 class Filter(Exclusion):
     not_: Exclusion | None = about("Leave out.", name="not", default=strawberry.UNSET)
@@ -56,6 +58,7 @@ class Filter(Exclusion):
 During = Annotated[Span | None, argument("The span of time. Default: everything stored.")]
 GroupBy = Annotated[list[Dimension] | None, argument("One row for each combination of these.")]
 Where = Annotated[Filter | None, argument("Which records count. Default: all.")]
+UnitDepth = Annotated[int | None, argument("Cuts UNIT paths to this many levels. Default: whole paths.")]
 Partition = Annotated[str | None, argument("YARN's node label. Default: the default partition.")]
 First = Annotated[
     int | None, argument(f"Rows in the page: {limits.PAGE_DEFAULT.value:,} by default, {limits.PAGE.value:,} at most.")

@@ -76,6 +76,7 @@ class Job:
     requested_memory_mib: float | None = about("The memory that it asked for, in MiB.")
     cpu_efficiency: float | None = about("CPU time over core time. 1 is 100 %.")
     walltime_accuracy: float | None = about("Run time over time limit, once it has ended. 1 is 100 %.")
+    cost: float | None = about("The whole run at the rates of its time, not rounded. Null if none of it has a rate.")
     live: LiveApplication | None = about("What a live YARN application holds and asks for.")
 
 
@@ -102,4 +103,6 @@ def jobs(
     order = order_by or JobOrder.SUBMITTED_AT
     question = report.Question(span_of(during), filter_of(where), job_id, order, bool(ascending), origin)
     page = info.context.page(first, after)
-    return info.context.finish(report.jobs(info.context.reading, question, page, "count" in selected(info)))
+    fields = selected(info)
+    with_cost = "cost" in fields or info.context.fields is not None  # REST gives every field of a job
+    return info.context.finish(report.jobs(info.context.reading, question, page, "count" in fields, with_cost))

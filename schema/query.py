@@ -12,6 +12,7 @@ from strawberry.tools import create_type
 
 from ..model.errors import Code, Problem, quoted
 from .basics import SCALARS
+from .billing import budgets, statement
 from .clusters import clusters
 from .context import Context
 from .daily import daily_statistics
@@ -46,6 +47,8 @@ RESOLVERS: tuple[Callable[..., Any], ...] = (
     parameter_changes,
     shared_resources,
     resource_pools,
+    statement,
+    budgets,
 )
 
 

@@ -1,6 +1,6 @@
 """The `usage` field."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import strawberry
@@ -11,17 +11,19 @@ from ..reports.dimensions import DIMENSIONS
 from ..reports.measures import MEASURES
 from .basics import Moment, Notice, about, argument, next_page, publish, warnings
 from .context import Info, selected
-from .inputs import After, During, First, GroupBy, Where, filter_of, span_of
+from .inputs import After, During, First, GroupBy, UnitDepth, Where, filter_of, span_of
 
 if TYPE_CHECKING:
 
-    class Measure(Enum): ...
+    class Measure(StrEnum): ...
 
 else:
-    Measure = Enum("Measure", {name.upper(): name for name in MEASURES})
+    Measure = StrEnum("Measure", {name.upper(): name.upper() for name in MEASURES})
 
 _ABOUT = {name: f"{measure.about} Unit: {measure.unit}." for name, measure in MEASURES.items()}
-publish(Measure, "One value for each measure of UsageRow.", {Measure(name): text for name, text in _ABOUT.items()})
+publish(
+    Measure, "One value for each measure of UsageRow.", {Measure(name.upper()): text for name, text in _ABOUT.items()}
+)
 
 
 class UsageRow:
@@ -31,16 +33,20 @@ class UsageRow:
     other: bool = about("True for the row that holds the groups which `top` left out.")
 
 
-def _add_field(name: str, kind: type, description: str) -> None:
-    UsageRow.__annotations__[name] = kind | None
-    setattr(UsageRow, name, about(description))
+def _add_field(row: type, name: str, kind: type, description: str) -> None:
+    row.__annotations__[name] = kind | None
+    setattr(row, name, about(description))
 
 
-for _dimension, _entry in DIMENSIONS.items():
-    _kind = {Dimension.SCHEDULER: Scheduler, Dimension.RESULT: Result}.get(_dimension, str)
-    _add_field(_dimension.lower(), _kind, f"{_entry.about} Null unless grouped by.")
+def add_dimensions(row: type) -> None:
+    for dimension, entry in DIMENSIONS.items():
+        kind = {Dimension.SCHEDULER: Scheduler, Dimension.RESULT: Result}.get(dimension, str)
+        _add_field(row, dimension.lower(), kind, f"{entry.about} Null unless grouped by.")
+
+
+add_dimensions(UsageRow)
 for _name, _measure in MEASURES.items():
-    _add_field(_name, int if _measure.whole else float, _ABOUT[_name])
+    _add_field(UsageRow, _name, int if _measure.whole else float, _ABOUT[_name])
 strawberry.type(UsageRow, description="One group in one bucket. A measure that is not known is null, never 0.")
 
 
@@ -67,6 +73,7 @@ def usage(
     ] = None,
     ascending: Annotated[bool | None, argument("Sorts each bucket's rows smallest first.")] = False,
     fill: Annotated[bool | None, argument("Gives every group a row in every bucket.")] = False,
+    unit_depth: UnitDepth = None,
     top: Annotated[
         int | None, argument("Keeps the N largest groups of the whole span, and folds the rest into rows marked other.")
     ] = None,
@@ -82,11 +89,12 @@ def usage(
         interval=interval,
         group_by=tuple(group_by or ()),
         where=filter_of(where),
-        order_by=order_by.value if order_by else "core_hours",
+        order_by=order_by.lower() if order_by else "core_hours",
         ascending=bool(ascending),
         fill=bool(fill),
         top=top,
         origin=origin,
+        unit_depth=unit_depth,
     )
     measures = [name for name in selected(info) if name in MEASURES]
     return info.context.finish(report.usage(info.context.reading, question, measures, info.context.page(first, after)))

@@ -6,28 +6,34 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-import msgspec
-
 from ..adapters.format import Hints
 from ..cache.answers import Answers
 from ..cache.shared import Shared
 from ..model import clock
 from ..model.access import LOCAL, Caller, Token
+from ..model.books import Books
 from ..model.settings import Settings
 from ..reports.reading import Reading
 from ..store import gauges, tokens
 from ..store.engine import Session
 from ..store.store import open_store, reporting_zone
+from .keeper import Keeper, SettingsFile
 from .meters import Meters
 from .pulse import Beat, Pulse
 
 
 class Service:
     def __init__(
-        self, settings: Settings, folder: Path, synthetic: bool = False, local_token: str | None = None
+        self,
+        settings: Settings,
+        folder: Path,
+        synthetic: bool = False,
+        local_token: str | None = None,
+        file: SettingsFile | None = None,
     ) -> None:
-        self.settings, self.folder, self.synthetic = settings, folder, synthetic
-        self.answers = Answers(Shared(settings.redis_url, _fingerprint(settings)) if settings.redis_url else None)
+        self.folder, self.synthetic = folder, synthetic
+        self.keeper = Keeper(settings, file)
+        self.answers = Answers(Shared(settings.redis_url, _fingerprint()) if settings.redis_url else None)
         self.engine = open_store(settings, folder)
         self.pulse = Pulse(self.engine)
         self.meters = Meters()
@@ -35,6 +41,10 @@ class Service:
         # For commands on this machine, which prove their right by reading it from the data folder.
         self.local_token = local_token or tokens.new_secret()
         self._local_digest = tokens.digest(self.local_token)
+
+    @property
+    def settings(self) -> Settings:
+        return self.keeper.books().settings
 
     def close(self) -> None:
         self.engine.close()
@@ -44,9 +54,9 @@ class Service:
         return LOCAL if digest == self._local_digest else beat.tokens.get(digest)
 
     @contextmanager
-    def reading(self, caller: Caller) -> Generator[Reading]:
+    def reading(self, caller: Caller, books: Books | None = None) -> Generator[Reading]:
         with self.engine.reading(self.settings.max_query_seconds) as session:
-            yield Reading(session, caller, self.settings, clock.now())
+            yield Reading(session, caller, books or self.keeper.books(), clock.now())
 
     def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:
         """For what is captured now."""
@@ -62,11 +72,11 @@ class Service:
         self.pulse.take()
 
 
-def _fingerprint(settings: Settings) -> str:
+def _fingerprint() -> str:
     """Replicas share answers only if they would give the same: after an upgrade, a corrected figure must show."""
-    digest = sha256(msgspec.json.encode([settings.clusters, settings.fiscal_year_starts, settings.tolerated_spread]))
+    digest = sha256()
     package = Path(__file__).parents[1]
-    for folder in ("api", "model", "reports", "schema", "store"):
+    for folder in ("adapters", "api", "model", "reports", "schema", "store"):
         for path in sorted((package / folder).glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -34,7 +34,7 @@ def test_get_takes_the_query_in_the_url(embedded):
         ('{"query": ""}', 200, "INVALID_QUERY"),
         ('{"query": "mutation { x }"}', 200, "INVALID_QUERY"),
         ('{"query": "{ clusters { rows { name } } }", "operationName": "Other"}', 200, "INVALID_QUERY"),
-        ('{"query": "' + "{a" * 5000 + '"}', 200, "INVALID_QUERY"),
+        ('{"query": "' + "{a" * 5000 + '"}', 200, "LIMIT_EXCEEDED"),
         ("{ usage }", 400, "BAD_REQUEST"),
         ("[]", 400, "BAD_REQUEST"),
         (" " * 2**21, 413, "TOO_LARGE"),

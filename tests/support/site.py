@@ -16,6 +16,7 @@ from corehours.store.outcome import Outcome
 SCHEDULERS = {
     Origin.LSF_ACCT: Scheduler.LSF,
     Origin.YARN_APPS: Scheduler.YARN,
+    Origin.SLURM_SACCT: Scheduler.SLURM,
     Origin.PBS_LOG: Scheduler.PBS,
     Origin.MOAB_EVENTS: Scheduler.MOAB,
     Origin.MOAB_PROFILE: Scheduler.MOAB,

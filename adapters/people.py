@@ -1,0 +1,159 @@
+"""The site's table of people, as it is kept in a spreadsheet."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from difflib import get_close_matches
+from itertools import pairwise
+from typing import NamedTuple, TextIO
+
+from ..model.errors import Code, Problem, quoted
+from ..model.people import People, Tie, unit_path
+from ..model.records import SetAside
+from . import spreadsheet
+from .spreadsheet import Row, Spelling
+
+_COLUMNS = ("user", "person", "unit", "account", "cluster", "since", "until", "through")
+_DATES = ("since", "until", "through")
+_OTHER_WORDS = {
+    **dict.fromkeys(("login", "username"), "user"),
+    **dict.fromkeys(("from", "start", "startdate", "validfrom"), "since"),
+    **dict.fromkeys(("to", "end", "enddate", "validto", "validuntil"), "until"),
+}
+_ONE_DAY = timedelta(days=1)
+# Keeps the search for overlaps, which compares a name's rows with each other, quick.
+_ROWS_OF_ONE_NAME = 200
+
+
+class _Claim(NamedTuple):
+    line: int
+    since: date
+    until: date
+    person: str | None
+    unit: str | None
+    # Whether the row gave `until`, which people often write as the last day.
+    loose: bool
+
+
+def read(text: TextIO) -> People:
+    """One bad row refuses the whole table: leaving it out would bill someone else."""
+    table: list[Row] = []
+    for row in spreadsheet.rows(text, (), _COLUMNS):
+        if isinstance(row, SetAside):
+            raise _bad(row.line or 1, row.cause)
+        table.append(row)
+    if table and not ({"user", "account"} & table[0].cells.keys() and {"person", "unit"} & table[0].cells.keys()):
+        raise _bad(table[0].header_line, "the header needs a column user or account, and a column person or unit")
+    _check_other_columns(table)
+
+    spelling, spellings = spreadsheet.date_spelling(table, _DATES, _in_order), _Spellings()
+    logins: dict[tuple[str, str], list[_Claim]] = defaultdict(list)
+    accounts: dict[tuple[str, str], list[_Claim]] = defaultdict(list)
+    for row in table:
+        user, person, unit, account, cluster = (row.cells.get(name, "") for name in _COLUMNS[:5])
+        if any("\0" in cell or "\ufffd" in cell for cell in row.cells.values()):
+            raise _bad(row.line, "a character cannot be read. Save the table as CSV in UTF-8")
+        if not user and not account:
+            raise _bad(row.line, "the row has neither a user nor an account")
+        claim = _Claim(
+            row.line,
+            *_days(row, spelling),
+            spellings.person(person),
+            spellings.unit(unit),
+            bool(row.cells.get("until")),
+        )
+        if account and claim.unit:
+            accounts[account, cluster.casefold()].append(claim._replace(person=None))
+        if user:
+            logins[user, cluster.casefold()].append(claim._replace(unit=None) if account else claim)
+    return People(
+        *([tie for key, claims in kind.items() for tie in _ties(*key, claims)] for kind in (logins, accounts))
+    )
+
+
+def _bad(line: int, cause: str) -> Problem:
+    return Problem(Code.BAD_INPUT, f"On line {line}, {cause}.")
+
+
+def _check_other_columns(table: list[Row]) -> None:
+    """Notes and addresses are welcome. A column of ours under another name would be ignored, and change bills."""
+    for heading, line in {heading: row.header_line for row in table for heading in row.others}.items():
+        meant = _OTHER_WORDS.get(heading) or next(iter(get_close_matches(heading, _COLUMNS, 1, 0.8)), None)
+        if meant and meant not in table[0].cells and not (meant == "until" and "through" in table[0].cells):
+            raise _bad(
+                line,
+                f'the column {quoted(heading)} is not known. Name it "{meant}", or "note {heading}" to leave it out',
+            )
+
+
+class _Spellings:
+    """Names that differ only in case or spaces are one, spelt as at first. Two would split a bill."""
+
+    def __init__(self) -> None:
+        self._persons: dict[str, str] = {}
+        self._units: dict[str, str] = {}
+
+    def person(self, text: str) -> str | None:
+        name = " ".join(text.split())
+        return self._persons.setdefault(name.casefold(), name) or None
+
+    def unit(self, text: str) -> str | None:
+        path = ""
+        for part in unit_path(text).split("/"):
+            below = f"{path}/{part}" if path else part
+            path = self._units.setdefault(below.casefold(), below)
+        return path or None
+
+
+def _in_order(days: Mapping[str, date]) -> bool:
+    return days.get("since", date.min) <= days.get("until", days.get("through", date.max))
+
+
+def _days(row: Row, spelling: Spelling[date]) -> tuple[date, date]:
+    days = spreadsheet.values(row, _DATES, spelling)
+    for name in _DATES:
+        if row.cells.get(name) and name not in days:
+            raise _bad(row.line, f"{name} is {quoted(row.cells[name])}, which is no date. Write it like 2026-03-14")
+    if "until" in days and "through" in days:
+        raise _bad(row.line, "through stands instead of until. Give one of them")
+    since, until = days.get("since", date.min), days.get("until", days.get("through", date.max))
+    # Such as 1900-01-01 and 9999-12-31, which stand for "always".
+    since, until = date.min if since.year < 1970 else since, date.max if until.year >= 9000 else until
+    until += _ONE_DAY if "through" in days and until < date.max else timedelta()
+    if since >= until:
+        raise _bad(row.line, "the row ends before it starts. until is the first day that is not included")
+    return since, max(until, date(1970, 1, 1))
+
+
+def _ties(name: str, cluster: str, claims: list[_Claim]) -> Iterator[Tie]:
+    if len(claims) > _ROWS_OF_ONE_NAME:  # an account may stand on the row of each of its members
+        claims = list({claim[1:]: claim for claim in reversed(claims)}.values())[::-1]
+    if len(claims) > _ROWS_OF_ONE_NAME:
+        raise _bad(claims[-1].line, f"{quoted(name)} has over {_ROWS_OF_ONE_NAME} different rows")
+    starts = {claim.since for claim in claims}
+    claims = [
+        claim._replace(until=claim.until + _ONE_DAY)
+        if claim.loose and claim.until < date.max and claim.until not in starts and claim.until + _ONE_DAY in starts
+        else claim
+        for claim in claims
+    ]
+    for since, until in pairwise(sorted({day for claim in claims for day in (claim.since, claim.until)})):
+        if holding := [claim for claim in claims if claim.since <= since < claim.until]:
+            person, unit = (_settled(name, what, holding) for what in ("person", "unit"))
+            yield Tie(name, cluster or None, since, until, person, unit)
+
+
+def _settled(name: str, what: str, holding: list[_Claim]) -> str | None:
+    """A row with no end gives way to one that starts later."""
+    if not (saying := [claim for claim in holding if getattr(claim, what)]):
+        return None
+    newest = max(saying, key=lambda claim: claim.since)
+    for claim in saying:
+        if getattr(claim, what) != getattr(newest, what) and (claim.until < date.max or claim.since == newest.since):
+            first, second = sorted((claim, newest))
+            raise _bad(
+                second.line,
+                f"{quoted(name)} gets the {what} {quoted(getattr(second, what))}, but line {first.line} gives "
+                f"{quoted(getattr(first, what))} for the same time. Remove one, or set since and until",
+            )
+    return getattr(newest, what)

@@ -1,0 +1,134 @@
+"""Prices a tally. The database adds up whatever shares a rate, and the rate is applied here, exactly."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from ..model import limits
+from ..model.prices import CORES, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
+from ..model.questions import Caveat
+from ..model.spans import EARLIEST
+from ..model.stretches import Stretches, clipped, common, merged
+from ..model.words import Dimension
+from ..store.engine import Values
+from ..store.pieces import LACKS
+from .dimensions import column_of
+from .paging import check_size
+from .reading import Answer, Reading, told, warning
+from .tally import Cell, Tally
+
+_SUMS = ("lacking", *(resource.amount for resource in RESOURCES))
+
+
+class Charge(NamedTuple):
+    cell: Cell
+    cluster: str
+    resource: Resource
+    term: Term
+    amount: int
+
+
+def priced_by(reading: Reading, clusters: Sequence[str]) -> list[Dimension]:
+    """The dimensions that these clusters' rates name."""
+    rates = [rate for rate in reading.prices.rates if rate.cluster is None or rate.cluster in clusters]
+    return [dimension for dimension in SELECTORS if any(getattr(rate, dimension.lower()) for rate in rates)]
+
+
+class Charges:
+    """The tally's plan must want the dimensions of `priced_by`."""
+
+    def __init__(self, tally: Tally) -> None:
+        self._plan, self._prices = tally.plan, tally.plan.reading.prices
+        self.all: list[Charge] = []
+        # Cells with a record of unknown size, and for each cluster what such records lack.
+        self._unsized: set[Cell] = set()
+        self._lacking: dict[str, int] = defaultdict(int)
+        self._add_up(tally)
+
+    def _add_up(self, tally: Tally) -> None:
+        plan, prices, values = self._plan, self._prices, Values()
+        if (source := tally.source(values, _SUMS, prices.changes)) is None:
+            return
+        named = priced_by(plan.reading, plan.selection.clusters)
+        use = [*(self._selector(d, values) if d in named else "NULL::text" for d in SELECTORS), "cluster"]
+        eras = "".join(f"WHEN segment >= {at} THEN {at} " for at in reversed(prices.changes))
+        group = [*tally.columns, *use, f"CASE {eras} ELSE {EARLIEST} END" if eras else "0 * segment"]
+        rows = plan.reading.session.rows(
+            f"""SELECT {", ".join(group)}, bit_or(lacking), {", ".join(f"sum({name})" for name in _SUMS[1:])}
+            FROM {source} GROUP BY {", ".join(str(place + 1) for place in range(len(group)))}
+            LIMIT {limits.ROWS.value + 1}""",
+            values,
+        )
+        check_size(len(rows))
+        width = len(tally.columns)
+        for row in rows:
+            cell, use = (row[0], row[1], row[2:width]), Use._make(row[width : width + 4])
+            era, lacking, *amounts = row[width + 4 :]
+            self._lacking[use.cluster] |= lacking
+            if lacking & LACKS[CORES.amount]:
+                self._unsized.add(cell)
+            for resource, amount in zip(RESOURCES, amounts, strict=True):
+                if amount and prices.bills(resource, use.cluster):
+                    self.all.append(Charge(cell, use.cluster, resource, prices.term(resource, use, era), int(amount)))
+
+    def _selector(self, dimension: Dimension, values: Values) -> str:
+        """Names that no rate has are folded into one. A queue may be below one that has."""
+        column = column_of(dimension)
+        names = sorted({name for rate in self._prices.rates if (name := getattr(rate, dimension.lower()))})
+        return column if dimension is Dimension.QUEUE else f"CASE WHEN {values.any_of(column, names)} THEN {column} END"
+
+    def costs(self) -> dict[Cell, Fraction | None]:
+        """For the cells that used something. None where none of it has a price."""
+        costs: dict[Cell, Fraction | None] = dict.fromkeys(self._unsized)
+        for cell, _, resource, term, amount in self.all:
+            costs.setdefault(cell, None)
+            if term.price is not None:
+                costs[cell] = (costs[cell] or 0) + exact(resource, amount, term.price)
+        return costs
+
+    def warnings(self) -> Iterator[Answer]:
+        yield from self._unpriced()
+        yield from self._unsure()
+        for cluster, lacking in sorted(self._lacking.items()):
+            own = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
+            for resource in (CORES, *[MEMORY] * own):
+                if lacking & LACKS[resource.amount]:
+                    message = (
+                        f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
+                    )
+                    yield warning(Caveat.PARTIAL_MEASURE, message, cluster)
+
+    def _unpriced(self) -> Iterator[Answer]:
+        amounts: dict[tuple[str, Resource], int] = defaultdict(int)
+        times: dict[tuple[str, Resource], Stretches] = defaultdict(list)
+        for _, cluster, resource, term, amount in self.all:
+            if term.price is None:
+                amounts[cluster, resource] += amount
+                times[cluster, resource].append(term[:2])
+        for (cluster, resource), amount in sorted(amounts.items()):
+            when = told(common(merged(times[cluster, resource]), self._plan.covered[cluster]), self._plan.zone)
+            yield unpriced(f"{amount / resource.size:,.6g} {resource.unit} on {cluster} in {when}", resource, cluster)
+
+    def _unsure(self) -> Iterator[Answer]:
+        """Reported figures come broken down by one thing or another, and a rate may name a different one."""
+        for source in (source for source in self._plan.sources if source.views is not None):
+            for dimension in SELECTORS:
+                starts = [
+                    self._prices.start(rate)
+                    for rate in self._prices.of_cluster(source.cluster)
+                    if getattr(rate, dimension.lower())
+                ]
+                if starts and (blind := clipped(self._plan.blind(source, {dimension}), min(starts), 2**62)):
+                    yield warning(
+                        Caveat.RATE_NOT_APPLIED,
+                        f"{source.origin} of {source.cluster} cannot be split by {dimension.lower()} in this question, "
+                        f"so rates that name one are not applied in {told(blind, self._plan.zone)}. "
+                        "Import the cluster's job log.",
+                        source.cluster,
+                    )
+
+
+def unpriced(what: str, resource: Resource, cluster: str) -> Answer:
+    remedy = f'Add a rate with {resource.key} to the settings; "0" makes them free.'
+    return warning(Caveat.UNPRICED, f"{what} have no rate, and are not charged. {remedy}", cluster)

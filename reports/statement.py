@@ -1,0 +1,111 @@
+"""A bill: quantity, rate and amount for each group and resource."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+
+from ..model import clock
+from ..model.prices import RESOURCES, Resource, exact, rounded
+from ..model.questions import Caveat, Filter
+from ..model.spans import Span
+from ..model.stretches import Stretch
+from ..model.words import Dimension, Origin
+from ..store import sources
+from . import caveats
+from .charges import Charge, Charges, priced_by
+from .dimensions import checked_grouping
+from .paging import sortable
+from .plan import Plan
+from .reading import Answer, Reading, told, warning
+from .selection import Selection
+from .tally import Keys, Tally
+
+_CENTS, _QUANTITY_PLACES = 2, 6
+
+
+@dataclass(frozen=True)
+class Question:
+    during: Span
+    group_by: tuple[Dimension, ...]
+    where: Filter
+    unit_depth: int | None = None
+
+
+def statement(reading: Reading, question: Question) -> Answer:
+    group_by = checked_grouping(question.group_by)
+    selection = Selection(reading, question.where, group_by, question.unit_depth)
+    wanted = [*group_by, *priced_by(reading, selection.clusters)]
+    plan = Plan(reading, selection, reading.bounds(question.during), None, wanted, list(Origin))
+    charges = Charges(Tally(plan, group_by, plan.buckets))
+
+    lines: dict[tuple[Keys, Resource, Decimal | None], list[Charge]] = defaultdict(list)
+    for charge in charges.all:
+        lines[charge.cell[2], charge.resource, charge.term.price].append(charge)
+    names, currency = [dimension.lower() for dimension in group_by], reading.settings.currency
+    rows: list[Answer] = [
+        {"keys": keys, **dict(zip(names, keys, strict=True)), **_line(plan, same), "currency": currency}
+        for (keys, *_), same in sorted(lines.items(), key=lambda line: _place(line[1]))
+    ]
+    warnings = [*caveats.of_plan(plan, False), *charges.warnings(), *_not_over(plan)]
+    return {
+        "rows": rows,
+        "columns": [*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],
+        "currency": currency,
+        "total": rounded(sum((Fraction(row["amount"] or 0) for row in rows), Fraction()), _CENTS),
+        "complete": not any(Caveat[found["code"]].incomplete for found in (*warnings, *reading.setting_faults())),
+        "as_of": clock.local(reading.now, plan.zone),
+        "warnings": warnings,
+    }
+
+
+def _held(charges: list[Charge]) -> Stretch:
+    return min(charge.term.since for charge in charges), max(charge.term.until for charge in charges)
+
+
+def _place(charges: list[Charge]) -> tuple[object, ...]:
+    cell, _, resource, term, _ = charges[0]
+    return sortable(cell[2]), RESOURCES.index(resource), _held(charges), term.price is None, term.price or 0
+
+
+def _line(plan: Plan, charges: list[Charge]) -> Answer:
+    resource, amount = charges[0].resource, sum(charge.amount for charge in charges)
+    # Equal prices may be written differently, and the engines give rows in different orders.
+    price = min((charge.term.price for charge in charges), key=str)
+    (since, until), (first, last) = _held(charges), plan.buckets[0]
+    due = None if price is None else rounded(exact(resource, amount, price), _CENTS)
+    return {
+        "start": clock.local(max(since, first), plan.zone),
+        "end": clock.local(min(until, last), plan.zone),
+        "resource": resource.measure.upper(),
+        "quantity": _quantity(Fraction(amount, resource.size), price, due),
+        "rate": price,
+        "amount": due,
+    }
+
+
+def _quantity(quantity: Fraction, price: Decimal | None, due: Decimal | None) -> Decimal:
+    """Rounded to the side on which, times the rate, it gives the amount: readers will check."""
+    nearest, step = rounded(quantity, _QUANTITY_PLACES), Fraction(1, 10**_QUANTITY_PLACES)
+    other = rounded(Fraction(nearest) + (step if nearest < quantity else -step), _QUANTITY_PLACES)
+    fitting = (q for q in (nearest, other) if price and rounded(Fraction(q) * Fraction(price), _CENTS) == due)
+    return next(fitting, nearest)
+
+
+def _not_over(plan: Plan) -> Iterator[Answer]:
+    reading, until = plan.reading, plan.bounds.until
+    if until is None or until > reading.now:
+        if until is not None:
+            reading.expires(until)
+        state = "has no end" if until is None else "is not over"
+        yield warning(Caveat.SPAN_NOT_OVER, f"The span {state}, so more use may be added to it.")
+        return
+    for source in sources.health(reading.session):
+        cluster = reading.settings.clusters.get(source.cluster)
+        behind = source.succeeded_at is None or source.succeeded_at < until
+        if behind and source.cluster in plan.selection.clusters and cluster and (source.error or cluster.poll_seconds):
+            reading.depends_on([sources.scope(source.cluster)])
+            read = told([(source.succeeded_at, until)], plan.zone) if source.succeeded_at else "any time"
+            message = f"The source {source.name} of {source.cluster} has not been read for {read}. `clusters` says why."
+            yield warning(Caveat.SOURCE_BEHIND, message, source.cluster)
