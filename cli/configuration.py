@@ -127,7 +127,8 @@ def _explained(error: str, path: Path, values: dict[str, Any]) -> str:
     node: dict[str, Any] = definitions["Settings"]
     for step in re.findall(r"\.(\w+)|\[", place):
         node = node["properties"][step] if step else node.get("items") or node["additionalProperties"]
-        node = node.get("anyOf", [node])[0] if node.get("anyOf", [node])[0].get("type") != "null" else node["anyOf"][1]
+        choices = [choice for choice in node.get("anyOf", [node]) if choice.get("type") != "null"]
+        node = next((choice for choice in choices if "items" in choice), choices[0])  # one name may stand for a list
         node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
     place = re.sub(r"^(rates|budgets)\[(\d+)]", lambda at: f"{at[1]} (number {int(at[2]) + 1})", place.lstrip("."))
     if "[...]" in place:  # msgspec does not say which table

@@ -7,7 +7,7 @@ from ..model import clock
 from ..model.questions import Caveat
 from ..model.spans import LATEST, Bounds
 from ..model.stretches import Stretch, Stretches, clipped, common, merged, without
-from ..model.words import Origin
+from ..model.words import Dimension, Origin
 from ..store import findings
 from ..store.engine import Values
 from ..store.pieces import MAY_RUN_UNTIL, OVERDUE
@@ -56,11 +56,12 @@ def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
             message = f"{source.origin} of {cluster} cannot be filtered by {by}, so {told(times, plan.zone)} {outcome}."
             yield warning(Caveat.FILTER_NOT_APPLIED, message, cluster)
 
-    if len(needed := plan.behind_units(cluster, source.origin)) > 1 and (blind := plan.blind(source, set(needed))):
+    needed = plan.behind_units(cluster, source.origin)
+    if Dimension.ACCOUNT in needed and (blind := plan.blind(source, set(needed))):
         yield warning(
             Caveat.UNIT_UNCERTAIN,
-            f"{source.origin} of {cluster} cannot be split by account and user at once, so in {told(blind, plan.zone)} "
-            "units go by only one of them. Import the cluster's job log, or give a unit to each of its accounts.",
+            f"{source.origin} of {cluster} is split by one thing at a time, so in {told(blind, plan.zone)} "
+            "units go by the account alone or the login alone. Import the cluster's job log.",
             cluster,
         )
 
