@@ -98,20 +98,20 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 
 def test_an_import_that_is_killed_half_way_is_completed_by_the_next(tmp_path, database_url):
-    content, on = acct(*(job() for _ in range(60_000))), {"database_url": database_url}
+    content, on = acct(*(job() for _ in range(120_000))), {"database_url": database_url}
     with subprocess.Popen(
         [COMMAND, "import", "--cluster", "c1", "-"], stdin=subprocess.PIPE, env=environment(on)
     ) as process:
         # Input is read only as fast as it loads, so once this much has gone in, a batch has been committed.
-        process.stdin.write(content + content[: len(content) // 2])
+        process.stdin.write(content[: len(content) * 9 // 10])
         time.sleep(0.1)
         process.kill()
         with suppress(BrokenPipeError):
             process.stdin.close()
     half = total(**on)
-    assert 0 < half["coreHours"] == half["jobsEnded"] < 60_000
+    assert 0 < half["coreHours"] == half["jobsEnded"] < 120_000
     corehours("import", "--cluster", "c1", "-", stdin=content, **on)
-    assert total(**on)["coreHours"] == 60_000
+    assert total(**on)["coreHours"] == 120_000
 
 
 def test_the_demo_is_synthetic_and_touches_no_real_store():
