@@ -25,18 +25,23 @@ def corehours(*arguments, command=COMMAND, stdin=b"", status=0, cwd=None, **vari
     return done
 
 
+def new_token(name, *options, **variables):
+    return corehours("token", "create", "--name", name, *options, **variables).stdout.strip()
+
+
 def environment(variables):
     return os.environ | {f"COREHOURS_{name.upper()}": str(value) for name, value in variables.items() if value}
 
 
 @contextmanager
-def serving(*arguments, command=COMMAND, cwd=None, **variables):
+def serving(*arguments, command=COMMAND, cwd=None, stderr=None, **variables):
     """Gives the process, with the `url` that it printed."""
     arguments = [command, "serve", "--port", "0", *arguments]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=environment(variables), cwd=cwd) as process:
+    options = {"stdout": subprocess.PIPE, "stderr": stderr, "text": True, "env": environment(variables), "cwd": cwd}
+    with subprocess.Popen(arguments, **options) as process:
         try:
             process.greeting = process.stdout.readline()
-            process.url = re.search(r"http://127\.0\.0\.1:\d+", process.greeting)[0]
+            process.url = re.search(r"https?://127\.0\.0\.1:\d+", process.greeting)[0]
             yield process
         finally:
             process.terminate()

@@ -1,0 +1,99 @@
+"""What a limited token gets must not depend on what it may not see. Every root field and route is walked."""
+
+import json
+
+import pytest
+from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList
+
+from corehours.api.app import ROUTES
+from corehours.api.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
+from support.everything import PRICES, fill, questions
+from support.records import job
+from support.site import Site, client
+
+OPEN = {"/", "/v1/catalog", "/openapi.json", "/healthz", "/readyz", "/metrics"}
+LIMITS = {
+    "clusters": ["lsf", "moab"],
+    "users": ["own-user"],
+    "accounts": ["own-account"],
+    "units": ["own-unit"],
+}
+
+
+def selection(kind):
+    fields = fields_of(kind)
+    return "{ " + " ".join(name + selection(field.type) for name, field in fields.items()) + " }" if fields else ""
+
+
+def literals(arguments, given):
+    """A REST question's arguments, in GraphQL."""
+    for name, argument in arguments.items():
+        kind = named_type(argument.type)
+        if isinstance(kind, GraphQLInputObjectType):
+            if name != "not" and (inner := " ".join(literals(kind.fields, given))):
+                yield f"{name}: {{{inner}}}"
+        elif name in given:
+            value = given[name].upper() if isinstance(kind, GraphQLEnumType) else json.dumps(given[name])
+            yield f"{name}: [{value}]" if isinstance(nullable_type(argument.type), GraphQLList) else f"{name}: {value}"
+
+
+def walk(site, headers, lsf, moab):
+    texts = {}
+    for report, given in questions(lsf, moab):
+        arguments = " ".join(literals(report.field.args, given))
+        query = f"{{ {report.name}{arguments and f'({arguments})'} {selection(report.field.type)} }}"
+        texts[report.name, "graphql"] = site.http.post("/graphql", json={"query": query}, headers=headers).text
+        for form in ("json", "csv"):
+            response = site.http.get(report.path, params=given | {"format": form}, headers=headers)
+            texts[report.name, form] = response.text + response.headers.get("corehours-warnings", "")
+    return texts
+
+
+@pytest.mark.parametrize("limit", LIMITS)
+def test_no_report_tells_a_limited_token_of_anyone_else(tmp_path, database_url, limit):
+    (people := tmp_path / "people.csv").write_text("user,unit\nown-user,own-unit\nhidden-user,hidden-unit\n")
+    others = ("hidden-lsf", "hidden-moab") if limit == "clusters" else ("lsf", "moab")
+    with Site(tmp_path / "site", database_url=database_url, people=str(people), **PRICES) as site:
+        headers = site.token(**{limit: LIMITS[limit]})
+        fill(site, "lsf", "moab", "own")
+        alone = walk(site, headers, "lsf", "moab")
+        fill(site, *others, "hidden", cores=2)
+
+        # The admin asks first, so that the cache holds the whole answers.
+        whole = walk(site, {}, *others)
+        assert {name for (name, _), text in whole.items() if '"errors"' in text or '"detail"' in text} == set()
+        walk(site, {}, "lsf", "moab")
+        assert "own-user" in alone["usage", "csv"]
+        assert walk(site, headers, "lsf", "moab") == alone
+        told = {name for (name, _), text in alone.items() if "hidden" in text}
+        assert told <= ({"budgets"} if limit == "clusters" else set())
+        if limit == "clusters":
+            for (name, form), text in walk(site, headers, *others).items():
+                assert text == alone[name, form] or "UNKNOWN_CLUSTER" in text
+        assert "hidden" not in site.http.get("/metrics", headers=headers).text
+
+
+def test_the_walk_covers_every_root_field_and_each_has_something_to_hide(tmp_path):
+    with Site(tmp_path / "site", **PRICES) as site:
+        fill(site, "lsf", "moab", "own")
+        before = walk(site, {}, "lsf", "moab")
+        fill(site, "lsf", "moab", "hidden", cores=2)
+        site.load(job(), cluster="hidden")
+        after = walk(site, {}, "lsf", "moab")
+    assert {name for name, _ in after} == set(GRAPH.query_type.fields)
+    assert GRAPH.mutation_type is GRAPH.subscription_type is None
+    assert [key for key in after if after[key] == before[key]] == []
+
+
+def test_every_other_route_is_open_and_names_nothing_or_is_closed_to_readers(embedded):
+    fill(embedded, "hidden-lsf", "hidden-moab", "hidden")
+    reader, reading = embedded.token(), {"/graphql", *(report.path for report in REPORTS)}
+    with client(embedded.url) as stranger:
+        for route in ROUTES:
+            for method in route.methods - {"HEAD"}:
+                path = route.path.replace("{name}", "c1")
+                response = stranger.request(method, path)
+                assert response.status_code == (200 if route.path in OPEN else 401), (method, path)
+                assert "hidden" not in response.text
+                if route.path not in OPEN | reading:
+                    assert stranger.request(method, path, headers=reader).status_code == 403, (method, path)

@@ -1,0 +1,137 @@
+"""What an operator relies on: probes, metrics, the log, TLS, proxies, workers and a clean stop."""
+
+import ssl
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from corehours.model.samples import Gauges, QueueState
+from corehours.model.words import Scheduler
+from support.command import corehours, new_token, serving
+from support.records import acct, job, ms
+from support.site import answer, client
+from support.stand_ins import eventually
+
+
+def metrics(http, **options):
+    families = text_string_to_metric_families(http.get("/metrics", **options).text)
+    samples = (sample for family in families for sample in family.samples)
+    return {(s.name.removeprefix("corehours_"), *(s.labels[key] for key in sorted(s.labels))): s.value for s in samples}
+
+
+def test_metrics_count_work_and_name_clusters_to_readers_alone(embedded):
+    embedded.imported(acct(job(), job()) + b"not a record\n")
+    embedded.load(Gauges("lsf", ms("2024-03-05"), (QueueState("brief", waiting_jobs=7),)), scheduler=Scheduler.LSF)
+    for _ in range(3):
+        embedded.get("usage")
+    expected = {
+        ("requests_total", "/v1/usage", "200"): 3,
+        ("cache_total", "miss"): 1,
+        ("loads_total",): 1,
+        ("records_total", "new"): 2,
+        ("records_total", "set_aside"): 1,
+        ("cluster_covered_until_timestamp_seconds", "c1"): ms("2024-03-06") / 1000,
+        ("queue_waiting_jobs", "c1", "", "brief"): 7,
+    }
+    found = metrics(embedded.http)
+    assert {key: found.get(key) for key in expected} == expected
+    with client(embedded.url) as stranger:
+        assert ("loads_total",) in metrics(stranger)
+        assert not any("c1" in key for key in metrics(stranger))
+
+
+def test_each_request_is_one_line_with_no_secret(tmp_path):
+    token = new_token("portal")
+    with (tmp_path / "log").open("w") as log, serving(stderr=log) as server, client(server.url, token) as http:
+        http.get("/v1/usage", params={"user": "private-name", "access_token": token})
+        http.get("/v1/usage", headers={"authorization": "Bearer mistyped-secret"})
+        http.get("/private-path%0Aforged")
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert [line.split()[-7:-3] for line in lines] == [
+        ["portal", "GET", "/v1/usage", "400"],
+        ["-", "GET", "/v1/usage", "401"],
+        ["-", "GET", "(unknown)", "404"],
+    ]
+    assert not any(word in line for line in lines for word in (token, "private", "mistyped"))
+
+
+def test_only_the_named_origins_may_call_from_a_browser(embedded):
+    def allowed(origin):
+        asking = {"access-control-request-method": "POST", "access-control-request-headers": "authorization"}
+        return embedded.http.options("/graphql", headers={"origin": origin, **asking}).headers.get(header)
+
+    header, portal = "access-control-allow-origin", "https://portal.example.org"
+    assert allowed(portal) is None
+    embedded.restart(cors_origins=[portal + "/"])
+    assert (allowed(portal), allowed("https://other.example.org")) == (portal, None)
+    refused = embedded.ask("usage", {"origin": portal, "authorization": "Bearer wrong"})
+    assert (refused.status_code, refused.headers[header]) == (401, portal)
+
+
+def test_a_path_prefix_works_whether_or_not_the_proxy_takes_it_off(embedded):
+    embedded.load(job(), job())
+    embedded.restart(root_path="/hpc/usage")
+    for prefix in ("", "/hpc/usage"):
+        assert answer(embedded.http.get(f"{prefix}/v1/usage"))["total"]["coreHours"] == 2
+        assert answer(embedded.http.get(f"{prefix}/openapi.json"))["servers"] == [{"url": "/hpc/usage"}]
+        assert "/hpc/usage/graphql" in answer(embedded.http.get(f"{prefix}/"))["routes"]
+    assert embedded.http.get("/hpc/usage").headers["location"] == "/hpc/usage/"
+
+
+def test_it_serves_https_and_commands_still_reach_it(tmp_path):
+    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    names = ["-subj", "/CN=corehours", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*request, *names, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    with serving("--tls-cert", certificate, "--tls-key", key) as server:
+        trusting = ssl.create_default_context(cafile=certificate)
+        assert server.url.startswith("https://")
+        assert httpx.get(f"{server.url}/readyz", verify=trusting, trust_env=False, timeout=60).status_code == 200
+        assert "1 new" in corehours("import", "--cluster", "c1", "-", stdin=acct(job())).stdout
+    assert "tls_cert" in corehours("serve", "--port", 0, "--tls-cert", key, status=1).stderr
+
+
+def test_workers_share_one_store_and_one_set_of_metrics(postgres_url):
+    assert "PostgreSQL" in corehours("serve", "--port", 0, "--workers", 2, status=1).stderr
+    token = new_token("admin", "--role", "admin", database_url=postgres_url)
+    with serving("--workers", "2", database_url=postgres_url) as server, client(server.url, token) as http:
+        http.headers["connection"] = "close"
+
+        def upload(_):
+            return answer(http.post("/v1/clusters/c1/imports", content=acct(job())))["new"]
+
+        with ThreadPoolExecutor(4) as pool:
+            assert sum(pool.map(upload, range(20))) == 20
+        eventually(lambda: answer(http.get("/v1/usage"))["total"]["coreHours"] == 20)
+        assert metrics(http)["loads_total",] == 20
+    assert server.returncode == 0
+
+
+def test_sigterm_lets_a_request_finish():
+    token, begun, stopping = new_token("admin", "--role", "admin"), Event(), Event()
+
+    def slowly():
+        yield acct(job())
+        begun.set()
+        stopping.wait(60)
+        yield acct(job())
+
+    def refuses():
+        try:
+            httpx.get(f"{server.url}/healthz", trust_env=False)
+        except httpx.TransportError:
+            return True
+
+    with serving() as server, client(server.url, token) as http, ThreadPoolExecutor(1) as pool:
+        answer(http.get("/readyz"))
+        upload = pool.submit(http.post, "/v1/clusters/c1/imports", content=slowly())
+        begun.wait(60)
+        httpx.get(f"{server.url}/readyz", trust_env=False)
+        server.terminate()
+        eventually(refuses)
+        stopping.set()
+        assert answer(upload.result())["new"] == 2
+        assert server.wait(60) == 0

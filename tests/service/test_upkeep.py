@@ -1,0 +1,113 @@
+"""Backups, checks and removing data."""
+
+import io
+import json
+import zipfile
+
+import pyarrow.parquet
+import pytest
+
+from support.command import corehours, serving
+from support.everything import PRICES, answers, fill
+from support.records import acct, job
+from support.site import Site, answer, refusal
+
+
+def restore(site, content, **options):
+    return site.http.post("/v1/restorations", params=options, content=content)
+
+
+def rezipped(backup, change):
+    output = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(backup)) as old, zipfile.ZipFile(output, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return output.getvalue()
+
+
+def test_a_backup_answers_identically_on_the_other_engine_and_back(tmp_path, postgres_url):
+    def texts(site):
+        return {name: response.raise_for_status().text for name, response in answers(site, headers=reader).items()}
+
+    with Site(tmp_path / "first", timezone="Asia/Kolkata", **PRICES) as site:
+        fill(site, "lsf", "moab", "own")
+        odd = {"name": 'a,"b"\\N\r\n{é}', "account": "", "on": {'x,"y"': 1, "NULL": 2}}
+        site.load(job("2024-02-28T10:00", "2024-03-02T10:00", **odd), job(start=None), cluster="lsf")
+        reader = site.token()
+        expected, backup = texts(site), site.http.get("/v1/backup").content
+    for name, database_url in (("second", postgres_url), ("third", None)):
+        with Site(tmp_path / name, database_url=database_url, **PRICES) as site:
+            answer(restore(site, backup))
+            assert texts(site) == expected
+            assert answer(site.http.post("/v1/checks"))["faults"] == []
+            backup = site.http.get("/v1/backup").content
+
+
+def test_a_restore_that_cannot_be_right_changes_nothing(site):
+    site.load(job(cores=2))
+    backup = site.http.get("/v1/backup").content
+    site.load(job(cores=3))
+    assert refusal(restore(site, backup))[:2] == (409, "ALREADY_EXISTS")
+
+    def manifest(**changes):
+        return lambda name, data: json.dumps(json.loads(data) | changes) if name == "backup.json" else data
+
+    cut = rezipped(backup, lambda name, data: data[:-20] if name == "runs.parquet" else data)
+    for content in (b"", backup[:-100], cut, rezipped(backup, manifest(format=999))):
+        assert refusal(restore(site, content, replace=True))[:2] == (422, "BAD_INPUT")
+        assert site.total() == 5
+    answer(restore(site, backup, replace=True))
+    assert site.total() == 2
+
+
+def test_the_commands_back_up_a_running_server_as_plain_parquet(tmp_path):
+    with serving():
+        corehours("import", "--cluster", "c1", "-", stdin=acct(job(cores=2), job(cores=3)))
+        corehours("backup", tmp_path / "copy")
+        assert "sound" in corehours("check").stdout
+    assert sorted(pyarrow.parquet.read_table(tmp_path / "copy" / "runs.parquet")["cores"].to_pylist()) == [2, 3]
+    corehours("restore", tmp_path / "copy", data=tmp_path / "new")
+    assert json.loads(corehours("usage", "--output", "json", data=tmp_path / "new").stdout)["total"]["coreHours"] == 5
+
+
+@pytest.mark.parametrize("damage", ["UPDATE daily SET core_ms = core_ms + 1", "DELETE FROM slots", "DELETE FROM log_days"])
+def test_a_check_finds_a_roll_up_that_does_not_match_and_mends_it(site, damage):
+    fill(site, "lsf", "moab", "own")
+    before = site.get("usage")
+    with site.service.engine.writing(None) as session:
+        session.run(damage)
+    assert len(faults := answer(site.http.post("/v1/checks"))["faults"]) == 1
+    verdict = answer(site.http.post("/v1/checks?repair=true"))
+    assert (verdict["repaired"], verdict["faults"], site.get("usage")) == (faults, [], before)
+
+
+def test_forgetting_a_span_takes_whole_runs_by_their_end(site):
+    crossing = job("2024-02-29T23:00", "2024-03-01T01:00", cores=10)
+    site.load(job("2024-02-10T10:00", "2024-02-10T11:00"), crossing, job("2024-03-31T23:00", "2024-04-01T01:00", 100))
+    site.load(job(cores=1000), cluster="c2")
+    assert answer(site.http.delete("/v1/clusters/c1?period=2024-03&dryRun=true"))["runs"] == 1
+    assert site.total() == 1221
+    answer(site.http.delete("/v1/clusters/c1?period=2024-03"))
+    assert site.by_key(groupBy="cluster") == {"c1": 201, "c2": 1000}
+    assert answer(site.http.post("/v1/checks"))["faults"] == []
+    assert (site.load(crossing).new, site.total()) == (1, 1221)
+
+
+def test_forgetting_a_cluster_leaves_no_trace_in_any_report(tmp_path, database_url):
+    with Site(tmp_path / "site", database_url=database_url, **PRICES) as site:
+        fill(site, "lsf", "moab", "own")
+        before = {name: response.text for name, response in answers(site).items()}
+        fill(site, "old-lsf", "old-moab", "old", cores=2)
+        answers(site)
+        for cluster in ("old-lsf", "old-moab"):
+            answer(site.http.delete(f"/v1/clusters/{cluster}"))
+        assert {name: response.text for name, response in answers(site).items()} == before
+
+
+def test_the_command_says_what_it_will_forget_and_asks():
+    corehours("import", "--cluster", "c1", "-", stdin=acct(job(), job()))
+    declined = corehours("forget", "--cluster", "c1", stdin=b"n\n", status=1)
+    assert "2 runs" in declined.stdout + declined.stderr
+    assert "c1" in corehours("clusters").stdout
+    corehours("forget", "--cluster", "c1", "-y")
+    assert "c1" not in corehours("clusters").stdout
