@@ -46,12 +46,14 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
 
     async def compute() -> Entry | Response:
         """Returns when the work is done, or as soon as a large answer has begun."""
-        loop, turns = asyncio.get_running_loop(), request.app.state.reports_at_once
-        if turns.statistics().tasks_waiting >= limits.QUERIES_WAITING.value:
+        loop, turns, taken = asyncio.get_running_loop(), request.app.state.reports_at_once, request.app.state.questions
+        if len(taken) >= turns.total_tokens + limits.QUERIES_WAITING.value:
             raise Problem(Code.BUSY, f"{limits.QUERIES_WAITING.value} questions are waiting already. Try again soon.")
         begun: asyncio.Future[Entry | Response] = loop.create_future()
         arguments = service, caller, books, work, partial(loop.call_soon_threadsafe, begun.set_result)
         done = asyncio.create_task(to_thread.run_sync(_compute, *arguments, limiter=turns))
+        taken.add(done)
+        done.add_done_callback(taken.remove)
         await asyncio.wait((begun, done), return_when=asyncio.FIRST_COMPLETED)
         return (begun if begun.done() else done).result()
 

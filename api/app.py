@@ -85,6 +85,7 @@ def application(
     async def lifespan(app: Starlette) -> AsyncGenerator[None]:
         # Each report and import takes a thread and a connection; further ones wait their turn.
         app.state.reports_at_once = CapacityLimiter(settings.max_queries_at_once)
+        app.state.questions = set[object]()  # at work or waiting
         app.state.imports_at_once = CapacityLimiter(limits.IMPORTS_AT_ONCE.value)
         with alongside or nullcontext():
             yield

@@ -4,6 +4,7 @@ import time
 from functools import cache, lru_cache
 
 from prometheus_client import Counter, Histogram
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..service.meters import Meters
@@ -29,6 +30,8 @@ class Watching:
             return await self._app(scope, receive, send)
         # Starlette then routes the same whether or not the proxy has taken the prefix off.
         scope["root_path"] = self._root_path
+        # The page's links are relative, so its address must end in a slash.
+        app = RedirectResponse(f"{self._root_path}/") if scope["path"] == self._root_path else self._app
         began, status = time.perf_counter(), 500
 
         def sending(message: Message):  # no coroutine of its own, which saves a frame for each message
@@ -37,7 +40,7 @@ class Watching:
             return send(message)
 
         try:
-            await self._app(scope, receive, sending)
+            await app(scope, receive, sending)
         finally:
             seconds = time.perf_counter() - began
             route = scope["route"].path if "route" in scope else "(unknown)"

@@ -36,8 +36,7 @@ class _Session:
             yield from rows
 
     def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        self.run(sql)
-        batches: Any = self._cursor.to_arrow_reader(100_000)
+        batches: Any = self._cursor.sql(sql).to_arrow_reader(100_000)
         return (batch.cast(schema) for batch in batches)
 
     def append(self, name: str, table: pa.Table) -> None:

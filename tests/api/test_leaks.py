@@ -7,7 +7,7 @@ from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList
 
 from corehours.api.app import ROUTES
 from corehours.api.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
-from support.everything import PRICES, fill, questions
+from support.everything import PRICES, fill, questions, timeless
 from support.records import job
 from support.site import Site, client
 
@@ -42,10 +42,10 @@ def walk(site, headers, lsf, moab):
     for report, given in questions(lsf, moab):
         arguments = " ".join(literals(report.field.args, given))
         query = f"{{ {report.name}{arguments and f'({arguments})'} {selection(report.field.type)} }}"
-        texts[report.name, "graphql"] = site.http.post("/graphql", json={"query": query}, headers=headers).text
+        texts[report.name, "graphql"] = timeless(site.http.post("/graphql", json={"query": query}, headers=headers))
         for form in ("json", "csv"):
             response = site.http.get(report.path, params=given | {"format": form}, headers=headers)
-            texts[report.name, form] = response.text + response.headers.get("corehours-warnings", "")
+            texts[report.name, form] = timeless(response)
     return texts
 
 

@@ -71,7 +71,8 @@ def test_claims_become_limits(portal, issuer):
     assert seen(groups=["students", "staff"]) == 4321
     assert seen(groups="staffers") == 4001
     portal.restart(oidc_clusters_claim="clusters")
-    assert (seen(clusters=["c1"]), seen(groups="staff", clusters="c1"), seen()) == (1, 321, 0)
+    assert (seen(clusters=["c1"]), seen(groups="staff", clusters="c1")) == (1, 321)
+    assert not seen()
 
 
 def test_a_token_that_fails_any_check_is_refused(portal, issuer):

@@ -29,10 +29,10 @@ def test_metrics_count_work_and_name_clusters_to_readers_alone(embedded):
         embedded.get("usage")
     expected = {
         ("requests_total", "/v1/usage", "200"): 3,
-        ("cache_total", "miss"): 1,
+        ("cache_answers_total", "miss"): 1,
         ("loads_total",): 1,
-        ("records_total", "new"): 2,
-        ("records_total", "set_aside"): 1,
+        ("loaded_records_total", "new"): 2,
+        ("loaded_records_total", "set_aside"): 1,
         ("cluster_covered_until_timestamp_seconds", "c1"): ms("2024-03-06") / 1000,
         ("queue_waiting_jobs", "c1", "", "brief"): 7,
     }
@@ -50,7 +50,7 @@ def test_each_request_is_one_line_with_no_secret(tmp_path):
         http.get("/v1/usage", headers={"authorization": "Bearer mistyped-secret"})
         http.get("/private-path%0Aforged")
     lines = (tmp_path / "log").read_text().splitlines()
-    assert [line.split()[-7:-3] for line in lines] == [
+    assert [line.split()[4:8] for line in lines] == [
         ["portal", "GET", "/v1/usage", "400"],
         ["-", "GET", "/v1/usage", "401"],
         ["-", "GET", "(unknown)", "404"],
@@ -95,7 +95,7 @@ def test_it_serves_https_and_commands_still_reach_it(tmp_path):
 
 
 def test_workers_share_one_store_and_one_set_of_metrics(postgres_url):
-    assert "PostgreSQL" in corehours("serve", "--port", 0, "--workers", 2, status=1).stderr
+    assert "database_url" in corehours("serve", "--port", 0, "--workers", 2, status=1).stderr
     token = new_token("admin", "--role", "admin", database_url=postgres_url)
     with serving("--workers", "2", database_url=postgres_url) as server, client(server.url, token) as http:
         http.headers["connection"] = "close"

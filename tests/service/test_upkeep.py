@@ -26,19 +26,16 @@ def rezipped(backup, change):
 
 
 def test_a_backup_answers_identically_on_the_other_engine_and_back(tmp_path, postgres_url):
-    def texts(site):
-        return {name: response.raise_for_status().text for name, response in answers(site, headers=reader).items()}
-
     with Site(tmp_path / "first", timezone="Asia/Kolkata", **PRICES) as site:
         fill(site, "lsf", "moab", "own")
         odd = {"name": 'a,"b"\\N\r\n{é}', "account": "", "on": {'x,"y"': 1, "NULL": 2}}
         site.load(job("2024-02-28T10:00", "2024-03-02T10:00", **odd), job(start=None), cluster="lsf")
         reader = site.token()
-        expected, backup = texts(site), site.http.get("/v1/backup").content
+        expected, backup = answers(site, headers=reader), site.http.get("/v1/backup").content
     for name, database_url in (("second", postgres_url), ("third", None)):
         with Site(tmp_path / name, database_url=database_url, **PRICES) as site:
             answer(restore(site, backup))
-            assert texts(site) == expected
+            assert answers(site, headers=reader) == expected
             assert answer(site.http.post("/v1/checks"))["faults"] == []
             backup = site.http.get("/v1/backup").content
 
@@ -96,12 +93,12 @@ def test_forgetting_a_span_takes_whole_runs_by_their_end(site):
 def test_forgetting_a_cluster_leaves_no_trace_in_any_report(tmp_path, database_url):
     with Site(tmp_path / "site", database_url=database_url, **PRICES) as site:
         fill(site, "lsf", "moab", "own")
-        before = {name: response.text for name, response in answers(site).items()}
+        before = answers(site)
         fill(site, "old-lsf", "old-moab", "old", cores=2)
         answers(site)
         for cluster in ("old-lsf", "old-moab"):
             answer(site.http.delete(f"/v1/clusters/{cluster}"))
-        assert {name: response.text for name, response in answers(site).items()} == before
+        assert answers(site) == before
 
 
 def test_the_command_says_what_it_will_forget_and_asks():

@@ -1,5 +1,7 @@
 """A little of every kind of data, and a question for every report."""
 
+import re
+
 from corehours.api.routes import REPORTS
 from corehours.model.configuration import Instance, Listing, Parameter, Pool
 from corehours.model.records import SetAside
@@ -57,5 +59,11 @@ def questions(lsf, moab):
         yield report, _ARGUMENTS.get(report.name, {}) | ({"cluster": cluster} if named else {})
 
 
-def answers(site, lsf="lsf", moab="moab", **more):
-    return {report.name: site.http.get(report.path, params=given, **more) for report, given in questions(lsf, moab)}
+def timeless(response):
+    """Its text, less the moment at which a statement was drawn up."""
+    return re.sub(r'"asOf":"[^"]*"', "", response.text) + response.headers.get("corehours-warnings", "")
+
+
+def answers(site, **more):
+    asked = {report.name: site.http.get(report.path, params=given, **more) for report, given in questions("lsf", "moab")}
+    return {name: timeless(response.raise_for_status()) for name, response in asked.items()}
