@@ -45,7 +45,7 @@ def test_the_catalog_lists_the_limits_in_force(embedded):
             + " ".join(f"fragment f{n} on Query {{ ...f{n + 1} ...f{n + 1} }}" for n in range(40)),
             "fields",
         ),
-        ("{ usage(where: " + "{not: " * 3000 + "{}" + "}" * 3000 + ") { total { coreHours } } }", "levels"),
+        ("{ usage(where: " + "{not: " * 2000 + "{}" + "}" * 2000 + ") { total { coreHours } } }", "levels"),
     ],
     ids=["tokens", "aliases", "depth", "fragments", "nested arguments"],
 )

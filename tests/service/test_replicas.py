@@ -4,13 +4,12 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from itertools import count
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
-from support.command import corehours, new_token, serving
+from support.command import new_token, serving
 from support.records import acct, job
 from support.servers import Postgres
 from support.site import answer, client
@@ -94,7 +93,9 @@ def test_a_load_and_a_revocation_show_in_the_other_replica_within_a_second(repli
 
 def test_one_replica_polls_and_another_takes_over_through_restarts_of_postgresql(replicas, tmp_path):
     polls, commands = tmp_path / "polls", Commands(tmp_path / "bin")
-    commands.script("bqueues", f"basename $COREHOURS_DATA >> {polls}; echo 'QUEUE_NAME PEND RUN PJOBS'; echo 'brief 0 0 0'")
+    commands.script(
+        "bqueues", f"basename $COREHOURS_DATA >> {polls}; echo 'QUEUE_NAME PEND RUN PJOBS'; echo 'brief 0 0 0'"
+    )
     (tmp_path / "corehours.toml").write_text(
         f'[clusters.c1]\nscheduler = "lsf"\npoll = "1s"\ncommand_prefix = {json.dumps(commands.prefix)}'
     )

@@ -65,5 +65,7 @@ def timeless(response):
 
 
 def answers(site, **more):
-    asked = {report.name: site.http.get(report.path, params=given, **more) for report, given in questions("lsf", "moab")}
+    asked = {
+        report.name: site.http.get(report.path, params=given, **more) for report, given in questions("lsf", "moab")
+    }
     return {name: timeless(response.raise_for_status()) for name, response in asked.items()}
