@@ -40,8 +40,9 @@ def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_u
 
     def deliver(http):
         if way == "import":
-            return answer(http.post("/v1/clusters/c1/imports", content=written[-1]))
-        assert [row["error"] for row in answer(http.post("/v1/collections"))["rows"]] == [None]
+            answer(http.post("/v1/clusters/c1/imports", content=written[-1]))
+        else:
+            assert [row["error"] for row in answer(http.post("/v1/collections"))["rows"]] == [None]
 
     for last in (False, False, False, False, True):
         with serving(database_url=database_url) as server, client(server.url, token) as http:
