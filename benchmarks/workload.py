@@ -8,12 +8,13 @@
 import heapq
 import sys
 import time
+from bisect import bisect, bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
-
-import numpy as np
 
 SINCE = 1_735_689_600  # 2025-01-01, UTC, which is also the zone of every local time written
 UNTIL = SINCE + 365 * 86_400
@@ -23,12 +24,11 @@ QUEUES = ["normal", "short", "long", "gpu", "bigmem", "debug", "night", "mpi", "
 HOSTS = [f"node{number:04}" for number in range(1_000)]
 
 _SEED = 7
-_BATCH = 50_000
 _LONGEST_RUN, _LONGEST_WAIT = 14 * 86_400, 2 * 86_400
 # Hosts and cores on each, with their share of the jobs.
 _SHAPES = {(1, 1): 0.55, (1, 2): 0.08, (1, 4): 0.12, (1, 8): 0.1, (1, 32): 0.07, (2, 32): 0.04, (4, 32): 0.03}
 _SHAPES[16, 32] = 0.01
-_LIMITS = np.array([1, 4, 12, 24, 72, 168, 336]) * 3600
+_LIMITS = [hours * 3600 for hours in (1, 4, 12, 24, 72, 168, 336)]
 _DONE, _FAILED, _KILLED, _TIMEOUT, _NEVER_STARTED = range(5)
 _ENDINGS = [0.86, 0.08, 0.03, 0.01, 0.02]
 
@@ -78,38 +78,48 @@ def write(format_name: str, path: Path | str, jobs: int) -> None:
 
 
 def jobs_of(count: int) -> Iterator[Job]:
-    random = np.random.default_rng(_SEED)
+    random = Random(_SEED)
+    chance = random.random
 
-    def unequal(among: int, size: int | tuple[int, int]) -> np.ndarray:
-        weights = 1 / np.arange(1, among + 1)
-        return random.choice(among, size, p=weights / weights.sum())
+    def weighted(weights: Iterable[float]) -> Callable[[], int]:
+        *edges, total = accumulate(weights)
+        return lambda: bisect(edges, chance() * total)
 
-    def named(names: list[str], numbers: np.ndarray) -> np.ndarray:
-        return np.array(names, object)[numbers]
+    def unequal(among: int) -> Callable[[], int]:
+        return weighted(1 / rank for rank in range(1, among + 1))
 
-    projects, queues = random.integers(len(PROJECTS), size=(len(USERS), 3)), unequal(len(QUEUES), (len(USERS), 3))
-    for first in range(0, count, _BATCH):
-        size = min(_BATCH, count - first)
-        places = first + np.arange(size)
-        end = SINCE + ((places + random.random(size)) * (UNTIL - SINCE) / count).astype(int)
-        user, ending = unequal(len(USERS), size), random.choice(len(_ENDINGS), size, p=_ENDINGS)
-        project, queue = projects[user, unequal(3, size)], queues[user, unequal(3, size)]
-        seconds = random.lognormal(6.7, 2.3, size).clip(2, _LONGEST_RUN).astype(int)
-        limit = _LIMITS[np.searchsorted(_LIMITS, seconds)]
-        seconds = np.select([ending == _TIMEOUT, ending == _NEVER_STARTED], [limit, 0], seconds)
-        submit = end - seconds - random.lognormal(4, 2.2, size).clip(1, _LONGEST_WAIT).astype(int)
-        nodes, each = random.choice(list(_SHAPES), size, p=list(_SHAPES.values())).T
-        memory_mib = 1024 << random.integers(5, size=size)
-        columns = (
-            *(1000 + places, np.where(random.random(size) < 0.2, random.integers(1, 500, size), 0)),
-            *(10_000 + user, named(USERS, user), named(PROJECTS, project), named(QUEUES, queue)),
-            *(submit, np.where(seconds, end - seconds, 0), end, limit),
-            *(random.integers(len(HOSTS) - nodes + 1), nodes, each),
-            np.where(queue == QUEUES.index("gpu"), np.minimum(each, 4), 0),
-            *(memory_mib, (memory_mib * 1024 * random.random(size)).astype(int) * (seconds > 0)),
-            *(seconds * nodes * each * random.uniform(0.3, 0.98, size), ending),
+    any_user, any_queue, any_habit = unequal(len(USERS)), unequal(len(QUEUES)), unequal(3)
+    any_ending, any_shape, shapes = weighted(_ENDINGS), weighted(_SHAPES.values()), list(_SHAPES)
+    projects = [random.sample(PROJECTS, 3) for _ in USERS]
+    queues = [[QUEUES[any_queue()] for _ in range(3)] for _ in USERS]
+    for place in range(count):
+        end = SINCE + int((place + chance()) * (UNTIL - SINCE) / count)
+        user, ending, (nodes, each) = any_user(), any_ending(), shapes[any_shape()]
+        queue = queues[user][any_habit()]
+        seconds = min(int(random.lognormvariate(6.7, 2.3)) + 2, _LONGEST_RUN)
+        limit = _LIMITS[bisect_left(_LIMITS, seconds)]
+        seconds = {_TIMEOUT: limit, _NEVER_STARTED: 0}.get(ending, seconds)
+        memory_mib = 1024 << int(chance() * 5)
+        yield Job(
+            number=1000 + place,
+            element=1 + int(chance() * 500) if chance() < 0.2 else 0,
+            uid=10_000 + user,
+            user=USERS[user],
+            project=projects[user][any_habit()],
+            queue=queue,
+            submit=end - seconds - min(int(random.lognormvariate(4, 2.2)) + 1, _LONGEST_WAIT),
+            start=end - seconds if seconds else 0,
+            end=end,
+            limit=limit,
+            first_host=int(chance() * (len(HOSTS) - nodes + 1)),
+            nodes=nodes,
+            cores_each=each,
+            gpus_each=min(each, 4) if queue == "gpu" else 0,
+            memory_mib=memory_mib,
+            peak_kib=int(memory_mib * 1024 * chance()) if seconds else 0,
+            cpu_seconds=seconds * nodes * each * random.uniform(0.3, 0.98),
+            ending=ending,
         )
-        yield from map(Job._make, zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _lsf(jobs: Iterable[Job]) -> Iterator[str]:
