@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TextIO
+from typing import TYPE_CHECKING, Protocol, TextIO
 from zoneinfo import ZoneInfo
 
 from ..model.records import Record
 from ..model.settings import ClusterSettings
 from ..model.words import Scheduler
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,24 @@ class Hints:
     queues: tuple[str, ...] = ()
 
 
+class BulkReader(Protocol):
+    """Reads one file piece by piece, in any order and from several threads, and finds what `Format.read` would."""
+
+    def whole(self, held: bytes, /) -> int:
+        """How many of these bytes, which start where a piece may, make a piece. 0 asks for more bytes.
+
+        What is left at the end of the file is the last piece.
+        """
+        ...
+
+    def __call__(self, piece: bytes, first_line: int, /) -> "tuple[pa.Table, list[Record]]":
+        """The ordinary runs, in RUN_SCHEMA and with no NUL in their text, and all other records.
+
+        The file's lines count from 1.
+        """
+        ...
+
+
 @dataclass(frozen=True)
 class Format:
     # As typed after --format.
@@ -42,6 +63,8 @@ class Format:
     read: Callable[[TextIO, Hints], Iterator[Record]]
     # For a log that grows: how many of these bytes, which start at a record, are whole records.
     whole: Callable[[bytes], int] | None = None
+    # Given the file's first bytes, decompressed. It gives None for a file that only `read` can read.
+    bulk: Callable[[bytes, Hints], BulkReader | None] | None = None
 
 
 def whole_lines(piece: bytes) -> int:

@@ -1,28 +1,18 @@
 """Moves records between Python and the tables."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from ..model.arrow import arrow_types
 from ..model.records import Figure, Run
 from ..model.samples import QueueState
 from .engine import Row, Session
 
 _Record = TypeVar("_Record", Run, Figure, QueueState)
 
-_ARROW: dict[object, pa.DataType] = {
-    int: pa.int64(),
-    int | None: pa.int64(),
-    bool: pa.bool_(),
-    bool | None: pa.bool_(),
-    tuple[str, ...] | None: pa.list_(pa.string()),
-    tuple[int, ...] | None: pa.list_(pa.int64()),
-}
-_TYPES = {
-    kind: [_ARROW.get(hint, pa.string()) for hint in get_type_hints(kind).values()]
-    for kind in (Run, Figure, QueueState)
-}
+_TYPES = {kind: arrow_types(kind) for kind in (Run, Figure, QueueState)}
 _TEXTS = {kind: [index for index, arrow in enumerate(types) if arrow == pa.string()] for kind, types in _TYPES.items()}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ...model.records import Record, Skipped
-from ..format import Hints
+from ..format import BulkReader, Hints
 from .entries import RECORD_START, entries
 from .job_finish import run_of, set_aside
 
@@ -26,3 +26,9 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
             yield run_of(entry)
         else:
             yield Skipped(entry.type)
+
+
+def bulk(head: bytes, hints: Hints) -> BulkReader:
+    from .acct_bulk import Reader  # Arrow is slow to import
+
+    return Reader(lambda text: read(text, hints))

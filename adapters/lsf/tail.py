@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from . import layout
 from .layout import unquoted
 
-_USER_GROUP_KEY = "1075"
-_UNLIMITED = 2**31 - 1
+USER_GROUP_KEY = "1075"
+UNLIMITED = 2**31 - 1
 _HOST_RUSAGE_TOKENS = 6
 # How many of the parts read below a major release writes.
 _PARTS_BY_RELEASE = {"5": 0, "6": 1, "7": 3, "8": 3}
@@ -48,14 +48,14 @@ def tail_of(text: str, at: int) -> Tail:
     pairs: list[tuple[str, str]] = layout.PAIRS.findall(part["submitExt"])
     if len(pairs) != int(part["numSubmitExt"]):
         return tail
-    tail.parts, tail.user_group = 3, unquoted(dict(pairs).get(_USER_GROUP_KEY, ""))
+    tail.parts, tail.user_group = 3, unquoted(dict(pairs).get(USER_GROUP_KEY, ""))
 
     if not (part := layout.PLACEMENT.match(text, part.end())):
         return tail
     if len(part["hostRusage"].split()) != int(part["numHostRusage"]) * _HOST_RUSAGE_TOKENS:
         return tail
     run_limit = int(part["runLimit"])
-    tail.run_limit_ms = run_limit * 1000 if 0 < run_limit < _UNLIMITED else None
+    tail.run_limit_ms = run_limit * 1000 if 0 < run_limit < UNLIMITED else None
     tail.requirement, tail.destination = part["effectiveResReq"], unquoted(part["dstCluster"])
     tail.parts, tail.end = _ALL_PARTS, part.end()
     return tail
