@@ -48,14 +48,18 @@ class Text:
         # Their members would be read as one log, with the archive's own bytes in between.
         if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
             raise Problem(Code.UNKNOWN_FORMAT, "This is a tar or zip archive. Unpack it, and import the folder.")
-        self.head = head.decode("utf-8-sig", "replace")
+        self.head_bytes, self.head = head, head.decode("utf-8-sig", "replace")
+        self.goes_on = len(head) >= _HEAD_BYTES
+        # Read one of these.
+        self.plain = plain
         self.stream = io.TextIOWrapper(plain, "utf-8-sig", "replace", newline="\n")
 
     def _decompressed(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         source = io.BufferedReader(_Joined(map(self._counted, chunks)))
         try:
             with xopen(source, "rb", threads=0) as file:
-                while chunk := file.read(_HEAD_BYTES // 8):
+                # Damage takes the whole of the read that meets it.
+                while chunk := file.read(1 << 20 if file is source else _HEAD_BYTES // 8):
                     self.bytes_read += len(chunk)
                     self._check_size()
                     yield chunk

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import click
 import httpx
+from xxhash import xxh3_128
 
 from ..model.errors import Code, Problem
 from ..model.settings import checked_name
@@ -42,7 +43,7 @@ def import_files(cluster: str, output: str, paths: tuple[Path, ...], **options: 
         for file in files:
             name = "standard input" if file == _STDIN else click.format_filename(file)
             try:
-                _report(_send(client, route, query | {"file": name}, _chunks(file, name, advance)), output)
+                _report(_send(client, route, query | {"file": name}, file, advance), output)
             except Problem as problem:
                 if problem.code not in _OF_THE_FILE:
                     raise
@@ -78,8 +79,15 @@ def _chunks(file: Path, name: str, advance: _Advance) -> Iterator[bytes]:
         raise Problem(Code.BAD_INPUT, f"It cannot be read: {error.strerror}.") from None
 
 
-def _send(client: httpx.Client, route: str, query: dict[str, Any], chunks: Iterator[bytes]) -> dict[str, Any]:
-    return checked(client.post(route, params=query, content=chunks)).json()
+def _send(client: httpx.Client, route: str, query: dict[str, Any], file: Path, advance: _Advance) -> dict[str, Any]:
+    if file != _STDIN and file.is_file():
+        digest = xxh3_128()
+        for chunk in _chunks(file, "", lambda _name, _size: None):
+            digest.update(chunk)
+        if (known := client.post(route, params=query | {"digest": digest.hexdigest()})).is_success:
+            advance(query["file"], file.stat().st_size)
+            return known.json()
+    return checked(client.post(route, params=query, content=_chunks(file, query["file"], advance))).json()
 
 
 def counted(tally: dict[str, Any]) -> str:

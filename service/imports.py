@@ -6,19 +6,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
+import msgspec
+import pyarrow as pa
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from ..adapters import formats
+from ..adapters import bulk, formats
 from ..adapters.format import Format, Hints
 from ..adapters.text import Text
 from ..model import clock, spans
 from ..model.access import Caller, Role
+from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.records import Record, SetAside
 from ..model.settings import checked_name
 from ..store import clusters
 from .loading import Loading, Remark, Tally, told
+from .memory import Memory
 from .service import Service
 
 _BATCH_BYTES = 48 << 20
@@ -32,6 +36,10 @@ class Options(Struct, frozen=True, kw_only=True):
     at: Annotated[str | None, Meta(description="When a sample that carries no time was taken. Default: now.")] = None
     strict: Annotated[bool, Meta(description="Load nothing of a file that holds a bad record.")] = False
     file: Annotated[str, Meta(description="The file's name, for messages.")] = "upload"
+    digest: Annotated[
+        str | None,
+        Meta(description="Instead of the body: a log's XXH3-128, in hex. The answer is 404 unless it is loaded."),
+    ] = None
 
 
 class Receipt(Tally, kw_only=True):
@@ -44,6 +52,29 @@ class Receipt(Tally, kw_only=True):
 
 def import_file(service: Service, caller: Caller, cluster: str, options: Options, chunks: Iterator[bytes]) -> Receipt:
     job = _Import(service, cluster, options, _prepare(service, caller, cluster, options))
+    memory = Memory(service, cluster, job.hints, options.format)
+    if options.digest is not None:
+        if any(chunks):
+            raise Problem(Code.INVALID_ARGUMENT, "Send a digest or a file, and not both.")
+        return _repeated(memory.recall(options.digest), options)
+    receipt = _load(job, memory.digested(chunks))
+    # Other formats may hold samples, which say something new each time that they come.
+    if receipt.format and ((kind := formats.named(receipt.format)).bulk or kind.ordered):
+        memory.keep(msgspec.json.encode(receipt).decode())
+    return receipt
+
+
+def _repeated(kept: str | None, options: Options) -> Receipt:
+    first = msgspec.json.decode(kept, type=Receipt) if kept else None
+    # Warnings name the file.
+    if first is None or (first.warnings and (first.file != options.file or options.strict)):
+        raise Problem(Code.NOT_FOUND, "No log with this digest is known to be loaded. Send the file.")
+    records = first.new + first.updated + first.unchanged
+    return msgspec.structs.replace(first, file=options.file, new=0, updated=0, unchanged=records)
+
+
+def _load(job: "_Import", chunks: Iterator[bytes]) -> Receipt:
+    service, options = job.service, job.options
     most_bytes = service.settings.max_upload_mib << 20
     if not options.strict:
         return job.load(Text(chunks, most_bytes))
@@ -105,15 +136,20 @@ class _Import:
             return Receipt(
                 cluster=self.cluster, file=name, format=None, warnings=[Remark("EMPTY_FILE", f"{name} is empty.")]
             )
-        loading, batch_start = Loading(self.service, self.cluster, name, kind.scheduler), 0
-        for record in self._records(kind, text):
-            loading.add(record)
-            if loading.sound and text.bytes_read - batch_start >= _BATCH_BYTES:
-                loading.commit()
-                batch_start = text.bytes_read
-        if not loading.sound and loading.warnings and not kind.recognises(text.head):
-            raise Problem(Code.UNKNOWN_FORMAT, f"Nothing here reads as {kind.name}. {loading.warnings[0].message}")
-        tally = loading.finish(even_nothing=True)
+        with workers(1) as writer:
+            loading = Loading(self.service, self.cluster, name, kind.scheduler, writer)
+            batch_start = 0
+            for record in self._records(kind, text):
+                loading.add(record)
+                # A table knows its own size. Other records are taken to be as large as their text.
+                if isinstance(record, pa.Table):
+                    batch_start = text.bytes_read
+                elif loading.sound and text.bytes_read - batch_start >= _BATCH_BYTES:
+                    loading.commit()
+                    batch_start = text.bytes_read
+            if not loading.sound and loading.warnings and not kind.recognises(text.head):
+                raise Problem(Code.UNKNOWN_FORMAT, f"Nothing here reads as {kind.name}. {loading.warnings[0].message}")
+            tally = loading.finish(even_nothing=True)
         if not (loading.sound or tally.skipped or tally.warnings):
             tally.warnings.append(Remark("EMPTY_FILE", f"{name} reads as {kind.name}, and holds no record."))
         return Receipt(cluster=self.cluster, file=name, format=kind.name, **asdict(tally))
@@ -132,7 +168,7 @@ class _Import:
             return kind
         raise formats.unrecognised(text.head)
 
-    def _records(self, kind: Format, text: Text) -> Iterator[Record]:
-        yield from kind.read(text.stream, self.hints)
+    def _records(self, kind: Format, text: Text) -> Iterator[Record | pa.Table]:
+        yield from bulk.read(kind, text, self.hints)
         if text.damage:
             yield SetAside(None, text.damage)

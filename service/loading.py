@@ -1,8 +1,10 @@
 """Takes records to the store in batches. Each is a transaction, so a load that is killed can simply be run again."""
 
 from collections import Counter
+from concurrent.futures import Executor, Future
 from typing import Annotated
 
+import pyarrow as pa
 from msgspec import Meta, Struct
 
 from ..model import spans
@@ -17,6 +19,9 @@ from .service import Service
 
 _SET_ASIDE = Flaw.RECORD_SET_ASIDE.name
 _BATCH_RECORDS = 50_000
+# One of DuckDB's row groups, which it writes once, and not first to its log.
+_BATCH_ROWS = 122_880
+_BATCH_BYTES = 96 << 20
 _FINDINGS_KEPT = 1_000
 _FINDINGS_TOLD = 100
 _LONGEST_RUN = 366 * DAY
@@ -49,18 +54,24 @@ def _times_of(record: SetAside) -> tuple[int | None, int | None, int | None]:
 
 
 class Loading:
-    def __init__(self, service: Service, cluster: str, name: str, scheduler: Scheduler) -> None:
-        self._service, self._cluster = service, cluster
+    def __init__(
+        self, service: Service, cluster: str, name: str, scheduler: Scheduler, writer: Executor | None = None
+    ) -> None:
+        """With a writer, the next batch is gathered while it stores the last."""
+        self._service, self._cluster, self._writer = service, cluster, writer
+        self._writing: Future[None] | None = None
         # What the records now coming are from. Commit before changing the scheduler.
         self.name, self.scheduler = name, scheduler
         self.sound = 0
         self.warnings: list[Remark] = []
         self._batch: list[store.Stored] = []
         self._outcome, self._skipped, self._set_aside = Outcome(), Counter[str](), 0
-        self._unkept = 0
+        self._unkept = self._rows = self._bytes = 0
 
-    def add(self, record: Record) -> None:
-        if isinstance(record, SetAside):
+    def add(self, record: Record | pa.Table) -> None:
+        if isinstance(record, pa.Table):
+            self._add_table(record)
+        elif isinstance(record, SetAside):
             self._note(record)
         elif isinstance(record, Skipped):
             roomy = record.kind in self._skipped or len(self._skipped) < _FINDINGS_TOLD
@@ -75,17 +86,38 @@ class Loading:
             if len(self._batch) >= _BATCH_RECORDS:
                 self.commit()
 
+    def _add_table(self, table: pa.Table) -> None:
+        while len(table):
+            part, table = table.slice(0, room := _BATCH_ROWS - self._rows), table.slice(room)
+            self._batch.append(part)
+            self.sound += len(part)
+            self._rows, self._bytes = self._rows + len(part), self._bytes + part.nbytes
+            if self._rows >= _BATCH_ROWS or self._bytes >= _BATCH_BYTES:
+                self.commit()
+
     def commit(self, even_nothing: bool = False) -> None:
         if self._batch or even_nothing:
-            batch, self._batch = self._batch, []
-            configured = self._service.settings.cluster(self._cluster).scheduler
-            store.load(self._service.engine, self._cluster, self.scheduler, configured, batch, self._outcome)
-            self._service.pulse.take()
+            batch, self._batch, self._rows, self._bytes = self._batch, [], 0, 0
+            if self._writer:
+                self._wait()
+                self._writing = self._writer.submit(self._store, batch)
+            else:
+                self._store(batch)
+
+    def _store(self, batch: list[store.Stored]) -> None:
+        configured = self._service.settings.cluster(self._cluster).scheduler
+        store.load(self._service.engine, self._cluster, self.scheduler, configured, batch, self._outcome)
+        self._service.pulse.take()
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
 
     def finish(self, even_nothing: bool = False) -> Tally:
         if unkept := self._unkept:
             self._batch.append(Finding(_SET_ASIDE, f"{self.name}: {unkept:,} more records were set aside."))
         self.commit(even_nothing)
+        self._wait()
         if (untold := self._set_aside - _FINDINGS_TOLD) > 0:
             self.warnings.append(Remark(_SET_ASIDE, f"{self.name}: {untold:,} more records were set aside."))
         self._service.meters.loads.inc()

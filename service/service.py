@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Generator
 from contextlib import contextmanager
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class Service:
     ) -> None:
         self.folder, self.synthetic = folder, synthetic
         self.keeper = Keeper(settings, file)
-        self.answers = Answers(Shared(settings.redis_url, _fingerprint()) if settings.redis_url else None)
+        self.answers = Answers(Shared(settings.redis_url, fingerprint()) if settings.redis_url else None)
         self.engine = open_store(settings, folder)
         self.pulse = Pulse(self.engine)
         self.meters = Meters()
@@ -72,11 +73,12 @@ class Service:
         self.pulse.take()
 
 
-def _fingerprint() -> str:
-    """Replicas share answers only if they would give the same: after an upgrade, a corrected figure must show."""
+@cache
+def fingerprint() -> str:
+    """Of the code. What other code answered or loaded is not reused: after an upgrade, a correction must show."""
     digest = sha256()
     package = Path(__file__).parents[1]
     for folder in ("adapters", "api", "model", "reports", "schema", "store"):
-        for path in sorted((package / folder).glob("*.py")):
+        for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -10,7 +10,7 @@ import pyarrow.parquet
 from .. import __version__
 from ..model import clock
 from ..model.errors import Code, Problem, quoted
-from . import clusters, soundness, versions
+from . import clusters, imported, soundness, versions
 from .engine import Session
 from .migrations import DERIVED, LOADED, STEPS, note, noted
 from .store import settle_zone
@@ -101,6 +101,7 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
         soundness.repair(session)
     settle_zone(session, zone)
     versions.raise_shared(session)
+    imported.begin_era(session)
     return manifest
 
 

@@ -6,7 +6,7 @@ from ..model import clock
 from ..model.records import Fetched
 from ..model.stretches import Stretch, without
 from ..model.words import Interval
-from . import findings, gauges, rollup, versions
+from . import findings, gauges, imported, rollup, versions
 from .engine import Session
 from .migrations import DERIVED, LOADED
 
@@ -31,6 +31,7 @@ def counts(session: Session, cluster: str, span: Stretch | None) -> dict[str, in
 def forget(session: Session, cluster: str, span: Stretch | None, zone: ZoneInfo) -> None:
     values = {"cluster": cluster}
     versions.raise_shared(session)
+    imported.begin_era(session)
     if span is None:
         for table in (*LOADED, *DERIVED):
             session.run(f"DELETE FROM {table} WHERE {_MINE}", values)

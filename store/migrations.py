@@ -74,6 +74,7 @@ _FORMAT_1 = (
     f"CREATE TABLE sizes (cluster {_TEXT} NOT NULL, sampled_at bigint NOT NULL, cores bigint, memory_mib bigint)",
     f"CREATE TABLE sources (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, succeeded_at bigint, error text)",
     f"CREATE TABLE source_states (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, state text NOT NULL)",
+    f"CREATE TABLE imported (cluster {_TEXT} NOT NULL, id {_TEXT} NOT NULL, receipt text NOT NULL)",
 )
 # DuckDB skips blocks by their ranges instead.
 _INDEXES_1 = (
@@ -91,6 +92,7 @@ _INDEXES_1 = (
     "CREATE INDEX cluster_gauges_by_time ON cluster_gauges (cluster, source, sampled_at)",
     "CREATE INDEX sizes_by_time ON sizes (cluster, sampled_at)",
     "CREATE UNIQUE INDEX findings_by_id ON findings (cluster, id)",
+    "CREATE INDEX imported_by_id ON imported (id)",
 )
 
 # The tables whose rows belong to a cluster: those that were loaded, and those that are worked out from them.

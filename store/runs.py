@@ -19,6 +19,8 @@ from .pieces import LONGEST_LIMIT, UNLIMITED
 from .staging import columns_of, insert, record_of, storable
 
 _Job = tuple[str, str]
+# Local days start on a quarter of an hour, and there are far fewer of those than of runs.
+QUARTER = clock.HOUR // 4
 
 
 def load(session: Session, cluster: str, batch: Sequence[Run], zone: ZoneInfo, outcome: Outcome) -> Stretches:
@@ -132,15 +134,14 @@ def _replace(
 def days_of(runs: list[Run], zone: ZoneInfo) -> Stretches:
     """The days whose answers these runs bear on."""
     lives: set[tuple[int, int]] = set()
-    quarter = clock.HOUR // 4  # local days start on one, and there are far fewer of them than of runs
     for run in runs:
         last = run.ended_at or run.seen_at or 0
         first = min(run.submitted_at or last, run.started_at or last)
         if run.started_at and not run.ended_at:  # answers warn for as long as it may run
             limit = run.time_limit_ms
             last = last + UNLIMITED if limit is None else max(last, run.started_at + min(limit, LONGEST_LIMIT))
-        lives.add((first // quarter, max(run.submitted_at or last, last) // quarter + 1))
-    return merged(clock.whole_days(since * quarter, until * quarter, zone) for since, until in merged(lives))
+        lives.add((first // QUARTER, max(run.submitted_at or last, last) // QUARTER + 1))
+    return merged(clock.whole_days(since * QUARTER, until * QUARTER, zone) for since, until in merged(lives))
 
 
 def _stage_jobs(session: Session, name: str, jobs: Iterable[_Job]) -> None:

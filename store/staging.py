@@ -37,8 +37,12 @@ def columns_of(names: Sequence[str], types: Sequence[pa.DataType], rows: Iterabl
 
 def insert(session: Session, into: str, cluster: str, records: Sequence[_Record], staged_as: str | None = None) -> str:
     """Insert records, and return SQL that reads them again within this transaction."""
-    columns, name = ", ".join(records[0]._fields), staged_as or f"new_{into}"
-    session.stage(name, table_of(records))
+    session.stage(name := staged_as or f"new_{into}", table_of(records))
+    return staged_insert(session, into, cluster, name, records[0]._fields)
+
+
+def staged_insert(session: Session, into: str, cluster: str, name: str, fields: Sequence[str]) -> str:
+    columns = ", ".join(fields)
     staged = f"(SELECT $cluster::text AS cluster, {columns} FROM {name})"
     session.run(f"INSERT INTO {into} (cluster, {columns}) SELECT * FROM {staged} AS staged", {"cluster": cluster})
     return staged

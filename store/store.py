@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+
 from ..model import clock
 from ..model.records import Fetched, Figure, Run, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings import Settings
 from ..model.stretches import Stretches
 from ..model.words import Scheduler
-from . import clusters, coverage, figures, findings, gauges, rollup, runs, snapshots, unfinished, versions
+from . import clusters, coverage, figures, findings, gauges, rollup, run_tables, runs, snapshots, unfinished, versions
 from .engine import Engine, Session
 from .findings import Finding
 from .migrations import migrate, note, noted
 from .outcome import Outcome
 
-Stored = Run | Unfinished | Figure | Sample | Fetched | Finding
+Stored = Run | Unfinished | Figure | Sample | Fetched | Finding | pa.Table
 # For imports, polls and the versions, which questions must never crowd out.
 _OTHER_CONNECTIONS = 12
 
@@ -73,8 +75,8 @@ def load(
         zone = reporting_zone(session)
         changed = findings.note(session, cluster, kinds[Finding])
         changed += findings.note_fetched(session, cluster, kinds[Fetched])
-        if kinds[Run] or kinds[Unfinished]:
-            changed += _load_runs(session, cluster, kinds[Run], kinds[Unfinished], zone, outcome)
+        if kinds[Run] or kinds[pa.Table] or kinds[Unfinished]:
+            changed += _load_runs(session, cluster, kinds, zone, outcome)
         if kinds[Figure]:
             changed += figures.load(session, cluster, kinds[Figure], outcome)
         if kinds[Size]:
@@ -85,12 +87,17 @@ def load(
 
 
 def _load_runs(
-    session: Session, cluster: str, logged: list[Run], lists: list[Unfinished], zone: ZoneInfo, outcome: Outcome
+    session: Session, cluster: str, kinds: dict[type, list[Any]], zone: ZoneInfo, outcome: Outcome
 ) -> Stretches:
     before = coverage.logs(session, [cluster], zone)
-    changed = runs.load(session, cluster, logged, zone, outcome) if logged else []
+    changed: Stretches = []
+    left: list[Run] = []
+    if tables := kinds[pa.Table]:
+        changed, left = run_tables.load(session, cluster, pa.concat_tables(tables), zone, outcome)
+    if logged := left + kinds[Run]:
+        changed += runs.load(session, cluster, logged, zone, outcome)
     if changed:
-        changed += unfinished.hide_logged(session, cluster, changed[0][0], zone)
-    if lists:
+        changed += unfinished.hide_logged(session, cluster, min(changed)[0], zone)
+    if lists := kinds[Unfinished]:
         changed += unfinished.load(session, cluster, lists, zone, outcome)
     return changed and changed + coverage.shifted(before, coverage.logs(session, [cluster], zone))

@@ -96,6 +96,7 @@ def test_one_replica_polls_and_another_takes_over_through_restarts_of_postgresql
     commands.script(
         "bqueues", f"basename $COREHOURS_DATA >> {polls}; echo 'QUEUE_NAME PEND RUN PJOBS'; echo 'brief 0 0 0'"
     )
+    commands.prints("bhosts", "HOST_NAME STATUS MAX RUN RSV\nn1 ok 16 0 0")
     (tmp_path / "corehours.toml").write_text(
         f'[clusters.c1]\nscheduler = "lsf"\npoll = "1s"\ncommand_prefix = {json.dumps(commands.prefix)}'
     )
