@@ -81,7 +81,9 @@ class Duck:
                     "autoload_known_extensions": False,
                     "enable_external_access": False,
                     "integer_division": True,  # as in PostgreSQL
-                    "preserve_insertion_order": True,
+                    # With it, a bulk load's row groups come out ragged, and are all written a second time.
+                    "preserve_insertion_order": False,
+                    "checkpoint_threshold": "64MiB",
                 },
             )
         except duckdb.Error as error:

@@ -12,15 +12,25 @@ from ..model.words import Interval
 from .engine import Session, Values, differences
 from .pieces import AMOUNTS, NAMES, Grid, combined, run_pieces
 
+# So many share few rows with those before, and finding those few would cost more than it saves.
+_MANY_RUNS = 20_000
 _KEYS = ", ".join(NAMES)
 _COLUMNS = f"cluster, origin, day, {_KEYS}, {', '.join(AMOUNTS)}"
 
 
-def add(session: Session, cluster: str, runs: str, days: Stretches, zone: ZoneInfo) -> None:
+def add(session: Session, cluster: str, runs: str, count: int, days: Stretches, zone: ZoneInfo) -> None:
     """Add runs that the roll-up does not hold yet. They lie within `days`."""
-    values = Values(cluster=cluster)
-    split = _each_day(days, zone)
-    session.run(f"CREATE TEMP TABLE fresh AS {_summed(_pieces(session, runs, split, values))}", values)
+    values, split = Values(cluster=cluster), _each_day(days, zone)
+    fresh = _summed(_pieces(session, runs, split, values))
+    if count >= _MANY_RUNS:
+        session.run(f"INSERT INTO daily ({_COLUMNS}) {fresh} ORDER BY day", values)
+    else:
+        _merge(session, fresh, days, values)
+    _note_days(session, cluster, split)
+
+
+def _merge(session: Session, fresh: str, days: Stretches, values: Values) -> None:
+    session.run(f"CREATE TEMP TABLE fresh AS {fresh}", values)
     # Rows of the same day and user are summed again, or frequent small loads would grow it as large as the runs.
     touched = f"""cluster = $cluster AND day >= {days[0][0]} AND day < {days[-1][1]} AND EXISTS (
         SELECT 1 FROM fresh WHERE fresh.day = daily.day
@@ -31,7 +41,6 @@ def add(session: Session, cluster: str, runs: str, days: Stretches, zone: ZoneIn
     session.run(f"INSERT INTO daily ({_COLUMNS}) {_summed(both)} ORDER BY day")
     session.run("DROP TABLE fresh")
     session.run("DROP TABLE earlier")
-    _note_days(session, cluster, split)
 
 
 def redo(session: Session, cluster: str, days: Stretches, zone: ZoneInfo, users: Collection[str] | None = None) -> None:

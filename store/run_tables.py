@@ -41,7 +41,7 @@ def load(session: Session, cluster: str, table: Any, zone: ZoneInfo, outcome: Ou
     )
     spans = merged((quarter * QUARTER, until) for quarter, until in lives)
     days = merged(clock.whole_days(since, until, zone) for since, until in spans)
-    rollup.add(session, cluster, staged, days, zone)
+    rollup.add(session, cluster, staged, len(table), days, zone)
     return days, left
 
 

@@ -125,7 +125,7 @@ def _replace(
         insert(session, "run_copies", cluster, copies)
 
     if days := days_of([run for run in added if run.ended_at is not None], zone):
-        rollup.add(session, cluster, staged, days, zone)
+        rollup.add(session, cluster, staged, len(added), days, zone)
     if gone := [run for run in removed if run.ended_at is not None]:
         rollup.redo(session, cluster, days_of(gone, zone), zone, {run.user_name or "" for run in gone})
     return days_of(added + removed, zone)
