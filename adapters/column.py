@@ -15,6 +15,8 @@ pc: Any = pyarrow.compute
 
 Operand: TypeAlias = "Column | int | str | None"
 
+INTEGER, TEXT, TRUTH = pa.int64(), pa.string(), pa.bool_()
+
 _TOO_LARGE = 1 << 62
 
 
@@ -56,6 +58,11 @@ class Column:
         fits = pc.less(pc.abs(rough), pa.scalar(float(_TOO_LARGE), pa.float64()))
         return Column(pc.if_else(fits, pc.multiply(self.array, other.array), _raw(_TOO_LARGE)))
 
+    def times_over(self, duration: "Column", bits: int) -> "Column":
+        """`self * duration >> bits`, though the product may pass 64 bits. For up to 20 bits and 100 years in ms."""
+        high = self >> bits
+        return high.times(duration) + ((self - high * (1 << bits)).times(duration) >> bits)
+
     def __invert__(self) -> "Column":
         return Column(pc.invert(self.array))
 
@@ -93,9 +100,21 @@ class Column:
         """Of true values."""
         return Column(pc.indices_nonzero(self.array).view(pa.int64()))
 
+    def delayed(self) -> "Column":
+        """For each place, whether the value before it is true."""
+        return concatenated(repeated(False, TRUTH, 1), self)[:-1]
+
     def totals(self) -> "Column":
         """The sum of the values before each, and last that of all."""
         return concatenated(integers([0]), Column(pc.cumulative_sum(self.array.cast(pa.int64()))))
+
+    def highest(self) -> "Column":
+        """The largest value up to each."""
+        return Column(pc.cumulative_max(self.array))
+
+    def number(self) -> "Column":
+        """Null unless it is 1 to 18 digits."""
+        return self.where(Column(pc.ascii_is_decimal(self.array)) & (self.size() <= 18)).integer()
 
     def integer(self) -> "Column":
         return Column(self.array.cast(pa.int64()))
@@ -134,9 +153,21 @@ class Column:
     def replace(self, old: str, new: str) -> "Column":
         return Column(pc.replace_substring(self.array, old, new))
 
+    def trimmed(self, characters: str) -> "Column":
+        """Without these at its end."""
+        return Column(pc.ascii_rtrim(self.array, characters))
+
     def split(self, separator: str, most: int | None = None) -> "Lists":
         lists = pc.split_pattern(self.array, separator, max_splits=most)
         return Lists(Column(lists.offsets).integer(), Column(lists.values))
+
+    def placed(self, rows: "Column", size: int) -> "Column":
+        """Each value in its row, and null in the others."""
+        return self[Column(pc.inverse_permutation(rows.array, max_index=size - 1))] if size else self
+
+    def search(self, wanted: "Column") -> "Column":
+        """Where each would go among these, which are sorted."""
+        return Column(pc.search_sorted(self.array, wanted.array)).integer()
 
     def codes(self) -> "Column":
         """Numbers the distinct values from 0, as they first appear. Null is one of them."""
@@ -163,8 +194,16 @@ class Lists:
         """The row of each item."""
         return Column(pc.list_parent_indices(self.column().array))
 
+    def places(self) -> Column:
+        """Of each item in its list."""
+        return counting(len(self.items)) - self.edges[self.rows()]
+
     def only(self, wanted: Column) -> "Lists":
         return Lists(wanted.totals()[self.edges], self.items.only(wanted))
+
+    def sums(self) -> Column:
+        totals = self.items.totals()[self.edges]
+        return totals[1:] - totals[:-1]
 
     def holding(self, items: Column) -> "Lists":
         return Lists(self.edges, items)
@@ -177,6 +216,10 @@ class Lists:
 
 def integers(values: Sequence[int]) -> Column:
     return Column(pa.array(values, pa.int64()))
+
+
+def repeated(value: int | str | None, kind: Any, size: int) -> Column:
+    return Column(pa.repeat(pa.scalar(value, kind), size))
 
 
 def counting(size: int) -> Column:
@@ -206,7 +249,26 @@ def mapped(function: Callable[..., Sequence[Any]], types: Sequence[Any], *column
     """Call a plain function once for each distinct row of arguments. It gives one value of each type."""
     codes = columns[0].codes()
     for column in columns[1:]:
+        if column.array.null_count == len(column):
+            continue
         codes = (codes * len(codes) + column.codes()).codes()
     firsts = Column(pc.index_in(pc.unique(codes.array), codes.array))
     answers = list(map(function, *(column[firsts].values() for column in columns)))
     return [Column(pa.array([answer[place] for answer in answers], kind))[codes] for place, kind in enumerate(types)]
+
+
+def tried(
+    function: Callable[..., Sequence[Any]], fault: type[Exception], types: Sequence[Any], *columns: Column
+) -> list[Column]:
+    """`mapped`, with a first column that tells where the function raised no fault and its numbers fit."""
+
+    def attempt(*arguments: object) -> Sequence[Any]:
+        try:
+            answer = function(*arguments)
+            if all(abs(value) < _TOO_LARGE for value in answer if type(value) is int):
+                return True, *answer
+        except fault:
+            pass
+        return False, *[None] * len(types)
+
+    return mapped(attempt, [TRUTH, *types], *columns)

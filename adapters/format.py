@@ -50,6 +50,23 @@ class BulkReader(Protocol):
         ...
 
 
+class OrderedReader(Protocol):
+    """Like a BulkReader, for a log in which earlier lines say what later ones mean.
+
+    A piece is read in two steps. The first is most of the work, and suits any order and several threads.
+    """
+
+    def whole(self, held: bytes, /) -> int: ...
+
+    def __call__(self, piece: bytes, first_line: int, /) -> "Callable[[], tuple[pa.Table, list[Record]]]":
+        """Gives the second step. Call those one at a time, in the file's order, and leave none out."""
+        ...
+
+    def close(self) -> list[Record]:
+        """After the last piece: the records that were held back."""
+        ...
+
+
 @dataclass(frozen=True)
 class Format:
     # As typed after --format.
@@ -65,6 +82,8 @@ class Format:
     whole: Callable[[bytes], int] | None = None
     # Given the file's first bytes, decompressed. It gives None for a file that only `read` can read.
     bulk: Callable[[bytes, Hints], BulkReader | None] | None = None
+    # In place of `bulk`, where a piece cannot be read on its own.
+    ordered: Callable[[bytes, Hints], OrderedReader | None] | None = None
 
 
 def whole_lines(piece: bytes) -> int:

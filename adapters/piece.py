@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import TextIO
 
 from ..model import limits
@@ -30,15 +31,18 @@ class Piece:
         """Which lines match, have a line end, and are within the limit on a record."""
         return self.lines.matches(rf"(?:{pattern})\r?\n") & (self.lines.size() < limits.RECORD_BYTES.value)
 
+    def text(self, first: int, end: int) -> TextIO:
+        """The lines at these places, as a plain reader takes them."""
+        start, stop = (self._edges.array[place].as_py() for place in (first, end))
+        return io.StringIO(self._content[start:stop].decode(), newline="\n")
+
     def others(self, taken: Column, read: PlainReader) -> Iterator[Record]:
         """Read each stretch of lines between those that were taken, which are given by their places, in order."""
         bounds = concatenated(integers([-1]), taken, integers([len(self.lines)]))
         firsts, ends = bounds[:-1] + 1, bounds[1:]
         firsts, ends = firsts.only(firsts < ends), ends.only(firsts < ends)
-        for first, start, end in zip(
-            *map(Column.values, (firsts, self._edges[firsts], self._edges[ends])), strict=True
-        ):
-            for record in read(io.StringIO(self._content[start:end].decode(), newline="\n")):
+        for first, end in zip(firsts.values(), ends.values(), strict=True):
+            for record in read(self.text(first, end)):
                 if type(record) is SetAside and record.line is not None:
                     record = record._replace(line=self._first_line + first + record.line - 1)
                 yield record
@@ -55,9 +59,16 @@ def bytes_of(lines: Column) -> Column:
     return Column(pa.Array.from_buffers(pa.uint8(), size, [None, lines.array.buffers()[2]]))
 
 
-def places_of(character: str, content: Column) -> Column:
+def marks(characters: str, content: Column) -> Column:
+    """Which bytes are one of these."""
     # A wider number would have every byte widened to it.
-    return Column(pc.equal(content.array, pa.scalar(ord(character), pa.uint8()))).places()
+    return Column(reduce(pc.or_, (pc.equal(content.array, pa.scalar(ord(each), pa.uint8())) for each in characters)))
+
+
+def parts(content: Column, edges: Column) -> Column:
+    """The text from each edge up to the next. Nothing is copied."""
+    buffers = [None, edges.array.buffers()[1], content.array.buffers()[1]]
+    return Column(pa.Array.from_buffers(pa.large_string(), len(edges) - 1, buffers))
 
 
 def _cut(content: bytes, edges: Column) -> Column:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from ...model.records import Record
 from ...model.words import Origin
-from ..column import Column, Lists, choice, concatenated, counting, joined, mapped, pa, pc, ranges
+from ..column import Column, Lists, choice, joined, mapped, pa, pc, ranges
 from ..piece import Piece, PlainReader, kept
-from ..run_table import NO_RUNS, job_keys, run_table
+from ..run_table import NO_RUNS, allocations, job_keys, run_table
 from .entries import RECORD_START
 from .gpus import gpus_of
 from .outcomes import exit_code, outcome
@@ -176,16 +176,8 @@ def _tail(found: Stretches, index_gap: Column) -> _Tail:
 
 
 def _allocation(entries: Lists) -> tuple[Lists, Lists, Column]:
-    """`hosts` and `slots_through`. They hold only where each host's entries stand together, as the third tells."""
-    parts, rows = entries.items.split("*"), entries.rows()
-    names = parts[-1]
-    totals = parts[-2].integer().otherwise(1).totals()
-    through = totals[1:] - totals[entries.edges[rows]]
-    codes = (names.codes() * len(entries.edges) + rows).codes()
-    following = concatenated(codes, Column(pa.array([len(codes)], pa.int64())))[1:]
-    is_last = codes.differs(following)
-    is_grouped = ~counting(len(entries.edges) - 1).among(rows.only(following < codes))
-    return entries.holding(names).only(is_last), entries.holding(through).only(is_last), is_grouped
+    parts = entries.items.split("*")
+    return allocations(entries.holding(parts[-1]), parts[-2].integer().otherwise(1))
 
 
 def _gpus(requirement: Column, cores: Column, nodes: Column) -> Column:

@@ -5,8 +5,8 @@ any length is one step, and what it steps over is never copied. A doubled quote 
 the start of the next, so the strings that are read or counted must hold none.
 """
 
-from ..column import Column, Lists, pa, pc, ranges
-from ..piece import bytes_of, places_of
+from ..column import Column, Lists, pa, ranges
+from ..piece import bytes_of, marks, parts
 
 
 class Stretches:
@@ -14,13 +14,12 @@ class Stretches:
 
     def __init__(self, records: Column) -> None:
         content = bytes_of(records)
-        quotes = places_of('"', content)
+        quotes = marks('"', content).places()
         # From each quote up to the next: by turns a string, and what lies between two.
-        buffers = [None, quotes.array.buffers()[1], content.array.buffers()[1]]
-        self._parts = Column(pa.Array.from_buffers(pa.large_string(), len(quotes) - 1, buffers))
+        self._parts = parts(content, quotes)
         self._sizes = quotes[1:] - quotes[:-1]
         self._gaps = ((self._sizes > len('" ')) & _every_second(len(self._sizes))).places()
-        self.first = _sorted_places(quotes[self._gaps], records.size().totals()[:-1])
+        self.first = quotes[self._gaps].search(records.size().totals()[:-1])
 
     def text(self, gap: Column) -> Column:
         """From the quote before it to the blank after it."""
@@ -55,10 +54,6 @@ class Stretches:
     def _strings(self, places: Column) -> Column:
         """An empty one is null. Most are, and so cost no visit to the text."""
         return self._parts[places.where(self._sizes[places] > 1)].text().part(1)
-
-
-def _sorted_places(values: Column, wanted: Column) -> Column:
-    return Column(pc.search_sorted(values.array, wanted.array)).integer()
 
 
 def _every_second(size: int) -> Column:

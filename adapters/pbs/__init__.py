@@ -12,5 +12,6 @@ FORMATS: tuple[Format, ...] = (
         recognises=log.recognises,
         read=log.read,
         whole=whole_lines,
+        ordered=log.ordered,
     ),
 )

@@ -9,15 +9,15 @@ from ...model import limits
 from ...model.plausibility import checked_run
 from ...model.records import Carry, Record, SetAside, Skipped, job_key
 from ...model.words import Result
-from ..format import Hints
+from ..format import Hints, OrderedReader
 from .message import Unreadable, fields_of, moment
 from .runs import ended_run, provisional_run
 from .stamps import instant
 
-_STAMP = r"[0-9]{2}/[0-9]{2}/[0-9]{4} [0-9]{2}:[0-9]{2}:[0-9]{2}"
+STAMP = r"[0-9]{2}/[0-9]{2}/[0-9]{4} [0-9]{2}:[0-9]{2}:[0-9]{2}"
 # syslog and grep put a prefix before the stamp. server_logs has a four-digit code for the type, and so never matches.
-_HEAD = re.compile(rf"[^;]{{0,1000}}?({_STAMP});([A-Za-z]);([^;\s]{{0,400}});")
-_NEXT_HEAD = re.compile(rf"{_STAMP};[A-Za-z];")
+_HEAD = re.compile(rf"[^;]{{0,1000}}?({STAMP});([A-Za-z]);([^;\s]{{0,400}});")
+_NEXT_HEAD = re.compile(rf"{STAMP};[A-Za-z];")
 _PART_OF_A_RECORD = re.compile(r"^[0-9]{2}/|;[A-Za-z];|\b(?:ctime|end|Exit_status|run_count)=|resources_used\.")
 _CREATED = re.compile(r"(?<![^ ])ctime=([0-9]{1,10}) "), re.compile(r"(?<![^ ])qtime=([0-9]{1,10}) ")
 _STARTED = re.compile(r" start=([0-9]{1,10})(?![^ ])")
@@ -34,7 +34,7 @@ _START_CHARACTERS_HELD = 32 << 20
 _ENTRY_OVERHEAD = 500
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     line: int
     stamp: str
     type: str
@@ -47,17 +47,15 @@ def recognises(head: str) -> bool:
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
-    log = _Log(hints)
-    for number, line in enumerate(_lines(text), 1):
-        if head := _HEAD.match(line):
-            entry = _Entry(number, head[1], head[2], head[3], line[head.end() :].rstrip("\r\n"))
-            if flaw := _flaw(entry, line):
-                yield log.set_aside(entry, flaw)
-            else:
-                yield from log.take(entry)
-        elif line.strip("-\r\n\t ") and (log.last_stamp or _PART_OF_A_RECORD.search(line)):  # else a banner
-            yield SetAside(number, "the line does not start with a time, a one-letter type and an id")
+    log = Log(hints)
+    yield from log.read(text, 1)
     yield from log.close()
+
+
+def ordered(head: bytes, hints: Hints) -> OrderedReader:
+    from .log_bulk import Reader  # Arrow is slow to import
+
+    return Reader(hints)
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -69,7 +67,7 @@ def _lines(text: TextIO) -> Iterator[str]:
             line = text.readline(longest + 1)
 
 
-def _flaw(entry: _Entry, line: str) -> str | None:
+def _flaw(entry: Entry, line: str) -> str | None:
     message = entry.message
     if len(line) > limits.RECORD_BYTES.value:
         return f"the record is over {limits.RECORD_BYTES.value:,} bytes long"
@@ -82,7 +80,7 @@ def _flaw(entry: _Entry, line: str) -> str | None:
     return "the record has no line end, and may be cut short"
 
 
-class _Log:
+class Log:
     """What earlier lines say about later ones."""
 
     def __init__(self, hints: Hints) -> None:
@@ -92,10 +90,21 @@ class _Log:
         # Ids with a D, and whether their E is still to come. One stays after its E, which may be written twice.
         self._deleted = OrderedDict.fromkeys((hints.carried or "").split(), True)
         # Each job's last S. Most meet their end, and are never parsed.
-        self._starts: OrderedDict[str, _Entry] = OrderedDict()
+        self._starts: OrderedDict[str, Entry] = OrderedDict()
         self._held = 0
 
-    def take(self, entry: _Entry) -> Iterator[Record]:
+    def read(self, text: TextIO, first_line: int) -> Iterator[Record]:
+        for number, line in enumerate(_lines(text), first_line):
+            if head := _HEAD.match(line):
+                entry = Entry(number, head[1], head[2], head[3], line[head.end() :].rstrip("\r\n"))
+                if flaw := _flaw(entry, line):
+                    yield self.set_aside(entry, flaw)
+                else:
+                    yield from self.take(entry)
+            elif line.strip("-\r\n\t ") and (self.last_stamp or _PART_OF_A_RECORD.search(line)):  # else a banner
+                yield SetAside(number, "the line does not start with a time, a one-letter type and an id")
+
+    def take(self, entry: Entry) -> Iterator[Record]:
         self.last_stamp = entry.stamp
         if entry.type not in "ERS":
             self._note_deletion(entry)
@@ -110,6 +119,13 @@ class _Log:
             else:
                 yield self._ended(entry)
 
+    def pass_over(self, stamp: str, job: str, ended_at: int) -> tuple[bool, bool]:
+        """Note a sound E that was read elsewhere. Tells whether an S was held for it, and whether a D came first."""
+        self.last_stamp, self._witness = stamp, (stamp, ended_at)
+        if is_deleted := job in self._deleted:
+            self._deleted[job] = False
+        return self._release(job) is not None, is_deleted
+
     def close(self) -> Iterator[Record]:
         seen_at = self._instant(self.last_stamp)
         for entry in self._starts.values():
@@ -117,7 +133,7 @@ class _Log:
         awaited = [job for job, is_awaited in self._deleted.items() if is_awaited]
         yield Carry(" ".join(awaited[-_DELETIONS_CARRIED:]))
 
-    def set_aside(self, entry: _Entry, cause: str) -> SetAside:
+    def set_aside(self, entry: Entry, cause: str) -> SetAside:
         created = next(filter(None, (pattern.search(entry.message) for pattern in _CREATED)), None)
         key = job_key(entry.id, int(created[1]) * 1000) if created else None
         # Answers warn until a run with this key ends at exactly this time. An S holds no usage to warn about.
@@ -126,7 +142,7 @@ class _Log:
         ended = _ENDED.search(entry.message)
         return SetAside(entry.line, cause, key, int(ended[1]) * 1000 if ended else self._instant(entry.stamp))
 
-    def _note_deletion(self, entry: _Entry) -> None:
+    def _note_deletion(self, entry: Entry) -> None:
         if entry.type == "D":
             self._deleted[entry.id] = True
             if len(self._deleted) > _DELETIONS_HELD:
@@ -134,7 +150,7 @@ class _Log:
         elif entry.type == "Q":  # the id has been given to a new job, or the job outlived the request
             self._deleted.pop(entry.id, None)
 
-    def _hold(self, entry: _Entry) -> Iterator[Record]:
+    def _hold(self, entry: Entry) -> Iterator[Record]:
         if started := _STARTED.search(entry.message):
             self._witness = entry.stamp, int(started[1]) * 1000
         self._starts[entry.id] = entry
@@ -143,12 +159,12 @@ class _Log:
         while self._held > _START_CHARACTERS_HELD and (oldest := self._release(next(iter(self._starts)))):
             yield self._unfinished(oldest, self._instant(entry.stamp))
 
-    def _release(self, job: str) -> _Entry | None:
+    def _release(self, job: str) -> Entry | None:
         if entry := self._starts.pop(job, None):
             self._held -= len(entry.message) + _ENTRY_OVERHEAD
         return entry
 
-    def _ended(self, entry: _Entry) -> Record:
+    def _ended(self, entry: Entry) -> Record:
         try:
             fields, result = fields_of(entry.message), None
             if entry.type == "R":
@@ -163,7 +179,7 @@ class _Log:
         self._witness = entry.stamp, run.ended_at or 0
         return checked_run(run, entry.line)
 
-    def _unfinished(self, entry: _Entry, seen_at: int | None) -> Record:
+    def _unfinished(self, entry: Entry, seen_at: int | None) -> Record:
         try:
             return checked_run(provisional_run(entry.id, fields_of(entry.message), seen_at), entry.line)
         except Unreadable as cause:

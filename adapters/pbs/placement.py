@@ -23,7 +23,7 @@ class Placement(NamedTuple):
 def placement_of(fields: Fields, product: Product) -> Placement:
     slots = _host_slots(fields.get("exec_host", ""))
     nodes = len({host for host, _ in slots}) or None
-    if product is Product.PRO and (chunks := _chunk_cores(fields.get("exec_vnode", ""))):
+    if product is Product.PRO and (chunks := chunk_cores(fields.get("exec_vnode", ""))):
         cores = sum(chunks)
         # exec_host has one entry for each chunk, but its count is wrong for a chunk that spans vnodes.
         if len(chunks) == len(slots):
@@ -51,14 +51,14 @@ def _host_slots(exec_host: str) -> _Slots:
         if not (parts := _HOST.fullmatch(entry)):
             return []
         host, stated, indices = parts.groups()
-        count = int(stated) if stated else _index_count(indices)
+        count = int(stated) if stated else index_count(indices)
         if count is None:
             return []
         slots.append((host, count))
     return slots
 
 
-def _index_count(indices: str) -> int | None:
+def index_count(indices: str) -> int | None:
     if indices.isdigit():
         return 1
     count = 0
@@ -71,7 +71,7 @@ def _index_count(indices: str) -> int | None:
     return count
 
 
-def _chunk_cores(exec_vnode: str) -> list[int]:
+def chunk_cores(exec_vnode: str) -> list[int]:
     """(a:ncpus=2)+(b[0]:ncpus=4+b[1]:ncpus=4) is 2 and 8."""
     if ":ncpus=" not in exec_vnode or not _CHUNKS.fullmatch(exec_vnode):
         return []

@@ -9,7 +9,7 @@ from .outcomes import outcome
 from .placement import Placement, placement_of
 from .request import requested_bytes, requested_cores, requested_gpus
 
-_NO_PROJECT = "_pbs_project_default"
+NO_PROJECT = "_pbs_project_default"
 _STATUS = re.compile(r"-?[0-9]{1,9}")
 
 
@@ -109,7 +109,7 @@ def _account(fields: Fields) -> str | None:
     if account := name(fields.get("account")):
         return account
     project = name(fields.get("project"))
-    return None if project == _NO_PROJECT else project
+    return None if project == NO_PROJECT else project
 
 
 def _times(amount: int | None, factor: int) -> int | None:

@@ -16,12 +16,12 @@ from .times import Clock, Moments, Undecided
 from .values import Remembered, Resources, Unreadable
 
 # Each is the first of these columns that the layout has. What it lacks reads as empty.
-_IDS = ("jobid jobidraw", "jobidraw jobid", "cluster")
-_TIMES = ("submit", "start", "end", "elapsedraw elapsed", "suspended")
-_NAMES = ("jobname", "user uid", "group gid", "account", "partition", "qos")
-_HELD = ("alloctres", "alloccpus ncpus", "allocnodes nnodes", "allocgres")
-_REST = ("state", "timelimit timelimitraw", "nodelist", "reqcpus", "reqmem", "exitcode")
-_CPU = ("totalcpu", "usercpu", "systemcpu")
+IDS = ("jobid jobidraw", "jobidraw jobid", "cluster")
+TIMES = ("submit", "start", "end", "elapsedraw elapsed", "suspended")
+NAMES = ("jobname", "user uid", "group gid", "account", "partition", "qos")
+HELD = ("alloctres", "alloccpus ncpus", "allocnodes nnodes", "allocgres")
+REST = ("state", "timelimit timelimitraw", "nodelist", "reqcpus", "reqmem", "exitcode")
+CPU = ("totalcpu", "usercpu", "systemcpu")
 _UNFINISHED = (None, Result.WAITING, Result.RUNNING)
 
 
@@ -33,14 +33,22 @@ class Step(NamedTuple):
     has_user: bool
 
 
+def allocation(tres: str, cpus: str, node_count: str, gres: str | None) -> Resources:
+    cores, nodes, gpus, memory_kib = values.tres(tres)
+    plain_cores, plain_nodes = values.count(cpus), values.count(node_count)
+    if gres is not None:
+        gpus = gpus or values.gres_gpus(gres)
+    return Resources(plain_cores or cores or plain_cores, nodes or plain_nodes, gpus, memory_kib)
+
+
 class Columns:
     def __init__(self, layout: Layout, zone: tzinfo) -> None:
         def getter(*wanted: str) -> Callable[[list[str]], Any]:
             places = (layout.place(*names.split()) for names in wanted)
             return itemgetter(*(layout.width if place is None else place for place in places))
 
-        self._ids, self._times, self._names = getter(*_IDS), getter(*_TIMES), getter(*_NAMES)
-        self._held, self._rest, self._cpu = getter(*_HELD), getter(*_REST), getter(*_CPU)
+        self._ids, self._times, self._names = getter(*IDS), getter(*TIMES), getter(*NAMES)
+        self._held, self._rest, self._cpu = getter(*HELD), getter(*REST), getter(*CPU)
         self._step, self._core_time = getter("maxrss", "state", "user"), getter("cputimeraw cputime")
         self._has = {name: layout.place(name) is not None for name in ("start", "end", "allocgres")}
         self._has_both_times = self._has["start"] and self._has["end"]
@@ -122,11 +130,7 @@ class Columns:
         return (submit, start, end), wall_ms
 
     def _allocation(self, texts: tuple[str, str, str, str]) -> Resources:
-        cores, nodes, gpus, memory_kib = values.tres(texts[0])
-        plain_cores, plain_nodes = values.count(texts[1]), values.count(texts[2])
-        if self._has["allocgres"]:
-            gpus = gpus or values.gres_gpus(texts[3])
-        held = Resources(plain_cores or cores or plain_cores, nodes or plain_nodes, gpus, memory_kib)
+        held = allocation(*texts[:3], texts[3] if self._has["allocgres"] else None)
         if len(self._resources) >= 20_000:
             self._resources.clear()
         if sum(map(len, texts)) < 500:

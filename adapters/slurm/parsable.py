@@ -10,14 +10,13 @@ from typing import TextIO
 from ...model import limits
 from ...model.errors import quoted
 from ...model.records import Record, Run, SetAside, Skipped
-from ..format import Hints
-from . import listing
+from ..format import Hints, OrderedReader
 from .columns import Columns, Step
 from .layout import STAMP, Layout, first_layout, from_header
-from .listing import Entry
+from .listing import Entry, Listing
 from .values import Unreadable
 
-_STEP, _REST_OF_TEXT = Skipped("step"), Skipped("further line of a name")
+STEP, _REST_OF_TEXT = Skipped("step"), Skipped("further line of a name")
 _COMMENTED_OUT = Skipped("commented-out line")
 _NO_STEP = "its id has a point, like a step's, but it names a user; a spreadsheet may have rewritten the id"
 _HEAD_CHARACTERS = 1 << 16
@@ -36,61 +35,119 @@ _Read = tuple[int, str, Run | SetAside | Skipped | Step | str]
 
 
 def read(text: TextIO, hints: Hints, listed_at: int = 0) -> Iterator[Record]:
-    lines = iter(partial(text.readline, _LONGEST), "")
-    head: list[str] = []
-    size = 0
-    while size < _HEAD_CHARACTERS and (line := next(lines, "")):
-        head.append(line)
-        size += len(line)
-    reader = _Reader(first_layout(head, hints.columns), hints.zone)
-    yield from listing.records(_with_steps(reader.read(chain(head, lines))), hints, listed_at)
+    output = Output(hints, listed_at)
+    yield from output.read(text)
+    yield from output.close()
 
 
-def _with_steps(items: Iterator[_Read]) -> Iterator[Entry]:
+def ordered(head: bytes, hints: Hints) -> OrderedReader | None:
+    from .parsable_bulk import reader_for  # Arrow is slow to import
+
+    return reader_for(head, hints)
+
+
+class Output:
+    """One output of sacct, read stretch by stretch. The bulk reader takes jobs out from between the stretches."""
+
+    def __init__(self, hints: Hints, listed_at: int = 0) -> None:
+        self._hints, self._listing, self._steps = hints, Listing(hints, listed_at), _Steps()
+        # The first lines are held back until they show the layout.
+        self._head: list[str] = []
+        self._head_size = 0
+        self._reader: _Reader | None = None
+
+    def read(self, text: TextIO) -> Iterator[Record]:
+        lines = iter(partial(text.readline, _LONGEST), "")
+        if not self._reader:
+            while self._head_size < _HEAD_CHARACTERS:
+                if not (line := next(lines, "")):
+                    return
+                self._head.append(line)
+                self._head_size += len(line)
+        yield from self._listing.take(self._steps.joined(self._items(lines)))
+
+    def expects(self, layout: Layout, cluster: str) -> bool:
+        """Whether it is settled that the next line has this layout, and that this cluster's jobs are ours."""
+        mine, own = self._listing.mine, self._reader and self._reader.layout
+        is_same = own is not None and (own.names, own.delimiter) == (layout.names, layout.delimiter)
+        return is_same and mine is not None and cluster in ("", mine)
+
+    def pause(self) -> Iterator[Record]:
+        """Finish the present job, since the next line is another's."""
+        items = self._items(iter(()))
+        assert self._reader
+        return self._listing.take(self._steps.joined(chain(items, self._reader.abandon(), [(0, "", None)])))
+
+    def pass_over(self, lines: int, latest: int) -> None:
+        """After a pause: whole jobs that were read elsewhere, and the last of their ends."""
+        assert self._reader
+        self._reader.number += lines
+        self._listing.latest = max(self._listing.latest, latest)
+
+    def close(self) -> Iterator[Record]:
+        yield from self.pause()
+        yield from self._listing.close()
+
+    def _items(self, lines: Iterator[str]) -> Iterator[_Read]:
+        if not self._reader:
+            self._reader = _Reader(first_layout(self._head, self._hints.columns), self._hints.zone)
+            lines = chain(self._head, lines)
+        return self._reader.read(lines)
+
+
+class _Steps:
     """A job is held back until its steps, and the rest of its name, have been read."""
-    job: Run | None = None
-    job_line, job_cluster, peak, is_named = 0, "", None, False
-    for line, cluster, item in chain(items, [(0, "", None)]):
-        if isinstance(item, Step):
-            is_named = True
-            if job and item.job_id == job.job_id:
-                if item.peak_memory_kib and item.peak_memory_kib < 1 << 50:
-                    peak = max(peak or 0, item.peak_memory_kib)
-                # A step reports its CPU time when it ends, which can be after its job.
-                if item.is_running and job.cpu_us:
-                    job = job._replace(cpu_us=None, system_us=None)
-            elif item.has_user:
-                yield line, "", SetAside(line, f"job {item.job_id}: {_NO_STEP}")
-                continue
-            yield line, "", _STEP
-        elif isinstance(item, str):
-            if job and not is_named:
-                job = job._replace(name=f"{job.name or ''}\n{item}"[:_LONGEST_NAME])
-        elif item is _REST_OF_TEXT:
-            yield line, "", _REST_OF_TEXT
-        else:
-            if job:
-                yield job_line, job_cluster, job._replace(peak_memory_kib=peak) if peak else job
-            if isinstance(item, Run):
-                job, job_line, job_cluster, peak, is_named = item, line, cluster, None, False
-            elif item is not None:
-                job = None
-                yield line, cluster, item
+
+    def __init__(self) -> None:
+        self._held: tuple[Run | None, int, str, int | None, bool] = None, 0, "", None, False
+
+    def joined(self, items: Iterator[_Read | tuple[int, str, None]]) -> Iterator[Entry]:
+        """An item of None ends the job."""
+        job, job_line, job_cluster, peak, is_named = self._held
+        for line, cluster, item in items:
+            if isinstance(item, Step):
+                is_named = True
+                if job and item.job_id == job.job_id:
+                    if item.peak_memory_kib and item.peak_memory_kib < 1 << 50:
+                        peak = max(peak or 0, item.peak_memory_kib)
+                    # A step reports its CPU time when it ends, which can be after its job.
+                    if item.is_running and job.cpu_us:
+                        job = job._replace(cpu_us=None, system_us=None)
+                elif item.has_user:
+                    yield line, "", SetAside(line, f"job {item.job_id}: {_NO_STEP}")
+                    continue
+                yield line, "", STEP
+            elif isinstance(item, str):
+                if job and not is_named:
+                    job = job._replace(name=f"{job.name or ''}\n{item}"[:_LONGEST_NAME])
+            elif item is _REST_OF_TEXT:
+                yield line, "", _REST_OF_TEXT
+            else:
+                if job:
+                    yield job_line, job_cluster, job._replace(peak_memory_kib=peak) if peak else job
+                if isinstance(item, Run):
+                    job, job_line, job_cluster, peak, is_named = item, line, cluster, None, False
+                else:
+                    job = None
+                    if item is not None:
+                        yield line, cluster, item
+        self._held = job, job_line, job_cluster, peak, is_named
 
 
 class _Reader:
     def __init__(self, layout: Layout, zone: tzinfo) -> None:
         self._zone = zone
-        self._layout, self._columns = layout, Columns(layout, zone)
+        self.layout, self._columns = layout, Columns(layout, zone)
         # The lines of a record that is not whole yet, with their numbers.
         self._open: list[tuple[int, str]] = []
         self._has_begun = False
+        # Of the last line read.
+        self.number = 0
 
     def read(self, lines: Iterator[str]) -> Iterator[_Read]:
-        delimiter, width, read = self._layout.delimiter, self._layout.width, self._columns.read
-        number = 0
+        delimiter, width, read = self.layout.delimiter, self.layout.width, self._columns.read
         for line in lines:
-            number += 1
+            self.number = number = self.number + 1
             fields = line.rstrip("\r\n").split(delimiter)
             if len(fields) == width and line[-1] == "\n" and line[0] != "#":
                 fields.append("")
@@ -100,33 +157,32 @@ class _Reader:
                     pass
                 else:
                     if self._open:
-                        yield from self._abandon()
+                        yield from self.abandon()
                     self._has_begun = True
                     yield number, cluster, item
                     continue
             if len(line) >= _LONGEST:
                 while line and line[-1] != "\n":
                     line = next(lines, "")
-                yield from self._abandon()
+                yield from self.abandon()
                 yield self._set_aside(number, fields, f"the line is over {_LONGEST >> 20} MiB long")
             else:
                 yield from self._odd(number, line)
-                width, read = self._layout.width, self._columns.read
-        yield from self._abandon()
+                width, read = self.layout.width, self._columns.read
 
     def _odd(self, number: int, line: str) -> Iterator[_Read]:
         """A line that is no plain record."""
-        layout, fields = self._layout, self._split(line)
+        layout, fields = self.layout, self._split(line)
         # Files that were joined repeat the header, and may change it.
         if (header := from_header(line.lstrip("\ufeff"))) and header.delimiter == layout.delimiter and not header.lack:
-            yield from self._abandon()
+            yield from self.abandon()
             if header.names != layout.names:
-                self._layout, self._columns = header, Columns(header, self._zone)
+                self.layout, self._columns = header, Columns(header, self._zone)
         elif line[0] == "#" and not (self._open or layout.starts_with_text):
             if self._is_like_a_record(fields):
                 yield number, "", _COMMENTED_OUT
         elif whole := self._whole(number, line):
-            yield from self._abandon()
+            yield from self.abandon()
             yield from whole
         elif self._open and not (layout.opens(fields) and self._has_moment(fields)):
             self._open.append((number, line))
@@ -134,9 +190,9 @@ class _Reader:
                 self._open = []
                 yield from whole
             elif len(self._open) >= _MOST_LINES or sum(len(text) for _, text in self._open) > _HEAD_CHARACTERS:
-                yield from self._abandon()
+                yield from self.abandon()
         else:
-            yield from self._abandon()
+            yield from self.abandon()
             if layout.may_go_on(fields):
                 self._open = [(number, line)]
             else:
@@ -144,7 +200,7 @@ class _Reader:
 
     def _whole(self, number: int, text: str) -> list[_Read]:
         """Nothing, unless the text has the shape of a record."""
-        layout, fields = self._layout, self._split(text)
+        layout, fields = self.layout, self._split(text)
         try:
             if (fitted := layout.fitted(fields)) is None:
                 return []
@@ -158,15 +214,15 @@ class _Reader:
             found.append((number, "", SetAside(number, "the line seems to hold a second record, which was not read")))
         return found
 
-    def _abandon(self) -> Iterator[_Read]:
+    def abandon(self) -> Iterator[_Read]:
         lines, self._open = self._open, []
         for place, (number, line) in enumerate(lines):
             fields = self._split(line)
-            if not place or self._has_moment(fields) or len(fields) >= self._layout.width:
+            if not place or self._has_moment(fields) or len(fields) >= self.layout.width:
                 yield from self._stray(number, line, is_cut=True)
 
     def _stray(self, number: int, line: str, is_cut: bool = False) -> Iterator[_Read]:
-        layout, fields = self._layout, self._split(line)
+        layout, fields = self.layout, self._split(line)
         is_damaged = is_cut or self._is_like_a_record(fields) or line.startswith("sacct: error")
         is_remark = line.startswith(("#", "sacct: ")) and not is_damaged
         if is_remark or not line.strip(f"\r\n\t {layout.delimiter}"):
@@ -186,8 +242,8 @@ class _Reader:
 
     def _is_like_a_record(self, fields: list[str]) -> bool:
         """Such a line must never pass for a banner or the rest of a name, whatever its values have become."""
-        is_wide = len(fields) > max(2, self._layout.width // 2) and any(fields[1:])
-        return is_wide or self._layout.opens(fields) or self._has_moment(fields)
+        is_wide = len(fields) > max(2, self.layout.width // 2) and any(fields[1:])
+        return is_wide or self.layout.opens(fields) or self._has_moment(fields)
 
     def _flaw(self, number: int, fields: list[str]) -> str:
         try:
@@ -197,10 +253,10 @@ class _Reader:
         return "the line does not fit its columns"
 
     def _set_aside(self, number: int, fields: list[str], cause: str) -> _Read:
-        return number, "", self._columns.set_aside(fields[: self._layout.width], number, cause)
+        return number, "", self._columns.set_aside(fields[: self.layout.width], number, cause)
 
     def _split(self, text: str) -> list[str]:
-        return text.rstrip("\r\n").split(self._layout.delimiter)
+        return text.rstrip("\r\n").split(self.layout.delimiter)
 
     @staticmethod
     def _has_moment(fields: list[str]) -> bool:

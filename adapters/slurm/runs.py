@@ -43,7 +43,7 @@ def run_of(
         raise Unreadable(f"it is {state} and has an end, as under --truncate, whose times are not the job's own")
     key = job_key(raw_id, submit or start or end)
     cores, nodes, gpus, memory_kib = held
-    asked_kib = asked and _total_kib(asked, cores or asked_cores, nodes)
+    asked_kib = asked and total_kib(asked, cores or asked_cores, nodes)
     # Before 22.05, a job that never started was given its end as its start.
     if not start or node_list == NO_NODES or result is _WAITING or (cores == 0 and start == end):
         start = wait_ms = exit_code = cpu_us = hosts = slots = cores = nodes = None
@@ -86,6 +86,6 @@ def run_of(
     return checked_run(run, line)
 
 
-def _total_kib(asked: Request, cores: int | None, nodes: int | None) -> int | None:
+def total_kib(asked: Request, cores: int | None, nodes: int | None) -> int | None:
     times = cores if asked.per == "c" else nodes if asked.per == "n" else 1
     return asked.memory_kib * times if times else None

@@ -25,5 +25,6 @@ FORMATS: tuple[Format, ...] = (
         recognises=summary.recognises,
         read=summary.read,
         whole=whole_lines,
+        bulk=summary.bulk,
     ),
 )

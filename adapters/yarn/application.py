@@ -75,9 +75,7 @@ def _run(fields: Fields, hints: Hints | None) -> Run:
     state, final_status = _text(fields, "state"), _text(fields, "finalStatus")
     if state not in _BY_STATE:
         raise Unreadable(_unexpected(fields, "state", "one of YARN's states"))
-    result = _BY_STATE[state]
-    if state == "FINISHED":
-        result = _BY_FINAL_STATUS.get(final_status or "", result)
+    result = result_of(state, final_status)
 
     # Despite its name, startedTime is the submission, and elapsedTime includes the wait.
     submitted_at = _required(fields, "startedTime")
@@ -115,8 +113,8 @@ def _run(fields: Fields, hints: Hints | None) -> Run:
         wait_ms=launched_at - submitted_at if launched_at else None,
         name=_text(fields, "name"),
         user_name=_text(fields, "user"),
-        account=_account(fields, hints.settings.account_tag if hints else None),
-        queue=_full_name(_text(fields, "queue"), hints.queues if hints else ()),
+        account=account_in(fields, hints.settings.account_tag if hints else None),
+        queue=full_name(_text(fields, "queue"), hints.queues if hints else ()),
         application=_text(fields, "applicationType"),
         native_state=f"{state}/{final_status}" if final_status else state,
         wall_ms=0 if started_at is None else last - started_at,
@@ -127,7 +125,11 @@ def _run(fields: Fields, hints: Hints | None) -> Run:
     )
 
 
-def _account(fields: Fields, start: str | None) -> str | None:
+def result_of(state: str, final_status: str | None) -> Result:
+    return _BY_FINAL_STATUS.get(final_status or "", Result.UNKNOWN) if state == "FINISHED" else _BY_STATE[state]
+
+
+def account_in(fields: Fields, start: str | None) -> str | None:
     if not start:
         return None
     # YARN lists tags in no fixed order, and as a rule in lower case.
@@ -136,7 +138,7 @@ def _account(fields: Fields, start: str | None) -> str | None:
     return next((tag[size:] for tag in tags if tag[size:] and tag[:size].lower() == start.lower()), None)
 
 
-def _full_name(queue: str | None, leaves: tuple[str, ...]) -> str | None:
+def full_name(queue: str | None, leaves: tuple[str, ...]) -> str | None:
     """Capacity gives short names up to 3.3, and two leaves may share one."""
     if queue is None or queue in leaves or queue.partition(".")[0] == "root":
         return queue

@@ -6,12 +6,12 @@ from typing import TextIO
 
 from ...model.limits import RECORD_BYTES
 from ...model.records import Record
-from ..format import Hints
+from ..format import BulkReader, Hints
 from .application import GPU, RESOURCE_SECONDS, Fields, run_of, set_aside
 
-_LOGGER, _FIRST_KEY = "ApplicationSummary", "appId="
+LOGGER, _FIRST_KEY = "ApplicationSummary", "appId="
 # The layout is the site's choice. Ambari's has the file and line after the logger's name.
-_SUMMARY = re.compile(rf"^[^=\n]{{0,300}}?{_LOGGER}\b[^=,\n]{{0,80}}?{_FIRST_KEY}", re.MULTILINE)
+_SUMMARY = re.compile(rf"^[^=\n]{{0,300}}?{LOGGER}\b[^=,\n]{{0,80}}?{_FIRST_KEY}", re.MULTILINE)
 _MAIN_LOG = re.compile(
     r"^STARTUP_MSG: Starting ResourceManager"
     r"|^[\[0-9][^=\n]{0,60}?\b(?:DEBUG|INFO|WARN|ERROR|FATAL)\]? {1,3}(?:\[[^\]\n]{0,100}\] )?"
@@ -35,13 +35,13 @@ _REST_NAMES = {
 # Nothing that is read comes after this, so a line that reaches it may be cut anywhere.
 _BEYOND = "diagnostics"
 # No release ends its lines with one of these.
-_NEVER_LAST = ("memorySeconds", "vcoreSeconds", "resourceSeconds")
+NEVER_LAST = ("memorySeconds", "vcoreSeconds", "resourceSeconds")
 _CUT = "is on a line that is cut off or has no line end; import the log again once it is whole"
 _TOO_LARGE = f"is on a line over the limit of {RECORD_BYTES.value:,} bytes"
 
 
 def recognises(head: str) -> bool:
-    return bool((_LOGGER in head and _SUMMARY.search(head)) or _MAIN_LOG.search(head))
+    return bool((LOGGER in head and _SUMMARY.search(head)) or _MAIN_LOG.search(head))
 
 
 def read(source: TextIO, hints: Hints) -> Iterator[Record]:
@@ -50,7 +50,7 @@ def read(source: TextIO, hints: Hints) -> Iterator[Record]:
         rest = line
         while len(rest) > longest and not rest.endswith("\n"):
             rest = source.readline(longest + 1)
-        if _LOGGER not in line or not _SUMMARY.match(line):
+        if LOGGER not in line or not _SUMMARY.match(line):
             continue
         if len(line.encode(errors="replace")) > longest:
             values, _ = _values(line[line.index(_FIRST_KEY) :])
@@ -62,9 +62,15 @@ def read(source: TextIO, hints: Hints) -> Iterator[Record]:
             yield _record(_FIRST_KEY + text, number, hints)
 
 
+def bulk(head: bytes, hints: Hints) -> BulkReader:
+    from .summary_bulk import Reader  # Arrow is slow to import
+
+    return Reader(hints)
+
+
 def _record(text: str, number: int, hints: Hints) -> Record:
     values, fault = _values(text.rstrip("\r\n"))
-    may_end_here = "finalStatus" in values and next(reversed(values)) not in _NEVER_LAST
+    may_end_here = "finalStatus" in values and next(reversed(values)) not in NEVER_LAST
     if _BEYOND not in values and not (text.endswith("\n") and may_end_here):
         fault = fault or _CUT
     if fault:
@@ -92,15 +98,15 @@ def _without_last(values: dict[str, str]) -> dict[str, str]:
 
 def _fields(values: dict[str, str]) -> Fields:
     fields: dict[str, object] = {
-        ours: _unescaped(values[theirs])
+        ours: unescaped(values[theirs])
         for theirs, ours in _REST_NAMES.items()
         # As a name, N/A is what REST gives too.
         if theirs in values and (values[theirs] != "N/A" or theirs == "name")
     }
-    if gpus := _GPU_SECONDS.search(_unescaped(values.get("resourceSeconds", ""))):
+    if gpus := _GPU_SECONDS.search(unescaped(values.get("resourceSeconds", ""))):
         fields[RESOURCE_SECONDS] = {GPU: gpus[1]}
     return fields
 
 
-def _unescaped(value: str) -> str:
+def unescaped(value: str) -> str:
     return _ESCAPE.sub(lambda found: _LINE_BREAKS.get(found[1], found[1]), value) if "\\" in value else value
