@@ -41,6 +41,8 @@ class Column:
         self.array = array
 
     __add__, __sub__, __rshift__ = _operator("add"), _operator("subtract"), _operator("shift_right")
+    # For numbers that are not negative.
+    __floordiv__ = _operator("divide")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __and__, __or__ = _operator("and_kleene"), _operator("or_kleene")
@@ -158,8 +160,10 @@ class Column:
         return Column(pc.ascii_rtrim(self.array, characters))
 
     def split(self, separator: str, most: int | None = None) -> "Lists":
-        lists = pc.split_pattern(self.array, separator, max_splits=most)
-        return Lists(Column(lists.offsets).integer(), Column(lists.values))
+        return _lists(pc.split_pattern(self.array, separator, max_splits=most))
+
+    def words(self, most: int | None = None) -> "Lists":
+        return _lists(pc.ascii_split_whitespace(self.array, max_splits=most))
 
     def placed(self, rows: "Column", size: int) -> "Column":
         """Each value in its row, and null in the others."""
@@ -212,6 +216,10 @@ class Lists:
         """An empty list is null."""
         edges, is_empty = self.edges.array.cast(pa.int32()), self.sizes().equals(0)
         return Column(pa.ListArray.from_arrays(edges, self.items.array, mask=is_empty.array))
+
+
+def _lists(array: Any) -> Lists:
+    return Lists(Column(array.offsets).integer(), Column(array.values))
 
 
 def integers(values: Sequence[int]) -> Column:

@@ -27,7 +27,7 @@ _FINISHED = {
     "notrun": Result.FAILED,
     "lost": Result.NODE_FAILURE,
 }
-_QUEUED = {"idle", "hold", "userhold", "systemhold", "batchhold", "deferred", "notqueued"}
+QUEUED = {"idle", "hold", "userhold", "systemhold", "batchhold", "deferred", "notqueued"}
 _LEAST_SWEPT = 1_000
 
 
@@ -97,6 +97,9 @@ class Jobs:
         self._jobs = {job_key(job.job_id, job.submitted_at): job for job in jobs}
         self._sweep_at = _LEAST_SWEPT
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._jobs
+
     def remembered(self) -> list[Job]:
         self._jobs = {key: job for key, job in self._jobs.items() if not job.is_forgotten(self.now)}
         self._sweep_at = max(2 * len(self._jobs), _LEAST_SWEPT)
@@ -112,7 +115,9 @@ class Jobs:
 
     def retract(self, event: Event) -> Iterator[Run]:
         """Undo an array's parent whose earlier events did not show what it is."""
-        if job := self._jobs.pop(job_key(event.job_id, event.payload.submitted_at), None):
+        job = self._jobs.pop(job_key(event.job_id, event.payload.submitted_at), None)
+        # Whether a forgotten job is still here depends on when the last sweep was.
+        if job and not job.is_forgotten(self.now):
             job.started_at = 0
             yield _run(job, Result.UNKNOWN, event.at)._replace(ended_at=event.at, jobs=0)
 
@@ -139,7 +144,7 @@ class Jobs:
 
 
 def _advance(job: Job, event: Event) -> Iterator[Run]:
-    is_queued = event.state in _QUEUED and event.name not in ("JOBSTART", "JOBEND")
+    is_queued = event.state in QUEUED and event.name not in ("JOBSTART", "JOBEND")
     if closing := job.closing:
         if not is_queued and _starts_again(job, event):
             yield _record(job, closing._replace(result=Result.REQUEUED))
@@ -205,13 +210,15 @@ def _place_start(job: Job, event: Event) -> None:
 
 def _close(job: Job, event: Event) -> Run:
     exit_code = event.payload.exit_code if event.name == "JOBEND" and job.started_at else None
-    result = _CLOSINGS.get(event.name) or _FINISHED.get(event.state, Result.UNKNOWN)
-    if job.closing and job.closing.result == Result.CANCELLED:
-        result = Result.CANCELLED
-    elif exit_code and result in (Result.COMPLETED, Result.UNKNOWN):
-        result = Result.FAILED
+    is_cancelled = job.closing and job.closing.result == Result.CANCELLED
+    result = Result.CANCELLED if is_cancelled else _CLOSINGS.get(event.name) or result_of(event.state, exit_code)
     end = max(event.end, _second(job.stopped_at))
     return _record(job, _run(job, result, end)._replace(ended_at=end, exit_code=exit_code, cpu_us=_cpu_us(job, event)))
+
+
+def result_of(state: str, exit_code: int | None) -> Result:
+    result = _FINISHED.get(state, Result.UNKNOWN)
+    return Result.FAILED if exit_code and result in (Result.COMPLETED, Result.UNKNOWN) else result
 
 
 def _requeue(job: Job, end: int, cpu_us: int | None) -> Run:

@@ -24,7 +24,8 @@ _BEFORE_COMMAND = {
     "ACCOUNT": 29,
 }
 _AFTER_COMMAND = {"PSUTILIZED": 33, "DPROCS": 35, "DMEM": 36, "TASKMAP": 41, "EXITCODE": 52}
-_KEYS = {*_BEFORE_COMMAND, *_AFTER_COMMAND} - {"TASKS"}
+POSITIONS = _BEFORE_COMMAND | _AFTER_COMMAND
+_KEYS = set(POSITIONS) - {"TASKS"}
 _FIRST, _NETWORK, _COMPARISON, _BYPASSES = 6, 17, 19, 32
 _COMPARISONS = {">=", ">", "==", "=", "<=", "<", "!=", "<>"}
 # Fields 32 to 38. Their shape shows that nothing before them has shifted.
@@ -37,7 +38,8 @@ _NUMBER = re.compile(r"-?[0-9]{1,15}")
 _SECONDS = re.compile(r"([0-9]{1,15})(?:\.([0-9]{0,6})[0-9]*+)?")
 _HOST = re.compile(r"\w[\w.-]{0,254}")
 _ANOTHER_EVENT = re.compile(r":[0-9]{2}:[0-9]{2} ++[0-9]{9,10}(?::[0-9]++)? ++[a-z]++ ")
-_LONGEST_NAME = 500
+LONGEST_NAME = 500
+NO_NAME = ("", "-", "[NONE]", "NONE")
 _CUT = "is cut short, and has no line end"
 
 
@@ -94,8 +96,8 @@ def payload_of(text: str, has_line_end: bool) -> Payload:
         _name(fields.get("UNAME")),
         _name(fields.get("GNAME")),
         _name(fields.get("ACCOUNT")),
-        _name(fields.get("RCLASS", "").lstrip("[").partition("]")[0].partition(":")[0]),
-        _name(fields.get("QOS", "").rpartition(":")[2]),
+        queue_in(fields.get("RCLASS")),
+        qos_in(fields.get("QOS")),
         _name(fields.get("STATE")),
         max(_number(fields, "WCLIMIT"), 0) * 1000 or None,
         requested_cores or None,
@@ -179,10 +181,18 @@ def _number(fields: dict[str, str], key: str) -> int:
     return int(digits)
 
 
+def queue_in(text: str | None) -> str | None:
+    return _name((text or "").lstrip("[").partition("]")[0].partition(":")[0])
+
+
+def qos_in(text: str | None) -> str | None:
+    return _name((text or "").rpartition(":")[2])
+
+
 def _name(value: str | None) -> str | None:
-    if value and len(value) > _LONGEST_NAME:
-        raise Unreadable(f"has a name of over {_LONGEST_NAME} characters")
-    return None if value in ("", "-", "[NONE]", "NONE") else value
+    if value and len(value) > LONGEST_NAME:
+        raise Unreadable(f"has a name of over {LONGEST_NAME} characters")
+    return None if value in NO_NAME else value
 
 
 def _microseconds(seconds: str) -> int | None:

@@ -10,7 +10,7 @@ from ...model import limits
 from ...model.plausibility import checked_run
 from ...model.records import Carry, Record, SetAside, Skipped, job_key
 from ...model.words import Scheduler
-from ..format import Format, Hints, whole_lines
+from ..format import Format, Hints, OrderedReader, whole_lines
 from .event_jobs import STOPS, Event, Job, Jobs
 from .event_payload import Unreadable, legible_time, payload_of
 
@@ -29,25 +29,53 @@ def recognises(head: str) -> bool:
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
-    try:
-        jobs = Jobs(*msgspec.json.decode(hints.carried or "[0,[]]", type=tuple[int, list[Job]]))
-    except msgspec.DecodeError:
-        jobs = Jobs(0, [])
-        yield SetAside(None, "the saved list of open jobs cannot be read, so they count again from their next event")
-    has_banner = False
-    for number, line in enumerate(_lines(text), 1):
-        if head := _HEAD.match(line):
-            yield from _records(jobs, head, line, number)
-        elif line.strip() and (jobs.now or line[0].isdigit()):
-            yield SetAside(
-                number, "the line does not start with a time, an object and an event", None, jobs.now or None
-            )
-        elif line.strip():
-            has_banner = True
-    if has_banner and not jobs.now:
-        yield SetAside(None, "no line is a Moab event")
-    yield from (checked_run(run, None) for run in jobs.unfinished())
-    yield Carry(msgspec.json.encode((jobs.now, jobs.remembered())).decode())
+    log = Log(hints)
+    yield from log.read(text, 1)
+    yield from log.close()
+
+
+def ordered(head: bytes, hints: Hints) -> OrderedReader:
+    from .events_bulk import Reader  # Arrow is slow to import
+
+    return Reader(hints)
+
+
+def object_in(line: str) -> str | None:
+    return head["id"] if (head := _HEAD.match(line)) else None
+
+
+class Log:
+    def __init__(self, hints: Hints) -> None:
+        self._has_banner = False
+        self._untold: list[Record] = []
+        try:
+            self.jobs = Jobs(*msgspec.json.decode(hints.carried or "[0,[]]", type=tuple[int, list[Job]]))
+        except msgspec.DecodeError:
+            self.jobs = Jobs(0, [])
+            cause = "the saved list of open jobs cannot be read, so they count again from their next event"
+            self._untold.append(SetAside(None, cause))
+
+    def read(self, text: TextIO, first_line: int) -> Iterator[Record]:
+        jobs = self.jobs
+        while self._untold:
+            yield self._untold.pop()
+        for number, line in enumerate(_lines(text), first_line):
+            if head := _HEAD.match(line):
+                yield from _records(jobs, head, line, number)
+            elif line.strip() and (jobs.now or line[0].isdigit()):
+                cause = "the line does not start with a time, an object and an event"
+                yield SetAside(number, cause, None, jobs.now or None)
+            elif line.strip():
+                self._has_banner = True
+
+    def close(self) -> Iterator[Record]:
+        jobs = self.jobs
+        yield from self._untold
+        if self._has_banner and not jobs.now:
+            yield SetAside(None, "no line is a Moab event")
+        yield from (checked_run(run, None) for run in jobs.unfinished())
+        remembered = sorted(jobs.remembered(), key=lambda job: (job.submitted_at, job.job_id))
+        yield Carry(msgspec.json.encode((jobs.now, remembered)).decode())
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -103,4 +131,5 @@ FORMAT = Format(
     recognises,
     read,
     whole=whole_lines,
+    ordered=ordered,
 )
