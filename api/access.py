@@ -7,7 +7,6 @@ from ..model.access import ANONYMOUS, LOCAL, Caller, Role, Token
 from ..model.errors import Code, Problem
 from ..service.service import Service
 from ..store.tokens import PREFIX
-from .oidc import Issuer
 from .throttle import Throttle
 
 # The key in a request's scope for the name of its token.
@@ -17,7 +16,11 @@ CALLER = "corehours.caller"
 class Gate:
     def __init__(self, service: Service) -> None:
         self._service, settings = service, service.settings
-        self._issuer = Issuer(settings) if settings.oidc_issuer else None
+        self._issuer = None
+        if settings.oidc_issuer:
+            from .oidc import Issuer  # slow to import
+
+            self._issuer = Issuer(settings)
         self._anonymous = settings.anonymous == "read"
         self._requests = Throttle(settings.max_requests_per_minute, "requests", "max_requests_per_minute")
         self._queries = Throttle(settings.max_queries_per_minute, "uncached questions", "max_queries_per_minute")

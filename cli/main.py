@@ -1,5 +1,6 @@
 """The `corehours` command."""
 
+import gc
 import json
 import sys
 from typing import Any
@@ -43,6 +44,8 @@ def main() -> None:
     Every command works whether or not a server is running on the data folder. If one is, its settings hold.
     """
     start_logging()
+    # At the usual 700, collecting takes a fifth of the start, and of a load that makes many records.
+    gc.set_threshold(50_000)
 
 
 @main.command(epilog="\b\nExample:\n  corehours query '{ clusters { rows { name } } }'")

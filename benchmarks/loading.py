@@ -1,0 +1,71 @@
+"""The time, memory and disk that imports take."""
+
+import csv
+import json
+import shutil
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import psycopg
+import workload
+from harness import Done, Row, Store, ratio, timed
+
+
+def log_of(folder: Path, format_name: str, jobs: int) -> Path:
+    if not (path := folder / f"{jobs}.{format_name}").exists():
+        workload.write(format_name, draft := folder / "draft", jobs)
+        draft.replace(path)
+    return path
+
+
+def load(store: Store, log: Path, cluster: str = "big") -> Done:
+    done = store.run("import", "--cluster", cluster, "--create", "--output", "json", log)
+    receipt = json.loads(done.output)
+    # PBS logs no run for a job that never started.
+    if receipt["setAside"] or receipt["new"] + receipt["unchanged"] < 0.97 * store.jobs:
+        raise SystemExit(f"The import did not load the jobs: {receipt}")
+    return done
+
+
+def load_anew(store: Store, log: Path) -> Done:
+    shutil.rmtree(store.folder, ignore_errors=True)
+    return load(store, log)
+
+
+def _split(log: Path) -> None:
+    with log.open(newline="") as file:
+        deque(csv.reader(file, delimiter=" "), 0)
+
+
+def lsf(folder: Path, small: Store, large: Store) -> Iterator[Row]:
+    seconds = []
+    for store in (small, large):
+        log = log_of(folder, "lsf-acct", store.jobs)
+        baseline, done = timed(lambda log=log: _split(log)), load_anew(store, log)
+        seconds.append(done.seconds)
+        yield ratio(f"Import of `lsb.acct`, {store.size} jobs / a `csv.reader` pass", done.seconds, baseline, 1.35)
+        yield Row(f"Its peak memory, {store.size}", "MB", done.peak_bytes / 1e6, 1000)
+        on_disk = sum(file.stat().st_size for file in store.folder.iterdir())
+        yield Row(f"Disk, {store.size}", "MB a million jobs", on_disk / store.jobs, 60)
+    yield ratio("Import of ten times the jobs", seconds[1], seconds[0], 12)
+    yield ratio(f"The {large.size} file again / the first time", load(large, log).seconds, seconds[1], 0.1)
+
+
+def other_logs(folder: Path, small: Store) -> Iterator[Row]:
+    store, rates = Store(folder / "other", small.jobs), []
+    for name in workload.WRITERS:
+        log = log_of(folder, name, store.jobs)
+        rates.append(log.stat().st_size / 1e6 / load_anew(store, log).seconds)
+        if len(rates) > 1:
+            measured = f"{rates[-1]:.1f} / {rates[0]:.1f} MB/s"
+            yield Row(f"Import of `{name}` / of `lsb.acct`", measured, rates[-1] / rates[0], least=0.5)
+
+
+def postgres(folder: Path, *stores: Store) -> Iterator[Row]:
+    for store in stores:
+        yield Row(f"Import, {store.size}", "s", load_anew(store, log_of(folder, "lsf-acct", store.jobs)).seconds)
+        with psycopg.connect(store.database_url, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")  # as autovacuum soon would, in the middle of the questions
+            [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+        yield Row(f"Disk, {store.size}", "MB a million jobs", size / store.jobs)
