@@ -186,11 +186,13 @@ def no_job_records(cluster: str) -> Answer:
 
 def set_aside(reading: Reading, clusters: list[str], since: int | None, until: int | None) -> Iterator[Answer]:
     values = Values()
+    chosen = f"""findings WHERE {values.any_of("cluster", clusters)} AND {findings.MENDABLE}
+        AND until > {since or 0} AND since < {LATEST if until is None else until}"""
+    # Usually there is none, and planning the full query takes longer than most reports.
+    if not reading.session.rows(f"SELECT 1 FROM {chosen} LIMIT 1", values):
+        return
     for (cluster,) in reading.session.rows(
-        f"""SELECT DISTINCT cluster FROM findings WHERE {values.any_of("cluster", clusters)}
-        AND until > {since or 0} AND since < {LATEST if until is None else until}
-        AND {findings.MENDABLE} AND {findings.OPEN} ORDER BY cluster""",
-        values,
+        f"SELECT DISTINCT cluster FROM {chosen} AND {findings.OPEN} ORDER BY 1", values
     ):
         reading.depends_on([cluster])
         message = f"Records of {cluster} in this span could not be read and are not counted. `findings` names them."

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from ..model import clock
 from ..model.stretches import Stretch, Stretches, clipped, common, merged, without
-from ..store import figures
+from ..model.words import Interval
+from ..store import figures, rollup
 from ..store.engine import Values
 from ..store.pieces import LACKS, NAMES, SPREAD, Grid, lacks, run_pieces, share
 from .origins import NOON, WHOLE_JOBS
@@ -52,11 +53,13 @@ def facts(
     days, ragged = _split(_within(segments, logs), reading, by_host or shape.single_runs)
     parts: list[str] = []
     mine = values.any_of("cluster", sorted({source.cluster for source in logs}))
-    if days:
-        grid = Grid(days, values)
-        parts.append(_rolled_up(mine, grid))
+    months, other_days = _whole_months(days, reading) if set(names) <= set(rollup.MONTHLY_NAMES) else ([], days)
+    for table, periods in (("monthly", months), ("daily", other_days)):
+        if periods:
+            parts.append(rollup.within(f"(SELECT * FROM {table} WHERE {mine})", Grid(periods, values)))
+    if days and any(source.unfinished for source in logs):
         unfinished = f"(SELECT * FROM runs WHERE {mine} AND ended_at IS NULL)"
-        parts.append(run_pieces(reading.session, unfinished, grid, names, shape.amounts))
+        parts.append(run_pieces(reading.session, unfinished, Grid(days, values), names, shape.amounts))
     if ragged:
         # The bound on the end repeats the grid's own, in a form that an index or a block's range can use.
         later = f"(ended_at IS NULL OR ended_at >= {ragged[0][0]} OR submitted_at >= {ragged[0][0]})"
@@ -69,7 +72,8 @@ def facts(
     if not parts:
         return None
 
-    starts = sorted({since for since, _ in (*days, *ragged, *(part for _, own in reported for part in own))})
+    cuts = (*days, *months, *other_days, *ragged, *(part for _, own in reported for part in own))
+    starts = sorted({since for since, _ in cuts})
     union = " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts)
     shift = values.table("cluster text, scheduler text, origin text, since bigint, until bigint, sized boolean", shifts)
     return f"""SELECT piece.*, scheduler, sized, bucket FROM ({union}) AS piece
@@ -100,6 +104,17 @@ def _split(segments: list[Stretch], reading: Reading, runs_only: bool) -> tuple[
     return days, ragged
 
 
+def _whole_months(days: list[Stretch], reading: Reading) -> tuple[list[Stretch], list[Stretch]]:
+    """The whole reporting months in each stretch of days, and the rest."""
+    months: list[Stretch] = []
+    for since, until in (part for part in days if part[1] - part[0] > 27 * clock.DAY):
+        touched = clock.buckets(
+            *clock.whole_buckets(since, until, Interval.MONTH, reading.zone), Interval.MONTH, reading.zone
+        )
+        months += merged(month for month in touched if since <= month[0] and month[1] <= until)
+    return months, [rest for part in days for rest in without([part], clipped(months, *part))]
+
+
 def _numbered(starts: list[int], buckets: Sequence[Stretch]) -> list[tuple[int, int]]:
     index, rows = 0, list[tuple[int, int]]()
     for start in starts:
@@ -107,12 +122,6 @@ def _numbered(starts: list[int], buckets: Sequence[Stretch]) -> list[tuple[int, 
             index += 1
         rows.append((start, index))
     return rows
-
-
-def _rolled_up(mine: str, grid: Grid) -> str:
-    return f"""SELECT daily.*, segment FROM daily JOIN {grid.table} AS grid
-        ON grid.cell = {grid.cell("day")} AND day >= lo AND day < hi
-        WHERE {mine} AND day >= {grid.since} AND day < {grid.until}"""
 
 
 def slots_of(source: Source, span: Stretch, values: Values) -> tuple[str, str]:

@@ -113,7 +113,7 @@ def _named(job_id: str, values: Values) -> str:
         return f"job_id = {values.bind(job_id)}"
     # A range, which an index can serve: the backslash follows the bracket.
     first, last = values.bind(job_id + "["), values.bind(job_id + "\\")
-    return f"(job_id = {values.bind(job_id)} OR (job_id >= {first} AND job_id < {last}))"
+    return f"job_id >= {(own := values.bind(job_id))} AND job_id < {last} AND (job_id = {own} OR job_id >= {first})"
 
 
 def _once(reading: Reading, cluster: str, held: Holdings, values: Values) -> str:

@@ -37,6 +37,8 @@ class Source:
     views: Mapping[str, int] | None = None
     only_view: str | None = None
     uneven: bool = False
+    # For a log: whether it has runs that count and have not ended.
+    unfinished: bool = False
 
 
 def span_of(bounds: Bounds, stored: list[Stretch], interval: Interval | None) -> Stretch | None:
@@ -158,7 +160,7 @@ class Plan:
             if unknown := tuple(d for d in sorted(required) if not self._log_knows(cluster, origin, d)):
                 self.reading.depends_on([cluster])
                 return Source(cluster, origin, [], [], answers, unknown)
-            return Source(cluster, origin, answers, answers, [])
+            return Source(cluster, origin, answers, answers, [], unfinished=held.logs[origin].unfinished)
 
         figures = held.reported[origin]
         known = common(answers, figures.covered)

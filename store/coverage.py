@@ -30,6 +30,7 @@ class Log:
     touched: Stretches
     # Each day on which runs ended, and how many did.
     ends: dict[Stretch, int]
+    unfinished: bool = False
 
     @cached_property
     def ended(self) -> Stretches:
@@ -60,6 +61,7 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
     mine = values.any_of("cluster", list(clusters))
     touched: dict[tuple[str, str], Stretches] = defaultdict(list)
     ended: dict[tuple[str, str], dict[Stretch, int]] = defaultdict(dict)
+    unfinished: set[tuple[str, str]] = set()
     for cluster, origin, since, until, ends in session.rows(
         f"""SELECT cluster, origin, day, day_end, ends FROM log_days WHERE {mine}
         UNION ALL
@@ -70,10 +72,12 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
         values,
     ):
         touched[cluster, origin].append(clock.whole_days(since, until + 1, zone) if ends is None else (since, until))
-        if ends:
+        if ends is None:
+            unfinished.add((cluster, origin))
+        elif ends:
             ended[cluster, origin][since, until] = ends
     return {
-        (cluster, Origin(origin)): Log(merged(days), ended[cluster, origin])
+        (cluster, Origin(origin)): Log(merged(days), ended[cluster, origin], (cluster, origin) in unfinished)
         for (cluster, origin), days in touched.items()
     }
 

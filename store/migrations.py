@@ -18,6 +18,16 @@ _RUN = f"""
     cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}, provisional boolean NOT NULL,
     live text"""
 
+_ROLLED_UP = f"""
+    cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL,
+    user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT}, application {_TEXT},
+    forwarded_to {_TEXT},
+    core_ms bigint, gpu_ms bigint, node_ms bigint, wall_ms bigint, memory_mib_ms bigint, cpu_us bigint,
+    rated_cpu_us bigint, rated_core_ms bigint,
+    submitted bigint, started bigint, ended bigint, never_started bigint, runs_ended bigint,
+    wait_ms bigint, waits bigint, longest_wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint,
+    lacking integer NOT NULL"""
+
 _REPORTED = """
     core_ms bigint, cpu_us bigint, memory_mib_ms bigint, submitted bigint, started bigint, ended bigint,
     wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint, slots bigint, gpu_ms bigint, system_us bigint"""
@@ -31,15 +41,8 @@ _FORMAT_1 = (
     # No key: on DuckDB it would make loads several times slower. The one writer keeps runs unique.
     f"CREATE TABLE runs ({_RUN})",
     f"CREATE TABLE run_copies ({_RUN})",
-    f"""CREATE TABLE daily (
-        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL,
-        user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT}, application {_TEXT},
-        result {_TEXT}, job_size {_TEXT}, forwarded_to {_TEXT},
-        core_ms bigint, gpu_ms bigint, node_ms bigint, wall_ms bigint, memory_mib_ms bigint, cpu_us bigint,
-        rated_cpu_us bigint, rated_core_ms bigint,
-        submitted bigint, started bigint, ended bigint, never_started bigint, runs_ended bigint,
-        wait_ms bigint, waits bigint, longest_wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint,
-        lacking integer NOT NULL)""",
+    f"CREATE TABLE daily ({_ROLLED_UP}, result {_TEXT}, job_size {_TEXT})",
+    f"CREATE TABLE monthly ({_ROLLED_UP})",
     f"""CREATE TABLE log_days (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL, day_end bigint NOT NULL,
         ends bigint NOT NULL)""",
@@ -83,6 +86,7 @@ _INDEXES_1 = (
     "CREATE INDEX runs_by_job ON runs (job_id)",
     "CREATE INDEX run_copies_by_key ON run_copies (cluster, key)",
     "CREATE INDEX daily_by_day ON daily (cluster, day)",
+    "CREATE INDEX monthly_by_day ON monthly (cluster, day)",
     "CREATE INDEX figures_by_slot ON figures (cluster, starts_at)",
     "CREATE INDEX slots_by_start ON slots (cluster, starts_at)",
     "CREATE INDEX snapshots_by_time ON snapshots (cluster, topic, source, since)",
@@ -100,7 +104,7 @@ LOADED = (
     *("runs", "run_copies", "figures", "findings", "fetched", "snapshots"),
     *("polls", "gauges", "sizes", "sources", "source_states"),
 )
-DERIVED = ("daily", "log_days", "slots", "cluster_gauges")
+DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 
 # For each format: the statements for both engines, and those for PostgreSQL alone.
 STEPS = ((_FORMAT_1, _INDEXES_1),)

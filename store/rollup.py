@@ -1,65 +1,70 @@
-"""The daily roll-up of ended runs, kept in the transaction that changes them.
+"""The roll-ups of ended runs, by day and by month, kept in the transaction that changes them.
 
-Runs that have not ended stay out of it: they are few, and change with every poll.
+Runs that have not ended stay out of them: they are few, and change with every poll.
 """
 
 from collections.abc import Collection, Iterator
 from zoneinfo import ZoneInfo
 
 from ..model import clock
-from ..model.stretches import Stretch, Stretches
+from ..model.stretches import Stretch, Stretches, merged
 from ..model.words import Interval
 from .engine import Session, Values, differences
 from .pieces import AMOUNTS, NAMES, Grid, combined, run_pieces
 
-# So many share few rows with those before, and finding those few would cost more than it saves.
+# Without the two names that vary from job to job, a month is a few rows for each user. Its `day` is its first.
+MONTHLY_NAMES = tuple(name for name in NAMES if name not in ("result", "job_size"))
+_KEYS = {"daily": ", ".join(NAMES), "monthly": ", ".join(MONTHLY_NAMES)}
+_COLUMNS = {table: f"cluster, origin, day, {keys}, {', '.join(AMOUNTS)}" for table, keys in _KEYS.items()}
+# So many share few daily rows with those before, and finding those few would cost more than it saves.
 _MANY_RUNS = 20_000
-_KEYS = ", ".join(NAMES)
-_COLUMNS = f"cluster, origin, day, {_KEYS}, {', '.join(AMOUNTS)}"
 
 
 def add(session: Session, cluster: str, runs: str, count: int, days: Stretches, zone: ZoneInfo) -> None:
-    """Add runs that the roll-up does not hold yet. They lie within `days`."""
-    values, split = Values(cluster=cluster), _each_day(days, zone)
-    fresh = _summed(_pieces(session, runs, split, values))
+    """Add runs that the roll-ups do not hold yet. They lie within `days`."""
+    values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
+    session.run(f"CREATE TEMP TABLE fresh AS {_summed('daily', _pieces(session, runs, split, values))}", values)
     if count >= _MANY_RUNS:
-        session.run(f"INSERT INTO daily ({_COLUMNS}) {fresh} ORDER BY day", values)
+        _insert(session, "daily", "SELECT * FROM fresh", values)
     else:
-        _merge(session, fresh, days, values)
+        _merge(session, "daily", "SELECT * FROM fresh", split, values)
+    _merge(session, "monthly", _by_month("fresh", months, values), months, values)
+    session.run("DROP TABLE fresh")
     _note_days(session, cluster, split)
 
 
-def _merge(session: Session, fresh: str, days: Stretches, values: Values) -> None:
-    session.run(f"CREATE TEMP TABLE fresh AS {fresh}", values)
-    # Rows of the same day and user are summed again, or frequent small loads would grow it as large as the runs.
-    touched = f"""cluster = $cluster AND day >= {days[0][0]} AND day < {days[-1][1]} AND EXISTS (
-        SELECT 1 FROM fresh WHERE fresh.day = daily.day
-            AND coalesce(fresh.user_name, '') = coalesce(daily.user_name, ''))"""
-    session.run(f"CREATE TEMP TABLE earlier AS SELECT {_COLUMNS} FROM daily WHERE {touched}", values)
-    session.run(f"DELETE FROM daily WHERE {touched}", values)
-    both = f"SELECT {_COLUMNS} FROM fresh UNION ALL SELECT {_COLUMNS} FROM earlier"
-    session.run(f"INSERT INTO daily ({_COLUMNS}) {_summed(both)} ORDER BY day")
-    session.run("DROP TABLE fresh")
-    session.run("DROP TABLE earlier")
+def _merge(session: Session, table: str, fresh: str, periods: list[Stretch], values: Values) -> None:
+    """Rows of the same day and user are summed again, or frequent small loads would grow it as large as the runs."""
+    columns = _COLUMNS[table]
+    touched = f"""cluster = $cluster AND day >= {periods[0][0]} AND day < {periods[-1][1]} AND EXISTS (
+        SELECT 1 FROM ({fresh}) AS arrived WHERE arrived.day = {table}.day
+            AND coalesce(arrived.user_name, '') = coalesce({table}.user_name, ''))"""
+    both = f"SELECT {columns} FROM ({fresh}) AS arrived UNION ALL SELECT {columns} FROM {table} WHERE {touched}"
+    session.run(f"CREATE TEMP TABLE summed AS {_summed(table, both)}", values)
+    session.run(f"DELETE FROM {table} WHERE {touched}", values)
+    _insert(session, table, "SELECT * FROM summed", values)
+    session.run("DROP TABLE summed")
 
 
 def redo(session: Session, cluster: str, days: Stretches, zone: ZoneInfo, users: Collection[str] | None = None) -> None:
     """Work some days out again from the runs. Subtracting would lose maxima, and the difference of 0 and unknown."""
-    values = Values(cluster=cluster)
-    split = _each_day(days, zone)
+    values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
     whose = "cluster = $cluster"
     if users is not None:
         whose += " AND " + values.any_of("coalesce(user_name, '')", list(users))
-    starts = values.bind([since for since, _ in split])
-    session.run(f"DELETE FROM daily WHERE {whose} AND day = ANY({starts}::bigint[])", values)
-    pieces = _pieces(session, _runs_from(whose, days[0][0]), split, values)
-    session.run(f"INSERT INTO daily ({_COLUMNS}) {_summed(pieces)} ORDER BY day", values)
+    for table, periods, rows in (
+        ("daily", split, _pieces(session, _runs_from(whose, days[0][0]), split, values)),
+        ("monthly", months, _by_month(f"(SELECT * FROM daily WHERE {whose})", months, values)),
+    ):
+        starts = values.bind([since for since, _ in periods])
+        session.run(f"DELETE FROM {table} WHERE {whose} AND day = ANY({starts}::bigint[])", values)
+        _insert(session, table, _summed(table, rows), values)
     _note_days(session, cluster, split)
 
 
 def rebuild(session: Session, zone: ZoneInfo) -> None:
-    session.run("DELETE FROM daily")
-    session.run("DELETE FROM log_days")
+    for table in (*_KEYS, "log_days"):
+        session.run(f"DELETE FROM {table}")
     for cluster, month in _months(session, zone):
         redo(session, cluster, [month], zone)
 
@@ -69,11 +74,17 @@ def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
     for cluster, (since, until) in _months(session, zone):
         values = Values(cluster=cluster)
         mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
-        days = _each_day([(since, until)], zone)
-        right = _summed(_pieces(session, _runs_from("cluster = $cluster", since), days, values))
+        days = _each(Interval.DAY, [(since, until)], zone)
+        right = _summed("daily", _pieces(session, _runs_from("cluster = $cluster", since), days, values))
         ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"
         pairs = (
-            (right, _summed(f"SELECT * FROM daily WHERE {mine}")),
+            (right, _summed("daily", f"SELECT * FROM daily WHERE {mine}")),
+            (
+                _summed(
+                    "monthly", _by_month("(SELECT * FROM daily WHERE cluster = $cluster)", [(since, until)], values)
+                ),
+                _summed("monthly", f"SELECT * FROM monthly WHERE {mine}"),
+            ),
             (ends, f"SELECT origin, day, ends FROM log_days WHERE {mine}"),
         )
         wrong = {day for pair in pairs for (day,) in session.rows(differences("day", *pair), values)}
@@ -87,10 +98,11 @@ def _months(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, Stretch]]:
             SELECT cluster, least(submitted_at, started_at, ended_at) AS first_at,
                 greatest(submitted_at, ended_at) AS last_at FROM runs WHERE ended_at IS NOT NULL
             UNION ALL SELECT cluster, day, day FROM daily
+            UNION ALL SELECT cluster, day, day FROM monthly
             UNION ALL SELECT cluster, day, day FROM log_days
         ) AS known GROUP BY cluster ORDER BY cluster"""
     ):
-        for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
+        for month in _each(Interval.MONTH, [(first, last + 1)], zone):
             yield cluster, month
 
 
@@ -98,8 +110,21 @@ def _runs_from(whose: str, since: int) -> str:
     return f"(SELECT * FROM runs WHERE {whose} AND (ended_at >= {since} OR submitted_at >= {since}))"
 
 
-def _each_day(days: Stretches, zone: ZoneInfo) -> list[Stretch]:
-    return [day for since, until in days for day in clock.buckets(since, until, Interval.DAY, zone)]
+def _each(interval: Interval, stretches: Stretches, zone: ZoneInfo) -> list[Stretch]:
+    """The whole days or months that these touch."""
+    whole = merged(clock.whole_buckets(since, until, interval, zone) for since, until in stretches)
+    return [period for since, until in whole for period in clock.buckets(since, until, interval, zone)]
+
+
+def _by_month(days: str, months: list[Stretch], values: Values) -> str:
+    return f"""SELECT cluster, origin, segment AS day, {_KEYS["monthly"]}, {", ".join(AMOUNTS)}
+        FROM ({within(days, Grid(months, values))}) AS dated"""
+
+
+def within(rows: str, grid: Grid) -> str:
+    """A roll-up's rows, each with the segment that holds its day."""
+    return f"""SELECT rolled.*, segment FROM {rows} AS rolled JOIN {grid.table} AS grid
+        ON grid.cell = {grid.cell("day")} AND day >= lo AND day < hi WHERE day >= {grid.since} AND day < {grid.until}"""
 
 
 def _pieces(session: Session, runs: str, days: list[Stretch], values: Values) -> str:
@@ -108,21 +133,24 @@ def _pieces(session: Session, runs: str, days: list[Stretch], values: Values) ->
     return f"SELECT *, segment AS day FROM ({pieces}) AS piece"
 
 
-def _summed(pieces: str) -> str:
+def _summed(table: str, rows: str) -> str:
+    keys = f"cluster, origin, day, {_KEYS[table]}"
     sums = ", ".join(f"{combined(amount)}::bigint AS {amount}" for amount in AMOUNTS)
-    return (
-        f"SELECT cluster, origin, day, {_KEYS}, {sums} FROM ({pieces}) AS part GROUP BY cluster, origin, day, {_KEYS}"
-    )
+    return f"SELECT {keys}, {sums} FROM ({rows}) AS part GROUP BY {keys}"
+
+
+def _insert(session: Session, table: str, summed: str, values: Values) -> None:
+    session.run(f"INSERT INTO {table} ({_COLUMNS[table]}) {summed} ORDER BY day", values)
 
 
 def _note_days(session: Session, cluster: str, days: list[Stretch]) -> None:
     values = Values(cluster=cluster)
     table = values.table("day bigint, day_end bigint", days)
-    within = f"cluster = $cluster AND day >= {days[0][0]} AND day < {days[-1][1]}"
-    session.run(f"DELETE FROM log_days WHERE {within} AND day IN (SELECT day FROM {table} AS days)", values)
+    mine = f"cluster = $cluster AND day >= {days[0][0]} AND day < {days[-1][1]}"
+    session.run(f"DELETE FROM log_days WHERE {mine} AND day IN (SELECT day FROM {table} AS days)", values)
     session.run(
         f"""INSERT INTO log_days
         SELECT cluster, origin, day, day_end, sum(runs_ended) FROM daily JOIN {table} AS days USING (day)
-        WHERE {within} GROUP BY cluster, origin, day, day_end""",
+        WHERE {mine} GROUP BY cluster, origin, day, day_end""",
         values,
     )

@@ -72,7 +72,10 @@ def test_a_line_with_no_end_in_sight_is_set_aside_alone(embedded, monkeypatch):
     monkeypatch.setattr(bulk, "_LONGEST_PIECE", 9 << 20)
     receipt = embedded.imported(LOG + b"x" * (40 << 20) + b"\n" + acct(job()) + b"no record\n")
     assert receipt["new"] == 301
-    assert [warning["message"].split(":")[0] for warning in receipt["warnings"]] == ["upload, line 301", "upload, line 303"]
+    assert [warning["message"].split(":")[0] for warning in receipt["warnings"]] == [
+        "upload, line 301",
+        "upload, line 303",
+    ]
 
 
 def by_digest(site, content, **options):
