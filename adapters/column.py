@@ -48,8 +48,10 @@ class Column:
     __and__, __or__ = _operator("and_kleene"), _operator("or_kleene")
     equals, differs = _operator("equal"), _operator("not_equal")
     at_least, at_most = _operator("max_element_wise"), _operator("min_element_wise")
-    # Where it is null, the other value.
-    otherwise = _operator("coalesce")
+
+    def otherwise(self, other: Operand) -> "Column":
+        """Where it is null, the other value."""
+        return Column(pc.coalesce(self.array, _raw(other))) if self.array.null_count else self
 
     def __mul__(self, factor: int) -> "Column":
         return Column(pc.multiply(self.array, _raw(factor)))
@@ -81,7 +83,7 @@ class Column:
         return Column(self.array.filter(wanted.array))
 
     def where(self, condition: "Column", otherwise: Operand = None) -> "Column":
-        return choice(condition, self, otherwise)
+        return self if condition.count() == len(self) else choice(condition, self, otherwise)
 
     def positive(self) -> "Column":
         return self.where(self > 0)
@@ -257,9 +259,8 @@ def mapped(function: Callable[..., Sequence[Any]], types: Sequence[Any], *column
     """Call a plain function once for each distinct row of arguments. It gives one value of each type."""
     codes = columns[0].codes()
     for column in columns[1:]:
-        if column.array.null_count == len(column):
-            continue
-        codes = (codes * len(codes) + column.codes()).codes()
+        if column.array.null_count < len(column):
+            codes = (codes * len(codes) + column.codes()).codes()
     firsts = Column(pc.index_in(pc.unique(codes.array), codes.array))
     answers = list(map(function, *(column[firsts].values() for column in columns)))
     return [Column(pa.array([answer[place] for answer in answers], kind))[codes] for place, kind in enumerate(types)]

@@ -16,9 +16,11 @@ class Pairs:
         if key not in self._keys:
             return repeated(None, TEXT, self._size)
         words = self._codes.equals(self._keys[key]).places()
-        return self._halves.items[self._halves.edges[words.placed(self._rows[words], self._size) + 1] - 1]
+        ends = self._halves.edges[words + 1].placed(self._rows[words], self._size)
+        return self._halves.items[ends - 1]
 
     def has_no_key_twice(self) -> Column:
         codes = (self._rows * len(self._keys) + self._codes).codes()
+        # Codes are given in order, so one that is no higher than all before it has been seen.
         is_repeat = codes[1:] <= codes.highest()[:-1]
         return ~counting(self._size).among(self._rows[1:].only(is_repeat))

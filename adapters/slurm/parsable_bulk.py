@@ -111,8 +111,9 @@ def _steps(fits: Column, cells: Callable[[Column, str], Column]) -> tuple[Column
     """Which lines are jobs, which are finished steps of the job above, and those steps' peak memory."""
     lines = counting(len(fits))
     ids = cells(lines.where(fits), IDS[0]).split(".")
-    job_ids, is_job = ids[0], ids.sizes().equals(1)
-    is_step = job_ids.equals(job_ids[lines.where(~ids.sizes().equals(2), 0).highest()]) & ids.sizes().equals(2)
+    job_ids, is_job, has_point = ids[0], ids.sizes().equals(1), ids.sizes().equals(2)
+    above = lines.where(~has_point, 0).highest()
+    is_step = has_point & job_ids.equals(job_ids[above])
     steps = lines.where(is_step)
     sizes = cells(steps, "maxrss")
     peaks = sizes.where(sizes.ends_with("K")).part(0, -1).number()

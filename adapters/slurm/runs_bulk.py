@@ -30,7 +30,8 @@ SHAPES = {
     )
     for name in names.split()
 }
-_MOST_CORES = 1 << 30
+# A short list can name many hosts, so wider jobs would make a table of any size.
+_MOST_HOSTS = 256
 
 
 def runs(cells: Cells, is_sound: Column, peaks: Column, zone: tzinfo) -> tuple[Any, Column]:
@@ -52,7 +53,7 @@ def runs(cells: Cells, is_sound: Column, peaks: Column, zone: tzinfo) -> tuple[A
     has_started = ~(~start.known() | node_list.equals(NO_NODES) | cores.equals(0) & start.equals(end)).otherwise(False)
     start, wall_ms, cores = start.where(has_started), wall_ms.where(has_started, 0), cores.where(has_started)
     is_sound &= (submit <= start).otherwise(True)  # else it may have been resized
-    hosts, slots_through, listed = _placements(node_list.where(has_started), cores)
+    is_narrow, hosts, slots_through, listed = _placements(node_list.where(has_started), cores)
     nodes = nodes.positive().otherwise(listed).where(has_started)
 
     total, user, system = map(cells, CPU)
@@ -60,7 +61,7 @@ def runs(cells: Cells, is_sound: Column, peaks: Column, zone: tzinfo) -> tuple[A
     cpu_ms = total_ms.otherwise(_duration_ms(user.where(~total_ms.known())) + system_ms).where(has_started).positive()
     name, user, group, account, queue, qos = (cells(name).filled() for name in NAMES)
     return run_table(
-        is_sound,
+        is_sound & is_narrow,
         origin=Origin.SLURM_SACCT,
         key=job_keys(cells(IDS[1]), moments[0].otherwise(moments[1]).otherwise(moments[2])),
         attempt=0,
@@ -127,14 +128,14 @@ def _duration_ms(text: Column) -> Column:
     return (seconds * 1000).otherwise(brief_seconds * 1000 + brief.part(6).integer())
 
 
-def _placements(node_list: Column, cores: Column) -> tuple[Column, Column, Column]:
-    """`hosts`, `slots_through` and how many they are. Most jobs have one host, which needs no expanding."""
+def _placements(node_list: Column, cores: Column) -> tuple[Column, Column, Column, Column]:
+    """Where they were read; `hosts`, `slots_through` and their count. Most jobs have one host, and no list."""
     is_one = (node_list.matches(r"[\w.-]+") & (node_list.size() < 200) & (cores > 0)).otherwise(False)
-    lists = node_list.where(~is_one & (cores < _MOST_CORES).otherwise(True))
-    types = [pa.list_(TEXT), pa.list_(INTEGER), INTEGER]
-    hosts, slots_through, count = mapped(_placement, types, lists, cores.where(lists.known()))
+    lists, types = node_list.where(~is_one), [pa.list_(TEXT), pa.list_(INTEGER), INTEGER]
+    is_read, hosts, slots_through, count = tried(_placement, Unreadable, types, lists, cores.where(~is_one))
     edges = counting(len(cores) + 1)
     return (
+        is_read,
         choice(is_one, Lists(edges, node_list).column(), hosts),
         choice(is_one, Lists(edges, cores).column(), slots_through),
         choice(is_one, 1, count),
@@ -143,6 +144,8 @@ def _placements(node_list: Column, cores: Column) -> tuple[Column, Column, Colum
 
 def _placement(node_list: str | None, cores: int | None) -> tuple[object, ...]:
     hosts, slots_through = placement(node_list or "", cores)
+    if hosts and len(hosts) > _MOST_HOSTS:
+        raise Unreadable
     return hosts, slots_through, len(hosts) if hosts else None
 
 

@@ -51,7 +51,9 @@ class Reader:
 
     def _table(self, piece: Piece, lines: Column, keys: list[str]) -> tuple[Any, Column]:
         content = bytes_of(piece.lines)
-        fields = Fields(piece.lines, content, _value_starts(content) | marks("\n", content))
+        # A field runs up to an equals sign that is not escaped, and so ends with the next key.
+        is_last = marks("=", content) & ~marks("\\", content).delayed() | marks("\n", content)
+        fields = Fields(piece.lines, content, is_last)
 
         def value(key: str) -> Column:
             if key not in keys:
@@ -71,10 +73,6 @@ def _usual_keys(lines: Column, summaries: Column) -> list[str] | None:
         if is_plain and _NEEDED.issubset(read) and keys[-1] not in summary.NEVER_LAST:
             return [*keys] if _READ.isdisjoint(keys[len(read) :]) else None
     return None
-
-
-def _value_starts(content: Column) -> Column:
-    return marks("=", content) & ~marks("\\", content).delayed()
 
 
 def _is_short(prefix: Column) -> Column:

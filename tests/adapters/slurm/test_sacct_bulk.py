@@ -32,7 +32,7 @@ COLUMNS = {
     "State": ["COMPLETED", "CANCELLED by 5", "RUNNING", "PENDING", "REVOKED", "REQUEUED", "new", ""],
     "ExitCode": ["0:0", "3:9", "", "9" * 19, "9" * 12],
     "NNodes": ["1", "0", "", "2K", "x"],
-    "NCPUS": ["4", "0", "", "1.5K", "9" * 19, "9" * 12],
+    "NCPUS": ["4", "0", "", "1.5K", "9" * 19, "9" * 12, str(1 << 30)],
     "ReqCPUS": ["4", "0", "", "x"],
     "ReqMem": ["4G", "", "0n", "100Mc", "62.50Gn", "2147486648Mn", "999999P", "9" * 20 + "P"],
     "AllocTRES": ["cpu=4,mem=1001K,node=1", "", "cpu=8,gres/gpu=2,mem=0,node=2", "mem=900000T", "x"],
@@ -95,6 +95,10 @@ def test_ordinary_jobs_are_in_the_table_once_the_cluster_is_known(read_alike, ol
     output = header() + job * 4 + line(NEVER_STARTED) + job
     runs = read_alike(SACCT, output.replace(old, new), cluster="big")
     assert [run.peak_memory_kib for run in runs] == [1536, 1536, None]
+
+
+def test_a_very_wide_job_is_not_in_the_table(read_alike):
+    assert read_alike(SACCT, header() + line({"NCPUS": "9000", "NodeList": "n[1-9000]"}) * 9, cluster="big") == []
 
 
 def test_a_later_header_holds_in_later_pieces(read_alike):
