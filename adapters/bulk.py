@@ -13,8 +13,8 @@ from ..model.records import Record
 from .format import Format, Hints, whole_lines
 from .text import Text
 
-PIECE_BYTES = 4 << 20
-_THREADS, _PIECES_AHEAD = 2, 4
+PIECE_BYTES = 8 << 20
+_THREADS, _PIECES_AHEAD = 2, 3
 # Past this, what has no end in sight is no record, and is cut at a line.
 _LONGEST_PIECE = 64 << 20
 

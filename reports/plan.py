@@ -37,8 +37,8 @@ class Source:
     views: Mapping[str, int] | None = None
     only_view: str | None = None
     uneven: bool = False
-    # For a log: whether it has runs that count and have not ended.
-    unfinished: bool = False
+    # For a log: whether it may have runs that count and have not ended.
+    unfinished: bool = True
 
 
 def span_of(bounds: Bounds, stored: list[Stretch], interval: Interval | None) -> Stretch | None:

@@ -116,13 +116,17 @@ def same(name, got, expected):
     return got == pytest.approx(float(expected), rel=1e-3 if name == "cpuEfficiency" else 1e-12, abs=2e-5)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_usage_of_runs_equals_the_naive_model(site, seed):
+@pytest.mark.parametrize(("seed", "fortnights"), [*((seed, 1) for seed in range(6)), (6, 8), (7, 8)])
+def test_usage_of_runs_equals_the_naive_model(site, seed, fortnights):
+    """Over several fortnights there are whole months, which have a roll-up of their own."""
     random = Random(seed)
     start, reporting = STARTS[seed % len(STARTS)], ZONES[(seed + 1) % len(ZONES)]
     if seed % 2:
         site.restart(timezone=reporting)
-    runs = [(random.choice(NAMES["cluster"]), random_run(random, start, number)) for number in range(1, 70)]
+    runs = [
+        (random.choice(NAMES["cluster"]), random_run(random, start + number % fortnights * 14 * DAY, number))
+        for number in range(1, 70 if fortnights == 1 else 200)
+    ]
     load_in_any_order(random, site, [(cluster, copy) for cluster, run in runs for copy in copies(random, run)])
     site.restart(timezone=reporting)
 
@@ -131,6 +135,8 @@ def test_usage_of_runs_equals_the_naive_model(site, seed):
         zone = ZoneInfo(random.choice([reporting, reporting, *ZONES[:4]]))
         interval = random.choice([None, "hour", "day", "day", "week", "month", "quarter", "year"])
         since, until = random_span(random, start, zone, interval)
+        if fortnights > 1 and interval not in ("hour", "day"):
+            until += (fortnights - 1) * 14 * DAY
         group_by = random.sample([*NAMES, "jobSize"], random.randint(0, 3))
         only, excluded = (
             {name: random.sample(NAMES[name], random.randint(1, 2)) for name in random.sample(list(NAMES), count)}
