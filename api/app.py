@@ -17,7 +17,7 @@ from ..model import limits
 from ..model.errors import Problem
 from ..service.collection import Collector
 from ..service.service import Service
-from . import collections, imports, openapi, problems, rest, tokens, upkeep
+from . import collections, imports, openapi, pages, problems, rest, tokens, upkeep
 from .access import Gate, service_of
 from .bodies import json_response
 from .catalog import catalog
@@ -31,10 +31,14 @@ _READABLE_HEADERS = [rest.WARNINGS_HEADER, rest.NEXT_HEADER, "ETag", "Cache-Stat
 
 
 async def _index(request: Request) -> Response:
-    paths = ["/graphql", *(report.path for report in REPORTS), "/v1/catalog", "/openapi.json"]
+    if pages.from_browser(request):
+        return await pages.file(request, "index.html")
+    paths = ["/graphql", *(report.path for report in REPORTS), "/v1/catalog", "/openapi.json", "/docs"]
     links = [request.scope["root_path"] + path for path in paths]
     synthetic = service_of(request).synthetic
-    return json_response({"name": "corehours", "version": __version__, "synthetic": synthetic, "routes": links})
+    response = json_response({"name": "corehours", "version": __version__, "synthetic": synthetic, "routes": links})
+    response.headers["vary"] = "Accept"
+    return response
 
 
 async def _catalog(request: Request) -> Response:
@@ -72,6 +76,7 @@ ROUTES = [
     Route("/readyz", _readiness),
     Route("/metrics", metrics),
     Route("/", _index),
+    *pages.ROUTES,
 ]
 
 

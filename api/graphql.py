@@ -11,6 +11,7 @@ from ..model.errors import Code, Problem
 from ..reports.reading import Reading
 from ..schema.context import Context
 from ..schema.query import execute
+from . import pages
 from .access import caller_of, service_of
 from .answering import Reply, answer
 from .bodies import decoded, small_body
@@ -23,6 +24,8 @@ class GraphQLRequest(msgspec.Struct, rename="camel"):
 
 
 async def graphql(request: Request) -> Response:
+    if request.method != "POST" and pages.from_browser(request) and "query" not in request.query_params:
+        return pages.graphiql()
     caller = await caller_of(request, Role.READER, "read")
     body = await small_body(request) if request.method == "POST" else None
 

@@ -12,6 +12,7 @@ from ..model.errors import Code, Problem
 from . import reports
 from .client import checked, connected
 from .collect import collect
+from .first_steps import completion, init
 from .imports import import_files
 from .serve import serve, start_logging
 from .tables import printable
@@ -67,5 +68,7 @@ def query(document: str, variables: str | None) -> None:
         sys.exit(1)
 
 
-for _command in (serve, import_files, collect, token, check, backup, restore, forget, *reports.commands()):
+for _command in (init, completion, serve, import_files, collect, token, check, backup, restore, forget):
+    main.add_command(_command)
+for _command in reports.commands():
     main.add_command(_command)

@@ -6,7 +6,7 @@ They come from the checked-in OpenAPI document, which loads a hundred times fast
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -49,10 +49,28 @@ _COLUMNS = {
     "parameters": ["cluster", "name", "value", "condition", "default"],
     "reconciliation": ["start", "spread", "figures"],
 }
+_PERIODS = (
+    *("today", "yesterday", "last-7d", "last-30d", "last-12m"),
+    *(f"{which}-{length}" for which in ("this", "last") for length in ("month", "quarter", "year")),
+)
 _EXAMPLES = {
-    "usage": "corehours usage --period last-month --group-by cluster,user --top 10",
-    "jobs": "corehours jobs --user user01 --order-by coreHours --first 20",
-    "statement": "corehours statement --period last-month --group-by unit --unit-depth 2 --output csv",
+    "usage": "--period last-month --group-by cluster,user --top 10",
+    "jobs": "--user user01 --order-by coreHours --first 20",
+    "statement": "--period last-quarter --group-by unit --unit-depth 2 --output csv",
+    "budgets": "--name physics",
+    "clusters": "--output json",
+    "saturation": "--cluster demo-yarn --period last-30d",
+    "queues": "--cluster demo-yarn",
+    "queue-history": "--cluster demo-yarn --queue root.adhoc --period last-7d --interval day",
+    "daily-statistics": "--period last-month --group-by queue --summarize",
+    "parameters": "--search sleep",
+    "parameter-changes": "--period last-12m",
+    "shared-resources": "--cluster demo-lsf",
+    "resource-pools": "--cluster demo-lsf",
+    "profiles": "--cluster demo-moab --type account --period last-month --interval week",
+    "scheduler-statistics": "--cluster demo-moab",
+    "reconciliation": "--cluster demo-moab --period last-30d",
+    "findings": "--period last-30d",
 }
 
 
@@ -71,7 +89,7 @@ def commands() -> Iterator[click.Command]:
                 callback=partial(_run, path, parameters),
                 params=[*(_option(key, entry) for key, entry in parameters.items()), output],
                 help=operation["summary"],
-                epilog=f"\b\nExample:\n  {_EXAMPLES[name]}" if name in _EXAMPLES else None,
+                epilog=f"\b\nExample:\n  corehours {name} {_EXAMPLES[name]}",
             )
 
 
@@ -88,9 +106,20 @@ def _option(key: str, entry: _Json) -> click.Option:
         return click.Option([flag, key], is_flag=True, help=about)
     # Each may repeat here, so that the service refuses a second value that would silently replace the first.
     flags = [flag, *(["--" + entry["name"]] if "." in entry["name"] else [])]
+    completed = partial(_completions, choices or (_PERIODS if key == "period" else ()))
     return click.Option(
-        [*flags, key], multiple=True, required=entry.get("required", False), help=about, metavar="VALUE"
+        [*flags, key],
+        multiple=True,
+        required=entry.get("required", False),
+        help=about,
+        metavar="VALUE",
+        shell_complete=completed,
     )
+
+
+def _completions(choices: Sequence[str], _context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    before, comma, last = typed.rpartition(",")
+    return [before + comma + choice for choice in choices if choice.startswith(last)]
 
 
 def _run(path: str, parameters: dict[str, _Json], output: str, **options: tuple[str, ...] | bool) -> None:

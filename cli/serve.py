@@ -15,7 +15,6 @@ import click
 from ..model import clock
 from ..model.access import OWNER
 from ..model.errors import Code, Problem
-from ..model.settings import Capacity, ClusterSettings, Settings
 from . import configuration
 from .folder import Address, Folder
 
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from ..service.service import Service
 
 
-@click.command()
+@click.command(epilog="\b\nExamples:\n  corehours serve --demo\n  corehours serve --host 0.0.0.0 --tls-cert site.pem")
 @click.option("--host", help="The address to listen on. Default: 127.0.0.1.")
 @click.option("--port", type=click.IntRange(0, 65535), help="The port to listen on. Default: 8642.")
 @click.option("--workers", type=click.IntRange(1, 256), help="Processes to run. Several need PostgreSQL. Default: 1.")
@@ -47,8 +46,10 @@ def serve(demo: bool, **flags: object) -> None:
     settings = configuration.load(**flags)
     with ExitStack() as stack:
         if demo:
-            settings = _demo_settings(settings)
+            from ..demo import books
+
             path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="corehours-demo-")))
+            settings = books.settings(settings, path)
         else:
             path = configuration.data_folder(settings)
         if settings.workers > 1 and not settings.database_url:
@@ -108,25 +109,14 @@ def start_logging() -> None:
     logging.getLogger("corehours").setLevel(logging.INFO)
 
 
-def _demo_settings(real: Settings) -> Settings:
-    """Only how it is reached comes from the real settings, so no real store or cache is touched."""
-    from ..demo.site import CLUSTERS
-
-    clusters = {
-        name: ClusterSettings(scheduler=cluster.scheduler, capacity=(Capacity(cores=cluster.cores),), poll="off")
-        for name, cluster in CLUSTERS.items()
-    }
-    served = ("host", "port", "root_path", "tls_cert", "tls_key", "cors_origins", "request_log")
-    return Settings(**{name: getattr(real, name) for name in served}, anonymous="read", clusters=clusters)
-
-
 def _load_demo(service: "Service") -> None:
     from ..demo.site import files
     from ..service.imports import Options, import_file
 
-    click.echo("Making up three months of a site, and loading them ...", err=True)
-    for cluster, name, content in files(clock.now()):
-        import_file(service, OWNER, cluster, Options(file=name), iter([content]))
+    click.echo("Making up a site's history since the start of last quarter, and loading it ...", err=True)
+    for file in files(clock.now()):
+        options = Options(file=file.name, at=str(file.at // 1000))
+        import_file(service, OWNER, file.cluster, options, iter([file.content]))
 
 
 def _welcome(service: "Service", url: str) -> None:
@@ -134,7 +124,8 @@ def _welcome(service: "Service", url: str) -> None:
 
     question = f"'{url}/v1/usage?groupBy=cluster'"
     if service.synthetic:
-        click.echo(f"The corehours demo is at {url}. Its data is synthetic, and is removed when it stops. Try:")
+        click.echo(f"The corehours demo is at {url}. Its data is synthetic, and is removed when it stops.")
+        click.echo("Open that address in a browser, or try:")
         click.echo(f"  curl {question}")
         click.echo(f"  COREHOURS_URL={url} corehours usage --period last-30d --group-by cluster,user --top 10")
     elif service.settings.anonymous == "read":
@@ -144,7 +135,7 @@ def _welcome(service: "Service", url: str) -> None:
             secret = tokens.create_first(session)
         click.echo(f"corehours is at {url}.")
         if secret:
-            click.echo('This reader\'s token, named "first-start", is shown only once. Try:')
+            click.echo('This reader\'s token, named "first-start", is shown only once. It opens the page too. Try:')
             click.echo(f"  curl -H 'Authorization: Bearer {secret}' {question}")
         else:
             click.echo("Requests need a token. Make one with `corehours token create --name NAME`.")

@@ -31,7 +31,7 @@ def create(name: str, role: str, expires: str | None, **limits: tuple[str, ...])
         click.echo(checked(client.post("/v1/tokens", json=asked)).json()["token"])
 
 
-@token.command("list")
+@token.command("list", epilog="\b\nExample:\n  corehours token list")
 def listing() -> None:
     """List the tokens, without their secrets."""
     with connected() as client:
@@ -39,7 +39,7 @@ def listing() -> None:
     print_table(["name", "role", "clusters", "users", "accounts", "units", "createdAt", "expiresAt"], rows)
 
 
-@token.command()
+@token.command(epilog="\b\nExample:\n  corehours token revoke physics-portal")
 @click.argument("name")
 def revoke(name: str) -> None:
     """Stop a token from working."""

@@ -9,7 +9,12 @@ from .clusters import Cluster
 from .scheduling import Attempt, attempts
 from .workload import DAY, HOUR, jobs, unfinished_jobs
 
-_ORIGINS = {Scheduler.MOAB: Origin.MOAB_EVENTS, Scheduler.LSF: Origin.LSF_ACCT, Scheduler.YARN: Origin.YARN_APPS}
+_ORIGINS = {
+    Scheduler.MOAB: Origin.MOAB_EVENTS,
+    Scheduler.LSF: Origin.LSF_ACCT,
+    Scheduler.SLURM: Origin.SLURM_SACCT,
+    Scheduler.YARN: Origin.YARN_APPS,
+}
 # A shell reports a signal as 128 plus its number.
 _EXIT_CODES = {Result.COMPLETED: 0, Result.FAILED: 1, Result.CANCELLED: 130, Result.TIMEOUT: 140}
 _KILLED = 137

@@ -1,4 +1,4 @@
-"""The demo's three clusters: their hardware, and the work that they are given."""
+"""The demo's clusters: their hardware, and the work that they are given."""
 
 from typing import NamedTuple
 
@@ -16,8 +16,12 @@ class Cluster(NamedTuple):
     def cores(self) -> int:
         return self.nodes * self.cores_per_node
 
+    @property
+    def memory_gib(self) -> int:
+        return 8 * self.cores
 
-_BATCH_MISHAPS = {Result.FAILED: 0.07, Result.CANCELLED: 0.03, Result.OUT_OF_MEMORY: 0.015, Result.REQUEUED: 0.003}
+
+_MISHAPS = {Result.FAILED: 0.07, Result.CANCELLED: 0.03, Result.OUT_OF_MEMORY: 0.015}
 
 # A profile has a slot for every credential and hour, so this cluster has few users, queues and QoS levels.
 _MOAB = Workload(
@@ -29,7 +33,7 @@ _MOAB = Workload(
         Kind("relax", "cp2k", "long", 1, (12, 24), 420, 48, qos="normal"),
     ),
     jobs_per_weekday=62,
-    mishaps=_BATCH_MISHAPS,
+    mishaps=_MISHAPS,
 )
 
 _LSF = Workload(
@@ -45,7 +49,18 @@ _LSF = Workload(
         Kind("bootstrap", "r", "short", 10, (1, 8), 20, 1, cpu_efficiency=0.8),
     ),
     jobs_per_weekday=315,
-    mishaps=_BATCH_MISHAPS,
+    mishaps=_MISHAPS | {Result.REQUEUED: 0.003},
+)
+
+_SLURM = Workload(
+    users=USERS[4:28],
+    kinds=(
+        Kind("finetune", "pytorch", "gpu", 3, (8, 16), 160, 24, 6144, 0.4, cores_per_gpu=8, qos="normal"),
+        Kind("sweep", "python", "cpu", 6, (2, 4, 8), 45, 4, qos="normal"),
+        Kind("mesh", "fenics", "cpu", 2, (32, 64), 110, 12, qos="high"),
+    ),
+    jobs_per_weekday=56,
+    mishaps=_MISHAPS,
 )
 
 _YARN = Workload(
@@ -64,5 +79,6 @@ _YARN = Workload(
 CLUSTERS = {
     "demo-moab": Cluster(Scheduler.MOAB, nodes=20, cores_per_node=12, workload=_MOAB),
     "demo-lsf": Cluster(Scheduler.LSF, nodes=16, cores_per_node=32, workload=_LSF),
+    "demo-slurm": Cluster(Scheduler.SLURM, nodes=5, cores_per_node=32, workload=_SLURM),
     "demo-yarn": Cluster(Scheduler.YARN, nodes=7, cores_per_node=16, workload=_YARN),
 }

@@ -11,7 +11,7 @@ from support.everything import PRICES, fill, questions, timeless
 from support.records import job
 from support.site import Site, client
 
-OPEN = {"/", "/v1/catalog", "/openapi.json", "/healthz", "/readyz", "/metrics"}
+OPEN = {"/", "/v1/catalog", "/openapi.json", "/healthz", "/readyz", "/metrics", "/docs", "/page/{name:path}"}
 LIMITS = {
     "clusters": ["lsf", "moab"],
     "users": ["own-user"],
@@ -91,7 +91,7 @@ def test_every_other_route_is_open_and_names_nothing_or_is_closed_to_readers(emb
     with client(embedded.url) as stranger:
         for route in ROUTES:
             for method in route.methods - {"HEAD"}:
-                path = route.path.replace("{name}", "c1")
+                path = route.path.replace("{name}", "c1").replace("{name:path}", "main.js")
                 response = stranger.request(method, path)
                 assert response.status_code == (200 if route.path in OPEN else 401), (method, path)
                 assert "hidden" not in response.text

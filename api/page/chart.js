@@ -1,0 +1,73 @@
+import { el } from "./dom.js";
+import { isDuration, isShare, local, shown } from "./format.js";
+
+// These stay apart in light and dark, and for most people with colour blindness.
+export const COLOURS = ["#3b7dd8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8f6fd6", "#b8b02a"];
+export const GREY = "#8b949e";
+
+/** Plotly reads markup in any label. */
+export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+const CONFIG = {
+  responsive: true,
+  displaylogo: false,
+  showSendToCloud: false,
+  modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
+};
+
+// Plotly needs the element's size, and holds on to it until it is purged.
+customElements.define("corehours-chart", class extends HTMLElement {
+  connectedCallback() { this.draw(); }
+  disconnectedCallback() { Plotly.purge(this.firstChild); }
+});
+
+export function chart(about, traces, { xaxis, yaxis, ...layout } = {}, onclick = null) {
+  const plot = el("div"), element = el("corehours-chart", { role: "figure", "aria-label": about }, plot);
+  element.draw = () => {
+    const style = getComputedStyle(document.body), line = style.getPropertyValue("--line");
+    const axis = { automargin: true, gridcolor: line, zerolinecolor: line, linecolor: line };
+    Plotly.newPlot(plot, traces, {
+      height: 320,
+      margin: { l: 10, r: 10, t: 24, b: 10 },
+      font: { family: style.fontFamily, color: style.color, size: 12 },
+      paper_bgcolor: "transparent",
+      plot_bgcolor: "transparent",
+      modebar: { bgcolor: "transparent", color: GREY, activecolor: style.color },
+      colorway: COLOURS,
+      hovermode: "closest",
+      hoverlabel: { namelength: -1 },
+      legend: { orientation: "h", traceorder: "normal", y: -0.16, yanchor: "top" },
+      xaxis: { ...axis, showgrid: false, ...xaxis },
+      yaxis: { ...axis, ...yaxis },
+      ...layout,
+    }, CONFIG);
+    if (onclick) plot.on("plotly_click", ({ points: [point] }) => onclick(point));
+  };
+  return element;
+}
+
+/**
+ * Series are { name, rows, field, colour }, all of one unit. Only what adds up may be stacked.
+ * `onclick` gets the row.
+ */
+export function overTime(title, series, { stacked = false, onclick = null, range = undefined } = {}) {
+  const unit = series[0]?.field ?? "";
+  const traces = series.map(({ name, rows, field, colour }) => ({
+    name: plain(name),
+    x: rows.map((row) => local(row.start)),
+    y: rows.map((row) => (row[field] !== null && isDuration(field) ? row[field] / 60 : row[field])),
+    hovertext: rows.map((row) => `${plain(name)}<br>${shown("start", row.start)}: ${shown(field, row[field])}`),
+    hoverinfo: "text",
+    marker: { color: colour, size: 5 },
+    ...(stacked ? { type: "bar" } : { type: "scatter", mode: "lines+markers", line: { color: colour, width: 1.5 } }),
+  }));
+  const yaxis = {
+    title: { text: plain(title) + (isDuration(unit) ? " (minutes)" : "") },
+    rangemode: "tozero",
+    tickformat: isShare(unit) ? "~%" : undefined,
+    range,
+  };
+  const layout = { barmode: "stack", showlegend: series.length > 1, xaxis: { type: "date" }, yaxis };
+  const clicked = onclick && ((point) => onclick(series[point.curveNumber].rows[point.pointNumber]));
+  return chart(`${title} over time`, traces, layout, clicked);
+}

@@ -1,0 +1,57 @@
+// Each control changes the address, and the view is then drawn anew.
+
+import { go, href, state } from "./address.js";
+import { el } from "./dom.js";
+import { catalog, label } from "./vocabulary.js";
+
+const field = (name, title, control) => el("div", {}, el("label", { for: name }, title), control);
+
+/** Options are values, or [value, title]. `also` holds what else a change resets. */
+export function choice(name, title, options, value, also = {}) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, label(option)]));
+  // An address may hold more than the menu offers, such as the period FY2026.
+  if (!pairs.some(([each]) => each === value)) pairs.push([value, value]);
+  const onchange = (event) => go(href({ ...also, [name]: event.target.value }));
+  return field(name, title, el("select", { id: name, onchange }, pairs.map(([each, text]) =>
+    el("option", { value: each, selected: each === value }, text))));
+}
+
+export function input(name, title, attributes = {}) {
+  const commit = ({ target }) => {
+    if (target.value.trim() !== (state().get(name) ?? "")) go(href({ [name]: target.value.trim() }));
+  };
+  // A date reports a change at every digit of its year.
+  const events = attributes.type === "date"
+    ? { onblur: commit, onkeydown: (event) => event.key === "Enter" && commit(event) }
+    : { onchange: commit };
+  return field(name, title, el("input", { id: name, value: state().get(name), ...events, ...attributes }));
+}
+
+export const clusterChoice = (clusters, value, all = false) =>
+  choice("cluster", "Cluster", [...(all ? [["", "All"]] : []), ...clusters.map(({ name }) => [name, name])], value);
+
+export const dimensions = () => catalog.dimensions.map(({ name }) => name);
+export const filterable = () => dimensions().filter((name) => name !== "jobSize");
+
+/** The address's filters as `where`, and the controls that add and remove them. */
+export function filters() {
+  const active = filterable().map((name) => [name, state().getAll(name)]).filter(([, values]) => values.length);
+  const kind = el("select", { id: "filter-kind", "aria-label": "Filter by" }, filterable().map((name) =>
+    el("option", { value: name, selected: name === "user" }, label(name))));
+  const text = el("input", { id: "filter", placeholder: "exact name", size: 11 });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const value = text.value.trim();
+    if (value) go(href({ [kind.value]: [...new Set([...state().getAll(kind.value), value])] }));
+  };
+  const chips = active.flatMap(([name, values]) => values.map((value) => el("a", {
+    class: "chip",
+    href: href({ [name]: values.filter((each) => each !== value) }),
+    "aria-label": `Remove the filter ${name} ${value}`,
+  }, `${label(name)}: ${value} ×`)));
+  const form = el("form", { onsubmit }, kind, text, el("button", {}, "Add"));
+  const control = [field("filter", "Filter", form), chips.length > 0 && el("div", { class: "chips" }, chips)];
+  return { where: Object.fromEntries(active), control };
+}
+
+export const controls = (...each) => el("div", { class: "controls" }, each);

@@ -1,0 +1,39 @@
+// Figures as a person reads them. A field's name tells its unit.
+
+export const isShare = (name) => /efficiency|accuracy|utilization|share|spread/i.test(name);
+export const isDuration = (name) => /seconds/i.test(name);
+export const isDecimal = (name) => ["quantity", "rate", "amount"].includes(name);
+const isMoment = (name) => /^(start|end|at|since|until)$|At$/.test(name);
+
+const places = (digits) => ({ minimumFractionDigits: digits, maximumFractionDigits: digits });
+const COUNT = /^(jobs|total|active|running|waitingJobs$|waitingJobs\w*Max)|^(cores|nodes|gpus)$/;
+
+/** Null is unknown, and never looks like 0. */
+export function shown(name, value) {
+  if (value === null || value === undefined) return "–";
+  if (Array.isArray(value)) return value.join(", ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (isMoment(name)) return local(value).replace(/ 00:00$/, "");
+  if (isDecimal(name)) return decimal(value);
+  if (typeof value === "string") return value;
+  if (isShare(name)) return `${(100 * value).toLocaleString("en", places(1))} %`;
+  if (isDuration(name)) return duration(value);
+  if (name === "cost") return value.toLocaleString("en", places(2));
+  const whole = Number.isInteger(value) && (COUNT.test(name) || !/hours|Mean/i.test(name));
+  // Rounding must not turn a little into nothing.
+  if (value && Math.abs(value) < 0.05) return value.toLocaleString("en", { maximumSignificantDigits: 1 });
+  return value.toLocaleString("en", places(whole ? 0 : 1));
+}
+
+/** The clock of the report's zone, whatever the browser's. */
+export const local = (moment) => moment.slice(0, 16).replace("T", " ");
+
+/** Money is grouped as text, since a float would round it. */
+export const decimal = (text) => text.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en"));
+
+function duration(exact) {
+  const seconds = Math.round(exact), minutes = Math.round(exact / 60);
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  return `${Math.floor(minutes / 60).toLocaleString("en")} h ${minutes % 60} min`;
+}

@@ -1,0 +1,83 @@
+// Whether the figures can be trusted.
+
+import { state } from "../address.js";
+import { COLOURS, chart, overTime, plain } from "../chart.js";
+import { clusterChoice, controls } from "../controls.js";
+import { el, note } from "../dom.js";
+import { local, shown } from "../format.js";
+import { WARNINGS, panel, rows } from "../panel.js";
+import { span } from "../span.js";
+import { figures, table } from "../table.js";
+
+const POLLED = ["lastCollectedAt", "lastError"];
+const FINDING = ["at", "cluster", "code", "message"];
+const CLUSTERS = {
+  report: "clusters",
+  select: [rows("name scheduler timezone cores coverage { origin since until }", POLLED, `sources { name ${POLLED.join(" ")} }`), WARNINGS],
+};
+
+const origins = ({ coverage }) => new Set(coverage.map(({ origin }) => origin)).size;
+
+export function health(clusters) {
+  const chosen = state().get("cluster"), time = span(clusters.filter(({ name }) => !chosen || name === chosen));
+  // Moab's five profiles can be compared even without a log.
+  const compared = chosen ? [chosen] : clusters.filter((each) => origins(each) > 1 || each.scheduler === "MOAB").map(({ name }) => name);
+  const findings = {
+    report: "findings",
+    args: { cluster: chosen, during: time.during, first: 100, after: state().get("after") },
+    select: [rows(FINDING), "next", WARNINGS],
+    paged: true,
+  };
+  return [
+    controls(clusterChoice(clusters, chosen ?? "", true), time.control),
+    panel("What is stored, and how fresh it is", CLUSTERS, (answer, about) =>
+      stored(answer.rows.filter(({ name }) => !chosen || name === chosen), about)),
+    compared.map((cluster) => panel(`Do the sources of ${cluster} agree?`, {
+      report: "reconciliation",
+      args: { cluster, during: time.during },
+      select: [rows("start spread figures { origin credentialType coreHours }"), WARNINGS],
+    }, agreement)),
+    panel("Findings", findings, (answer, about) => table(FINDING, answer.rows, about, "Nothing was found wrong in this period.")),
+  ];
+}
+
+function stored(clusters, about) {
+  const stretches = clusters.flatMap(({ name, coverage }) => coverage.map((each) => ({ ...each, name })));
+  const latest = ({ coverage }) => coverage.map(({ until }) => until).sort((a, b) => Date.parse(b) - Date.parse(a))[0];
+  const sources = clusters.flatMap(({ name, sources: own }) => own.map((each) => ({ ...each, cluster: name })));
+  const lanes = stretches.map(({ name, origin }) => plain(`${name} ${origin}`));
+  return [
+    table(["name", "scheduler", "cores", "timezone", { name: "until", title: "Data until" }, ...POLLED],
+      clusters.map((each) => ({ ...each, until: latest(each) })), about),
+    stretches.length > 0 && chart("The times that each source covers", [{
+      type: "bar",
+      orientation: "h",
+      y: lanes,
+      base: stretches.map(({ since }) => local(since)),
+      x: stretches.map(({ since, until }) => Date.parse(until) - Date.parse(since)),
+      hovertext: stretches.map(({ since, until }) => `${local(since)} to ${local(until)}`),
+      hoverinfo: "text",
+      marker: { color: COLOURS[2] },
+    }], { height: 80 + 28 * new Set(lanes).size, xaxis: { type: "date", showgrid: true }, yaxis: { type: "category", autorange: "reversed" } }),
+    sources.length > 0 && [el("h3", {}, "Polled sources"), table(["cluster", "name", ...POLLED], sources)],
+  ];
+}
+
+function agreement({ rows: days }) {
+  const compared = days.filter(({ spread }) => spread !== null);
+  if (!compared.length) return note("No day of this period has two sources to compare.");
+  const source = ({ origin, credentialType }) => [origin, credentialType].filter(Boolean).join(" ");
+  const names = [...new Set(days.flatMap((day) => day.figures.map(source)))];
+  const hours = (day, name) => day.figures.find((each) => source(each) === name)?.coreHours ?? null;
+  const series = names.map((name) => ({ name, field: "coreHours", rows: days.map((day) => ({ start: day.start, coreHours: hours(day, name) })) }));
+  const worst = compared.toSorted((a, b) => b.spread - a.spread).slice(0, 5).filter(({ spread }) => spread >= 0.001);
+  return [
+    figures(
+      ["Days compared", shown("count", compared.length)],
+      ["Days that agree within 1 %", shown("count", compared.filter(({ spread }) => spread <= 0.01).length)],
+      ["Largest spread", shown("spread", Math.max(...compared.map(({ spread }) => spread)))]),
+    overTime("Core-hours", series),
+    worst.length > 0 && [el("h3", {}, "The days that differ most, in core-hours"),
+      table(["start", "spread", ...names.map((name) => ({ name: "figure", title: name, cell: (day) => shown("coreHours", hours(day, name)) }))], worst)],
+  ];
+}
