@@ -16,14 +16,15 @@ _FACULTIES = {
     "engineering": "Engineering",
     "socsci": "Social Sciences",
 }
+_PHYSICS = "Natural Sciences/Physics"
 _RATES = (
     Rate(core_hour=Decimal("0.02"), gpu_hour=Decimal("0.90")),
     Rate(cluster="demo-yarn", core_hour=Decimal("0.015")),
 )
 _BUDGETS = (
-    Budget(name="physics", period="this-quarter", where=Where(account="physics"), core_hours=Decimal(320_000)),
-    Budget(name="life sciences", period="this-quarter", where=Where(unit="Life Sciences"), cost=Decimal(12_000)),
-    Budget(name="GPUs", period="this-month", gpu_hours=Decimal(5_000)),
+    Budget(name="physics", period="this-quarter", where=Where(unit=_PHYSICS), core_hours=Decimal(150_000)),
+    Budget(name="life sciences", period="this-quarter", where=Where(unit="Life Sciences"), cost=Decimal(6_000)),
+    Budget(name="GPUs", period="this-month", gpu_hours=Decimal(3_000)),
 )
 
 

@@ -32,7 +32,7 @@ _MOAB = Workload(
         Kind("trial", "python", "debug", 4, (1, 4, 12), 10, 1, cpu_efficiency=0.5, qos="high"),
         Kind("relax", "cp2k", "long", 1, (12, 24), 420, 48, qos="normal"),
     ),
-    jobs_per_weekday=62,
+    jobs_per_weekday=36,
     mishaps=_MISHAPS,
 )
 
@@ -48,7 +48,7 @@ _LSF = Workload(
         Kind("bands", "espresso", "long", 2, (16, 32), 540, 72),
         Kind("bootstrap", "r", "short", 10, (1, 8), 20, 1, cpu_efficiency=0.8),
     ),
-    jobs_per_weekday=315,
+    jobs_per_weekday=140,
     mishaps=_MISHAPS | {Result.REQUEUED: 0.003},
 )
 
@@ -59,7 +59,7 @@ _SLURM = Workload(
         Kind("sweep", "python", "cpu", 6, (2, 4, 8), 45, 4, qos="normal"),
         Kind("mesh", "fenics", "cpu", 2, (32, 64), 110, 12, qos="high"),
     ),
-    jobs_per_weekday=56,
+    jobs_per_weekday=32,
     mishaps=_MISHAPS,
 )
 
@@ -72,13 +72,13 @@ _YARN = Workload(
         Kind("summaries", "SPARK", "root.production.reports", 2, (5, 9), 30, 24, mib_per_core=4096),
         Kind("replay", "Apache Flink", "root.research.{account}", 1, (8, 12), 240, 48),
     ),
-    jobs_per_weekday=76,
+    jobs_per_weekday=50,
     mishaps={Result.FAILED: 0.08, Result.CANCELLED: 0.04},
 )
 
 CLUSTERS = {
-    "demo-moab": Cluster(Scheduler.MOAB, nodes=20, cores_per_node=12, workload=_MOAB),
-    "demo-lsf": Cluster(Scheduler.LSF, nodes=16, cores_per_node=32, workload=_LSF),
-    "demo-slurm": Cluster(Scheduler.SLURM, nodes=5, cores_per_node=32, workload=_SLURM),
-    "demo-yarn": Cluster(Scheduler.YARN, nodes=7, cores_per_node=16, workload=_YARN),
+    "demo-moab": Cluster(Scheduler.MOAB, nodes=12, cores_per_node=12, workload=_MOAB),
+    "demo-lsf": Cluster(Scheduler.LSF, nodes=8, cores_per_node=32, workload=_LSF),
+    "demo-slurm": Cluster(Scheduler.SLURM, nodes=3, cores_per_node=32, workload=_SLURM),
+    "demo-yarn": Cluster(Scheduler.YARN, nodes=4, cores_per_node=16, workload=_YARN),
 }

@@ -27,8 +27,9 @@ _EDITS = {
     12: {"MBD_SLEEP_TIME": 10, "ABS_RUNLIMIT": "Y"},
     0: {},
 }
-_GUARANTEES = {"physics": 128, "genomics": 96}
+_GUARANTEES = {"physics": 64, "genomics": 48}
 _LICENCES = 12
+_PROFILED_DAYS = 55
 
 
 class File(NamedTuple):
@@ -92,7 +93,7 @@ def _moab(cluster: Cluster, history: list[Run], since: int, now: int) -> _Writte
     # The profiles lack a morning, so that the checks have something to find.
     gap = now // DAY * DAY - 9 * DAY
     for credential in ("user", "group", "acct", "class", "qos"):
-        for first, last in ((since, gap + 3 * HOUR), (gap + 12 * HOUR, now // HOUR * HOUR)):
+        for first, last in ((gap - _PROFILED_DAYS * DAY, gap + 3 * HOUR), (gap + 12 * HOUR, now // HOUR * HOUR)):
             yield f"profile-{credential}.xml", profile_xml(history, credential, first, last, cluster.cores), now
 
 

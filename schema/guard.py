@@ -39,7 +39,8 @@ def checked_width(query: str) -> int:
         whole = _joined(operations + [measurer.size(f.selection_set) for f in fragments if not measurer.knows(f)])
     except GraphQLSyntaxError as error:
         if "Parsing aborted" in error.message:
-            raise _over(limits.QUERY_TOKENS, "tokens") from None
+            is_long = "tokens" in error.message
+            raise (_over(limits.QUERY_TOKENS, "tokens") if is_long else _over(limits.QUERY_DEPTH, "levels")) from None
         return 0
     except RecursionError:
         raise _over(limits.QUERY_DEPTH, "levels") from None

@@ -48,8 +48,9 @@ prepare() {
     say "Installing corehours${extra:+[$extra]} and its dependencies into $venv."
     printf '%s\n' "$root" >"$venv/checkout"
     rm -f "$venv/installed"
+    # The tests import little of what they install, and compiling all of it takes longer than fetching it.
     (cd "$root" && "$venv/bin/python" -P -m pip install --quiet --disable-pip-version-check \
-        --constraint constraints.txt --editable ".${extra:+[$extra]}") </dev/null >&2 ||
+        ${extra:+--no-compile} --constraint constraints.txt --editable ".${extra:+[$extra]}") </dev/null >&2 ||
         fail "The installation failed, as pip explains above. To start afresh, remove $venv."
     printf '%s\n' "$inputs:$extra" >"$venv/installed"
 }

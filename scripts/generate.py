@@ -61,7 +61,7 @@ def reference() -> str:
 def glossary() -> str:
     introduction = (
         "# Moab's attributes\n\n"
-        "    curl 'localhost:8642/v1/profiles?cluster=NAME&type=user&interval=month&attributes=TPSD,MQT'\n\n"
+        "    curl 'localhost:8642/v1/profiles?cluster=demo-moab&type=user&interval=month&attributes=TPSD,MQT'\n\n"
         "`scripts/generate.py` writes this from the code. In `profiles` a figure covers its own slot, and slots are\n"
         "combined by the rule below. In `schedulerStatistics` totals and maxima run from `statInitTime`.\n"
         "A star stands for any text. An attribute that is not listed is kept, and summed.\n"

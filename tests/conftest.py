@@ -1,9 +1,17 @@
+import gc
 import os
 
 import pytest
 
+from support.command import serving
 from support.servers import Postgres, Redis
 from support.site import Site
+
+
+def pytest_collection_finish():
+    """Else each collection of garbage walks all that pytest has loaded."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -52,3 +60,12 @@ def embedded(tmp_path):
     """The same on DuckDB alone, for what does not depend on the engine."""
     with Site(tmp_path / "site") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """`serve --demo`, with settings that it must leave alone. Its tests are in the group "demo", to start it once."""
+    (config := (folder := tmp_path_factory.mktemp("demo")) / "corehours.toml").touch()
+    with serving("--demo", config=config, data=folder / "real", database_url="not a URL") as server:
+        server.real_folder = folder / "real"
+        yield server

@@ -61,7 +61,9 @@ def test_the_commands_work_when_installed(tmp_path, source, route):
     assert str(home) in run(python, "-c", "import corehours; print(corehours.__file__)", cwd=tmp_path)
 
     installed = {"command": home / "bin" / "corehours", "cwd": tmp_path}
+    corehours("init", config=tmp_path / "new.toml", **installed)
     corehours("import", "--cluster", "c1", "-", stdin=acct(job(cores=5)), **installed)
     with serving(anonymous="read", **installed) as server, client(server.url) as http:
+        assert {http.get(f"/page/{name}").status_code for name in ("views/usage.js", "plotly.min.js")} == {200}
         printed = json.loads(corehours("usage", "--output", "json", **installed).stdout)
         assert printed["total"]["coreHours"] == http.get("/v1/usage").json()["total"]["coreHours"] == 5

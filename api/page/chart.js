@@ -36,7 +36,7 @@ export function chart(about, traces, { xaxis, yaxis, ...layout } = {}, onclick =
       colorway: COLOURS,
       hovermode: "closest",
       hoverlabel: { namelength: -1 },
-      legend: { orientation: "h", traceorder: "normal", y: -0.16, yanchor: "top" },
+      legend: { orientation: "h", traceorder: "normal", yref: "container", y: 0, yanchor: "bottom" },
       xaxis: { ...axis, showgrid: false, ...xaxis },
       yaxis: { ...axis, ...yaxis },
       ...layout,
@@ -67,7 +67,16 @@ export function overTime(title, series, { stacked = false, onclick = null, range
     tickformat: isShare(unit) ? "~%" : undefined,
     range,
   };
-  const layout = { barmode: "stack", showlegend: series.length > 1, xaxis: { type: "date" }, yaxis };
+  const xaxis = { type: "date", ...extent(traces.flatMap(({ x }) => x)) };
+  const layout = { barmode: "stack", showlegend: series.length > 1, xaxis, yaxis };
   const clicked = onclick && ((point) => onclick(series[point.curveNumber].rows[point.pointNumber]));
   return chart(`${title} over time`, traces, layout, clicked);
+}
+
+/** The same for bars and lines, so that charts line up; and with few buckets, no tick that falls between them. */
+function extent(starts) {
+  const own = [...new Set(starts)].sort(), times = own.map((start) => Date.parse(`${start.replace(" ", "T")}Z`));
+  const half = (times.at(-1) - times[0]) / (times.length - 1) / 2 || 43_200_000;
+  const range = [times[0] - half, times.at(-1) + half].map((time) => local(new Date(time).toISOString()));
+  return { range, ...(own.length <= 3 && { tickvals: own, ticktext: own.map((start) => shown("start", start)) }) };
 }

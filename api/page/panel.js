@@ -24,10 +24,15 @@ export function panel(title, question, draw) {
   return section;
 }
 
+/** Those with one code are folded under the first. */
 function warnings(all) {
-  const isGap = ({ code }) => catalog.warnings.find(({ name }) => name === code)?.incomplete;
-  return all.length > 0 && el("ul", { class: "warnings", "aria-label": "Warnings" }, all.map((each) =>
-    el("li", { class: isGap(each) && "gap", title: each.code }, isGap(each) && el("b", {}, "Not complete. "), each.message)));
+  const item = ([code, [first, ...others]]) => {
+    const isGap = catalog.warnings.find(({ name }) => name === code)?.incomplete;
+    const text = [isGap && el("b", {}, "Not complete. "), first.message];
+    return el("li", { class: `${code} ${isGap ? "gap" : ""}`, title: code }, !others.length ? text : el("details", {},
+      el("summary", {}, text, ` And ${others.length} more like it.`), others.map(({ message }) => el("div", {}, message))));
+  };
+  return el("ul", { class: "warnings", "aria-label": "Warnings" }, [...Map.groupBy(all, ({ code }) => code)].map(item));
 }
 
 // A link could not carry the token.
@@ -47,12 +52,12 @@ async function save(question, button, trouble) {
 function behind(question) {
   const query = graphqlOf(question), result = el("div", { "aria-live": "polite" });
   const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && runIt();
-  const editor = el("textarea", { rows: query.split("\n").length + 1, spellcheck: "false", onkeydown }, query);
+  const editor = el("textarea", { "aria-label": "GraphQL query", rows: query.split("\n").length + 1, spellcheck: "false", onkeydown }, query);
   const runIt = () => run(editor.value).then(
     (response) => fill(result, el("pre", { class: "response", tabindex: 0 }, JSON.stringify(response, null, 2))),
     (error) => fill(result, failure(error)));
   return el("details", { class: "behind" }, el("summary", {}, "Ask this yourself: curl and GraphQL"),
     el("pre", { class: "curl" }, curlOf(question)),
-    el("label", {}, "GraphQL query", editor),
+    editor,
     el("button", { type: "button", onclick: runIt, title: "Ctrl+Enter" }, "Run"), result);
 }

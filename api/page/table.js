@@ -2,7 +2,7 @@ import { el, note } from "./dom.js";
 import { isDecimal, shown } from "./format.js";
 import { label } from "./vocabulary.js";
 
-const AT_ONCE = 200;
+export const AT_FIRST = 50;
 
 /** A column is a field's name, or { name, title, cell(row) }. `about` explains the fields. */
 export function table(columns, rows, about = {}, empty = "No rows.") {
@@ -17,7 +17,7 @@ export function table(columns, rows, about = {}, empty = "No rows.") {
 
   const body = el("tbody"), more = el("button", { type: "button", onclick: extend });
   function extend() {
-    body.append(...rows.slice(body.rows.length, body.rows.length + AT_ONCE).map(line));
+    body.append(...rows.slice(body.rows.length, 2 * body.rows.length || AT_FIRST).map(line));
     more.textContent = `Show more (${(rows.length - body.rows.length).toLocaleString("en")} left)`;
     more.hidden = body.rows.length === rows.length;
   }

@@ -16,7 +16,7 @@ export function label(name) {
   const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().split(" ");
   const text = words.map((word) => SPELLINGS[word] ?? word).join(" ")
     .replace(/(core|GPU|GiB|node|CPU) hours/, "$1-hours")
-    .replace(/(wait|run) seconds/, "$1").replace(" seconds", " time").replace(/ at$/, "")
+    .replace(/(wait|run|uptime|limit|backlog) seconds/, "$1").replace(" seconds", " time").replace(/ at$/, "")
     .replace(/ (mean|median|max|p95)$/, ", $1");
   return /^[a-z]/.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
 }

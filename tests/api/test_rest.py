@@ -69,7 +69,9 @@ def test_csv_has_its_columns_in_the_order_asked_and_its_warnings_in_a_header(loa
 
 
 def test_csv_streams_every_row_and_holds_no_formula(site):
-    site.load(*(job(name="=1+1" + "x" * 500) for _ in range(10_500)))
+    # The long names fill the sockets' buffers.
+    site.load(*(job(name="=1+1") for _ in range(10_000)))
+    site.load(*(job(name="=1+1" + "x" * 16_000, user_name="long") for _ in range(500)))
     assert len(site.get("jobs")["rows"]) == 1000
     response = site.ask("jobs", format="csv")
     rows = list(csv.DictReader(io.StringIO(response.text)))
@@ -78,7 +80,7 @@ def test_csv_streams_every_row_and_holds_no_formula(site):
     # More readers than PostgreSQL's pool has connections, none of whom reads.
     with ExitStack() as stalled:
         for _ in range(17 if site.settings["database_url"] else 1):
-            assert stalled.enter_context(site.http.stream("GET", "/v1/jobs?format=csv")).status_code == 200
+            assert stalled.enter_context(site.http.stream("GET", "/v1/jobs?format=csv&user=long")).status_code == 200
         assert site.total() == 10_500
 
 

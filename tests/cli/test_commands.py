@@ -2,17 +2,36 @@ import gzip
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
-import time
+import sys
+import tomllib
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pytest
 
+from corehours.cli import configuration
 from support.command import COMMAND, corehours, environment, serving
 from support.records import acct, job
 from support.site import client
+
+# The command, with batches of a thousand. It stops after the first.
+IN_SMALL_BATCHES = """
+import time
+from corehours.cli.main import main
+from corehours.service import loading
+
+def load(*arguments, plain=loading.store.load):
+    plain(*arguments)
+    print("stored", flush=True)
+    time.sleep(600)
+
+loading._BATCH_RECORDS = loading._BATCH_ROWS = 1_000
+loading.store.load = load
+main()
+"""
 
 
 def total(**variables):
@@ -98,26 +117,35 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 
 def test_an_import_that_is_killed_half_way_is_completed_by_the_next(tmp_path, database_url):
-    content, on = acct(*(job() for _ in range(120_000))), {"database_url": database_url}
-    with subprocess.Popen(
-        [COMMAND, "import", "--cluster", "c1", "-"], stdin=subprocess.PIPE, env=environment(on)
-    ) as process:
-        # Input is read only as fast as it loads, so once this much has gone in, a batch has been committed.
-        process.stdin.write(content[: len(content) * 9 // 10])
-        time.sleep(0.1)
+    content, on = acct(*(job() for _ in range(3_000))), {"database_url": database_url}
+    arguments = [sys.executable, "-c", IN_SMALL_BATCHES, "import", "--cluster", "c1", "-"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment(on)) as process:
+        process.stdin.write(content)
+        process.stdin.close()
+        assert process.stdout.readline() == b"stored\n"
         process.kill()
-        with suppress(BrokenPipeError):
-            process.stdin.close()
     half = total(**on)
-    assert 0 < half["coreHours"] == half["jobsEnded"] < 120_000
+    assert 0 < half["coreHours"] == half["jobsEnded"] < 3_000
     corehours("import", "--cluster", "c1", "-", stdin=content, **on)
-    assert total(**on)["coreHours"] == 120_000
+    assert total(**on)["coreHours"] == 3_000
 
 
-def test_the_demo_is_synthetic_and_touches_no_real_store():
-    with serving("--demo", database_url="not a URL, so using it would fail") as server, client(server.url) as http:
-        assert "synthetic" in server.greeting
-        report = http.get("/v1/usage?groupBy=scheduler&measures=utilization").json()
-    assert {row["scheduler"] for row in report["rows"] if 0.2 < row["utilization"] < 1} == {"MOAB", "LSF", "YARN"}
-    assert "SYNTHETIC" in [warning["code"] for warning in report["warnings"]]
-    assert not Path(os.environ["COREHOURS_DATA"]).exists()
+def test_init_writes_settings_that_change_nothing_and_are_sound_once_uncommented(tmp_path, monkeypatch):
+    monkeypatch.setenv("COREHOURS_CONFIG", str(path := tmp_path / "new" / "corehours.toml"))
+    assert str(path) in corehours("init").stdout
+    assert (tomllib.loads(path.read_text()), path.stat().st_mode & 0o777) == ({}, 0o600)
+    path.write_text(edited := re.sub("(?m)^# ", "", path.read_text()))
+    assert {cluster.scheduler for cluster in configuration.load().clusters.values()} == {"LSF", "MOAB", "SLURM", "YARN"}
+    assert "left as it is" in corehours("init", status=1).stderr
+    assert path.read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("sat", "saturation"), ("usage --gro", "--group --group-by"), ("usage --group-by cluster,us", "cluster,user")],
+)
+def test_bash_completes_commands_options_and_values(typed, offered):
+    script = f"""eval "$(corehours completion bash)"; COMP_WORDS=(corehours {typed}); COMP_CWORD={len(typed.split())}
+        _corehours_completion corehours; echo "${{COMPREPLY[@]}}" """
+    variables = os.environ | {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"}
+    assert set(subprocess.check_output(["bash", "-c", script], env=variables, text=True).split()) == {*offered.split()}

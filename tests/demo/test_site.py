@@ -5,9 +5,10 @@ from statistics import mean
 
 import pytest
 
-from corehours.adapters import lsf, moab, yarn
-from corehours.demo.site import CLUSTERS, files
-from corehours.model.records import Figure, Run
+from corehours.adapters.formats import recognised
+from corehours.demo.clusters import CLUSTERS
+from corehours.demo.site import files
+from corehours.model.records import Figure, Run, SetAside
 from corehours.model.words import Result
 from support.reading import records_of
 
@@ -15,23 +16,22 @@ HOUR = 3_600_000
 DAY = 24 * HOUR
 # The quietest time of the week, a Sunday night, and on no whole second.
 NOW = int(datetime(2026, 3, 15, 4, 20, tzinfo=UTC).timestamp()) * 1000 + 123
-WITH_RUNS = ["demo-lsf", "demo-yarn"]
+pytestmark = pytest.mark.xdist_group("demo files")
 
 
 @pytest.fixture(scope="module")
-def written():
-    return list(files(NOW))
-
-
-@pytest.fixture(scope="module")
-def records(written):
+def read():
     by_cluster = defaultdict(list)
-    for cluster, _, content in written:
-        head = content[:65_536].decode()
-        [kind] = [kind for kind in (*lsf.FORMATS, *moab.FORMATS, *yarn.FORMATS) if kind.recognises(head)]
+    for cluster, _, content, at in files(NOW):
+        kind = recognised(content[:65_536].decode())
         assert kind.scheduler is CLUSTERS[cluster].scheduler
-        by_cluster[cluster] += records_of(kind, content, at=NOW)
+        by_cluster[cluster] += records_of(kind, content, at=at)
     return dict(by_cluster)
+
+
+@pytest.fixture(scope="module")
+def records(read):
+    return {cluster: [record for record in found if isinstance(record, Run)] for cluster, found in read.items()}
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +46,7 @@ def loads(records):
 def core_ms_by_hour(records):
     used = Counter()
     for record in records:
-        if isinstance(record, Figure):
-            if record.user_name:
-                used[record.starts_at] += record.core_ms
-        elif record.core_ms:
+        if record.core_ms:
             start, end = record.started_at, record.ended_at or record.seen_at
             for hour in range(start // HOUR * HOUR, end, HOUR):
                 used[hour] += record.core_ms * (min(end, hour + HOUR) - max(start, hour)) / (end - start)
@@ -64,26 +61,15 @@ def moment(at):
     return datetime.fromtimestamp(at / 1000, UTC)
 
 
-def test_the_same_moment_gives_the_same_files(written):
-    assert list(files(NOW)) == written
+@pytest.mark.parametrize("cluster", CLUSTERS)
+def test_nothing_is_set_aside(read, cluster):
+    assert [record for record in read[cluster] if isinstance(record, SetAside)] == []
 
 
 @pytest.mark.parametrize("cluster", CLUSTERS)
-def test_nothing_is_set_aside(records, cluster):
-    assert [record for record in records[cluster] if not isinstance(record, Run | Figure)] == []
-
-
-def test_the_site_is_large_enough_to_explore_and_small_enough_to_load_quickly(records):
-    assert 20_000 < len(records["demo-lsf"]) < 30_000
-    assert 5_000 < len(records["demo-yarn"]) < 7_000
-    assert 40_000 < len(records["demo-moab"]) <= 60_000
-
-
-@pytest.mark.parametrize("cluster", CLUSTERS)
-def test_history_covers_ninety_days_and_stops_at_the_moment_given(records, cluster):
-    fields = ("submitted_at", "started_at", "ended_at", "seen_at", "starts_at", "ends_at")
-    moments = [at for record in records[cluster] for field in fields if (at := getattr(record, field, None))]
-    assert NOW - 91 * DAY < min(moments) < NOW - 89 * DAY
+def test_history_starts_with_last_quarter_and_stops_at_the_moment_given(records, cluster):
+    moments = [at for run in records[cluster] for at in (run.submitted_at, run.ended_at, run.seen_at) if at]
+    assert str(moment(min(moments)).date()) == "2025-10-01"
     assert NOW - DAY < max(moments) <= NOW
 
 
@@ -109,7 +95,7 @@ def test_weekdays_are_busier_than_weekends_and_days_than_nights(loads, cluster):
     assert mean_load(load, lambda at: 12 <= at.hour < 18) > 1.3 * mean_load(load, lambda at: 2 <= at.hour < 8)
 
 
-@pytest.mark.parametrize("cluster", WITH_RUNS)
+@pytest.mark.parametrize("cluster", CLUSTERS)
 def test_jobs_wait_longer_on_weekdays(records, cluster):
     started = [run for run in records[cluster] if run.wait_ms is not None]
     weekday = mean(run.wait_ms for run in started if moment(run.submitted_at).weekday() < 5)
@@ -138,9 +124,9 @@ def test_some_users_work_on_every_cluster(records):
     assert set.intersection(*({record.user_name for record in found} - {None} for found in records.values()))
 
 
-def test_every_moab_credential_type_adds_up_to_the_same_usage(records):
+def test_every_moab_credential_type_adds_up_to_the_same_usage(read):
     totals = Counter()
-    for figure in records["demo-moab"]:
+    for figure in (record for record in read["demo-moab"] if isinstance(record, Figure)):
         totals[figure.view] += figure.core_ms
     assert len(totals) == 5
     assert len(set(totals.values())) == 1

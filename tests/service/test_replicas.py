@@ -93,9 +93,7 @@ def test_a_load_and_a_revocation_show_in_the_other_replica_within_a_second(repli
 
 def test_one_replica_polls_and_another_takes_over_through_restarts_of_postgresql(replicas, tmp_path):
     polls, commands = tmp_path / "polls", Commands(tmp_path / "bin")
-    commands.script(
-        "bqueues", f"basename $COREHOURS_DATA >> {polls}; echo 'QUEUE_NAME PEND RUN PJOBS'; echo 'brief 0 0 0'"
-    )
+    commands.script("bqueues", f"echo $PPID >> {polls}; echo 'QUEUE_NAME PEND RUN PJOBS'; echo 'brief 0 0 0'")
     commands.prints("bhosts", "HOST_NAME STATUS MAX RUN RSV\nn1 ok 16 0 0")
     (tmp_path / "corehours.toml").write_text(
         f'[clusters.c1]\nscheduler = "lsf"\npoll = "1s"\ncommand_prefix = {json.dumps(commands.prefix)}'
@@ -106,7 +104,7 @@ def test_one_replica_polls_and_another_takes_over_through_restarts_of_postgresql
         return set(eventually(lambda: len(names := polls.read_text().split()) >= 3 and names))
 
     with Postgres(tmp_path / "postgres") as postgres:
-        servers = dict(zip("ab", replicas(database_url=postgres.url), strict=True))
+        servers = {str(server.pid): server for server in replicas(database_url=postgres.url)}
         assert len(pollers()) == 1
         postgres.stop()
         for server in servers.values():

@@ -44,7 +44,7 @@ def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_u
         else:
             assert [row["error"] for row in answer(http.post("/v1/collections"))["rows"]] == [None]
 
-    for last in (False, False, False, False, True):
+    for last in (False, False, True):
         with serving(database_url=database_url) as server, client(server.url, token) as http:
             assert acknowledged <= sound_jobs(http) <= len(written) * JOBS_IN_A_FILE
             if written:

@@ -12,7 +12,7 @@ import { groupName } from "./usage.js";
 const LINE = ["start", "end", "resource", "quantity", "rate", "amount"];
 const BUDGET = ["name", "start", "end", "measure", "limit", "used", "remaining", "elapsedShare", "runsOutAt"];
 const DEPTHS = [["", "Whole paths"], ["1", "First level"], ["2", "Two levels"], ["3", "Three levels"]];
-const MEASURES = ["cost", "coreHours", "gpuHours"];
+const MEASURES = ["cost", "coreHours"];
 
 export function costs(clusters) {
   const time = span(clusters, "last-month"), { where, control } = filters();
@@ -37,7 +37,7 @@ export function costs(clusters) {
       const largest = Math.max(...answer.rows.map((row) => row.cost));
       const bars = { name: "bar", title: "", cell: (row) => bar(row.cost / largest) };
       return [
-        table([named, "cost", bars, "coreHours", "gpuHours"], answer.rows, about, "Nothing was used in this period."),
+        table([named, "cost", bars, "coreHours"], answer.rows, about, "Nothing was used in this period."),
         note(answer.total.cost === null ? "No rate applies. Prices are the [[rates]] of the settings."
           : "Invoice from the statement: it rounds each line, so its sums can differ from these by cents."),
       ];

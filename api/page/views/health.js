@@ -7,7 +7,7 @@ import { el, note } from "../dom.js";
 import { local, shown } from "../format.js";
 import { WARNINGS, panel, rows } from "../panel.js";
 import { span } from "../span.js";
-import { figures, table } from "../table.js";
+import { AT_FIRST, figures, table } from "../table.js";
 
 const POLLED = ["lastCollectedAt", "lastError"];
 const FINDING = ["at", "cluster", "code", "message"];
@@ -24,7 +24,7 @@ export function health(clusters) {
   const compared = chosen ? [chosen] : clusters.filter((each) => origins(each) > 1 || each.scheduler === "MOAB").map(({ name }) => name);
   const findings = {
     report: "findings",
-    args: { cluster: chosen, during: time.during, first: 100, after: state().get("after") },
+    args: { cluster: chosen, during: time.during, first: AT_FIRST, after: state().get("after") },
     select: [rows(FINDING), "next", WARNINGS],
     paged: true,
   };

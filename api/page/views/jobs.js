@@ -4,7 +4,7 @@ import { el } from "../dom.js";
 import { shown } from "../format.js";
 import { WARNINGS, panel, rows } from "../panel.js";
 import { span } from "../span.js";
-import { figures, table } from "../table.js";
+import { AT_FIRST, figures, table } from "../table.js";
 import { choices } from "../vocabulary.js";
 
 const NAMES = ["user", "account", "queue", "result"];
@@ -17,16 +17,20 @@ export function jobs(clusters) {
   const details = jobId ? DETAILS : [];
   const question = {
     report: "jobs",
-    args: { during: jobId ? null : time.during, where, jobId, orderBy, ascending: ascending || null, first: 50, after: state().get("after") },
+    args: { during: jobId ? null : time.during, where, jobId, orderBy, ascending: ascending || null, first: AT_FIRST, after: state().get("after") },
     select: [rows("cluster jobId name", NAMES, FIGURES, details), "count next", WARNINGS],
     rest: { count: true },
     paged: true,
   };
-  const linked = (name, changes) => ({
-    name, cell: (row) => (row[name] === null ? shown(name, null) : el("a", { href: href(changes(row)) }, row[name])),
+  const filtering = (name) => ({
+    name,
+    cell: (row) => (row[name] === null ? shown(name, null) : el("a", { href: href({ [name]: row[name], jobId: null }) }, row[name])),
   });
-  const filtering = (name) => linked(name, (row) => ({ [name]: row[name], jobId: null }));
-  const id = linked("jobId", (row) => ({ cluster: row.cluster, jobId: row.jobId }));
+  const id = {
+    name: "jobId",
+    cell: (row) => el("a", { href: href({ cluster: row.cluster, jobId: row.jobId }), title: row.jobId },
+      row.jobId.length > 16 ? `${row.jobId.slice(0, 3)}…${row.jobId.slice(-8)}` : row.jobId),
+  };
 
   return [
     controls(!jobId && time.control,

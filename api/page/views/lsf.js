@@ -5,7 +5,7 @@ import { choice, clusterChoice, controls, input } from "../controls.js";
 import { el, note } from "../dom.js";
 import { WARNINGS, panel, rows } from "../panel.js";
 import { span } from "../span.js";
-import { table } from "../table.js";
+import { AT_FIRST, table } from "../table.js";
 
 const DAILY = ["totalJobs", "totalSlots", "slotSeconds", "slotSecondsMean", "systemSeconds", "userSeconds", "cpuEfficiency"];
 const POOL = ["cluster", "name", "type", "status", "total", "free", "guaranteed", "used", "seenAt"];
@@ -21,7 +21,7 @@ function daily(title, cluster, clusters) {
   const where = cluster ? { cluster: [cluster] } : { scheduler: ["LSF"] };
   const question = {
     report: "dailyStatistics",
-    args: { during: time.during, groupBy: ["cluster", group], where, summarize, first: 200, after: state().get("after") },
+    args: { during: time.during, groupBy: ["cluster", group], where, summarize, first: AT_FIRST, after: state().get("after") },
     select: [rows(names, DAILY), "next", WARNINGS],
     paged: true,
   };

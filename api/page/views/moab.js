@@ -21,7 +21,7 @@ export function moab(all) {
   const profiles = {
     report: "profiles",
     args: { cluster, type, name: name ? [name] : null, during: time.during, interval, first: 10_000, after: state().get("after") },
-    select: [rows(columns), "next", WARNINGS],
+    select: [rows(columns, "end"), "next", WARNINGS],
     paged: true,
   };
   const statistics = fieldsOf("schedulerStatistics");
@@ -48,8 +48,10 @@ export function moab(all) {
 
 function drawn(all, field, about) {
   const size = (own) => own.reduce((sum, row) => sum + row.dedicatedCoreHours, 0);
+  // A line must not cross time that Moab did not record.
+  const broken = (row, i, own) => (own[i + 1]?.start === row.end || !own[i + 1] ? row : [row, { start: row.end, [field]: null }]);
   const names = [...Map.groupBy(all, (row) => row.name)].sort(([, a], [, b]) => size(b) - size(a));
-  const series = names.slice(0, COLOURS.length).map(([name, own]) => ({ name, rows: own, field }));
+  const series = names.slice(0, COLOURS.length).map(([name, own]) => ({ name, rows: own.flatMap(broken), field }));
   const cut = names.length > series.length && el("b", {}, ` The chart has the ${series.length} busiest of ${names.length}.`);
   return [overTime(label(field), series), note(about, cut)];
 }

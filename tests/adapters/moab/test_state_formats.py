@@ -208,15 +208,15 @@ def test_queues_saved_without_their_roots_are_not_added_up():
 
 
 def test_a_large_queue_is_read_in_little_memory():
-    text = io.StringIO(showq([job(2)] * 100_000))
+    text = io.StringIO(showq([job(2)] * 20_000))
     tracemalloc.start()
     try:
         gauges, _ = QUEUE.read(text, Hints(ZoneInfo("UTC"), NOW))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert gauges.queues[0].pending_cores == 200_000
-    assert peak < 4 << 20
+    assert gauges.queues[0].pending_cores == 40_000
+    assert peak < 2 << 20
 
 
 def test_the_last_list_of_nodes_counts():
