@@ -47,7 +47,7 @@ class Column:
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __and__, __or__ = _operator("and_kleene"), _operator("or_kleene")
     equals, differs = _operator("equal"), _operator("not_equal")
-    at_least, at_most = _operator("max_element_wise"), _operator("min_element_wise")
+    at_least = _operator("max_element_wise")
 
     def otherwise(self, other: Operand) -> "Column":
         """Where it is null, the other value."""

@@ -88,10 +88,8 @@ def test_the_commands_that_change_things_work(tmp_path, monkeypatch):
             command, secret = line.split()[1], site.service.local_token
             if command == "import":
                 line = f"{line.rpartition(' ')[0]} {log}"
-            elif command in ("backup", "restore"):
-                line = (
-                    f"corehours backup {number}" if command == "backup" else f"{line.rpartition(' ')[0]} {number - 1}"
-                )
+            elif command in ("backup", "restore"):  # each restores the backup before it
+                line = f"{line.partition(' /')[0].removesuffix(' moving')} {number - (command == 'restore')}"
             elif "token create" in line:
                 site.http.delete(f"/v1/tokens/{line.split()[4]}")
             line += {"restore": " --replace", "forget": " --yes"}.get(command, "")
@@ -108,7 +106,8 @@ def test_the_settings_are_accepted(tmp_path, text):
 def test_links_lead_to_files_and_headings():
     for path, text in PAGES.items():
         for target, heading in re.findall(r"]\(([^)#]*)#?([^)]*)\)", text):
-            assert (linked := (path.parent / target).resolve() if target else path).exists(), (path, target)
+            linked = (path.parent / target).resolve() if target else path
+            assert linked.exists(), (path, target)
             titles = re.findall(r"^#+ (.*)", PAGES.get(linked, ""), re.MULTILINE)
             assert not heading or heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
