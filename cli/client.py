@@ -26,7 +26,7 @@ def connected() -> Generator[httpx.Client]:
                     timeout=httpx.Timeout(None, connect=10),
                     # The local token must never go to a proxy, and plain HTTP needs no certificates loaded.
                     trust_env=settings.url is not None,
-                    verify=settings.url is not None,
+                    verify=(settings.url or "").lower().startswith("https:"),
                 )
             )
         except (httpx.HTTPError, httpx.InvalidURL) as error:

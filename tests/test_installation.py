@@ -11,6 +11,7 @@ import zipfile
 import pytest
 
 from support.command import corehours, serving
+from support.marks import thorough
 from support.records import acct, job
 from support.samples import ROOT
 from support.site import client
@@ -41,7 +42,7 @@ def source(tmp_path):
     return copy
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", *thorough(("git",))])
 def test_the_commands_work_when_installed(tmp_path, source, route):
     target = f"git+file://{source}"
     if route == "wheel":

@@ -4,6 +4,7 @@ import logging
 import re
 import ssl
 from collections.abc import Generator
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -67,9 +68,15 @@ def authentication(settings: ClusterSettings) -> httpx.Auth:
             return spnego.HTTPSPNEGOAuth()
 
 
+# Reading the system's certificates costs more than a poll.
+_usual_trust = cache(ssl.create_default_context)
+
+
 def trust(settings: ClusterSettings) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=settings.ca_file and Path(settings.ca_file).expanduser())
+        if not settings.ca_file:
+            return _usual_trust()
+        return ssl.create_default_context(cafile=Path(settings.ca_file).expanduser())
     except OSError as error:
         cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise _failed(

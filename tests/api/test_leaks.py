@@ -8,6 +8,7 @@ from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList
 from corehours.api.app import ROUTES
 from corehours.api.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
 from support.everything import PRICES, fill, questions, timeless
+from support.marks import thorough
 from support.records import job
 from support.site import Site, client
 
@@ -49,7 +50,15 @@ def walk(site, headers, lsf, moab):
     return texts
 
 
-@pytest.mark.parametrize("limit", LIMITS)
+@pytest.mark.parametrize(
+    ("limit", "database_url"),
+    [
+        *((limit, "duckdb") for limit in LIMITS),
+        ("units", "postgresql"),
+        *thorough(*((limit, "postgresql") for limit in ("clusters", "users", "accounts"))),
+    ],
+    indirect=["database_url"],
+)
 def test_no_report_tells_a_limited_token_of_anyone_else(tmp_path, database_url, limit):
     (people := tmp_path / "people.csv").write_text("user,unit\nown-user,own-unit\nhidden-user,hidden-unit\n")
     others = ("hidden-lsf", "hidden-moab") if limit == "clusters" else ("lsf", "moab")
@@ -91,7 +100,7 @@ def test_every_other_route_is_open_and_names_nothing_or_is_closed_to_readers(emb
     with client(embedded.url) as stranger:
         for route in ROUTES:
             for method in route.methods - {"HEAD"}:
-                path = route.path.replace("{name}", "c1").replace("{name:path}", "main.js")
+                path = route.path.replace("{name}", "c1").replace("{name:path}", "dom.js")
                 response = stranger.request(method, path)
                 assert response.status_code == (200 if route.path in OPEN else 401), (method, path)
                 assert "hidden" not in response.text

@@ -10,6 +10,7 @@ import pytest
 
 from corehours.model.words import Origin, Result
 from support import naive
+from support.marks import thorough
 from support.naive import DAY, HOUR
 from support.records import job, ms, slot
 
@@ -116,7 +117,9 @@ def same(name, got, expected):
     return got == pytest.approx(float(expected), rel=1e-3 if name == "cpuEfficiency" else 1e-12, abs=2e-5)
 
 
-@pytest.mark.parametrize(("seed", "fortnights"), [*((seed, 1) for seed in range(6)), (6, 8), (7, 8)])
+@pytest.mark.parametrize(
+    ("seed", "fortnights"), [(0, 1), (1, 1), (2, 1), (7, 8), *thorough((3, 1), (4, 1), (5, 1), (6, 8))]
+)
 def test_usage_of_runs_equals_the_naive_model(site, seed, fortnights):
     """Over several fortnights there are whole months, which have a roll-up of their own."""
     random = Random(seed)

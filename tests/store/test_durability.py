@@ -52,7 +52,7 @@ def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_u
                 assert sound_jobs(http) == len(written) * JOBS_IN_A_FILE
             if last:
                 break
-            threading.Timer(chance.uniform(0.05, 0.8), server.kill).start()
+            killer = threading.Timer(chance.uniform(0.05, 0.8), server.kill)
             with suppress(httpx.TransportError):
                 while True:
                     written.append(new_file())
@@ -61,6 +61,8 @@ def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_u
                             file.write(written[-1])
                     deliver(http)
                     acknowledged = len(written) * JOBS_IN_A_FILE
+                    if killer.ident is None:
+                        killer.start()
     assert acknowledged
 
 

@@ -1,4 +1,4 @@
-"""The real command, in processes of its own."""
+"""The real command."""
 
 import os
 import re
@@ -7,19 +7,22 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from corehours.cli.main import main
+
 COMMAND = Path(sys.executable).with_name("corehours")
 
 
-def corehours(*arguments, command=COMMAND, stdin=b"", status=0, cwd=None, **variables):
-    done = subprocess.run(
-        [command, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        env=environment(variables),
-        timeout=300,
-        cwd=cwd,
-    )
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+def corehours(*arguments, command=None, stdin=b"", status=0, cwd=None, **variables):
+    """In this process, which saves a start of seconds; or, given the `command`, in one of its own."""
+    arguments, variables = [*map(str, arguments)], environment(variables)
+    if command:
+        done = subprocess.run([command, *arguments], input=stdin, capture_output=True, env=variables, cwd=cwd)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    else:
+        result = CliRunner().invoke(main, arguments, stdin, variables, catch_exceptions=False, prog_name="corehours")
+        done = subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -119,6 +119,7 @@ def test_usage_of_the_seven_days(site):
     assert "STILL_RUNNING" in site.codes(**day)
 
 
+@pytest.mark.thorough
 def test_order_and_repetition_change_no_answer(tmp_path, database_url):
     with Site(tmp_path / "site", database_url=database_url, timezone="Europe/Brussels") as site:
         for cluster, days in {"once": DAYS, "back": DAYS[::-1], "twice": DAYS * 2}.items():
