@@ -1,6 +1,8 @@
 """GET /v1/catalog: the product's vocabulary, for clients that build menus or explain codes."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 from strawberry.utils.str_converters import to_camel_case
 
 from ..adapters.formats import FORMATS
@@ -14,34 +16,46 @@ from ..reports.measures import MEASURES
 
 
 class Term(Struct):
-    name: str
-    description: str
+    """A word of the API."""
+
+    name: Annotated[str, Meta(description="As it is spelt in requests and answers.")]
+    description: Annotated[str, Meta(description="What it means.")]
 
 
 class MeasureTerm(Term):
-    unit: str
+    """Something that usage can count."""
+
+    unit: Annotated[str, Meta(description="What it is counted in.")]
 
 
 class LimitTerm(Term):
-    value: int
+    """A bound on requests or input."""
+
+    value: Annotated[int, Meta(description="The most that is allowed, in the unit that its description names.")]
 
 
 class WarningTerm(Term):
-    incomplete: bool
+    """A code of warnings."""
+
+    incomplete: Annotated[bool, Meta(description="Whether requireComplete refuses an answer that has it.")]
 
 
 class ErrorTerm(Term):
-    status: int
+    """A code of errors."""
+
+    status: Annotated[int, Meta(description="Its HTTP status in REST.")]
 
 
 class Catalog(Struct):
-    measures: list[MeasureTerm]
-    dimensions: list[Term]
-    formats: list[Term]
-    limits: list[LimitTerm]
-    warnings: list[WarningTerm]
-    findings: list[Term]
-    errors: list[ErrorTerm]
+    """The words of the API."""
+
+    measures: Annotated[list[MeasureTerm], Meta(description="What usage can count.")]
+    dimensions: Annotated[list[Term], Meta(description="What usage can be grouped by.")]
+    formats: Annotated[list[Term], Meta(description="The kinds of file that load.")]
+    limits: Annotated[list[LimitTerm], Meta(description="As they are in force.")]
+    warnings: Annotated[list[WarningTerm], Meta(description="The codes that answers can carry.")]
+    findings: Annotated[list[Term], Meta(description="The codes of findings.")]
+    errors: Annotated[list[ErrorTerm], Meta(description="The codes of refusals and failures.")]
 
 
 def catalog(settings: Settings) -> Catalog:

@@ -1,8 +1,9 @@
 """POST and GET /graphql."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Meta
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -18,9 +19,11 @@ from .bodies import decoded, small_body
 
 
 class GraphQLRequest(msgspec.Struct, rename="camel"):
-    query: str
-    variables: dict[str, Any] | None = None
-    operation_name: str | None = None
+    """A query to run."""
+
+    query: Annotated[str, Meta(description="The GraphQL document.")]
+    variables: Annotated[dict[str, Any] | None, Meta(description="The values of its variables.")] = None
+    operation_name: Annotated[str | None, Meta(description="Which of its operations to run.")] = None
 
 
 async def graphql(request: Request) -> Response:

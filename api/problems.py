@@ -1,8 +1,10 @@
 """Errors as HTTP responses: RFC 9457 for REST, and GraphQL's own shape for GraphQL."""
 
 from http import HTTPStatus
+from typing import Annotated
 
 import msgspec
+from msgspec import Meta
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -13,10 +15,10 @@ from ..model.errors import Code, Problem, quoted
 class ProblemDetails(msgspec.Struct):
     """RFC 9457. `code` is stable; /v1/catalog lists the codes."""
 
-    title: str
-    status: int
-    code: str
-    detail: str
+    title: Annotated[str, Meta(description="The name of the status.")]
+    status: Annotated[int, Meta(description="The HTTP status.")]
+    code: Annotated[str, Meta(description="For a program.")]
+    detail: Annotated[str, Meta(description="The cause and the remedy, for a person.")]
 
 
 def respond(request: Request, error: Exception) -> Response:

@@ -25,8 +25,8 @@ _Names = Annotated[
 class TokenRequest(Struct, forbid_unknown_fields=True, rename="camel"):
     """The limits combine as a filter's fields do: all must hold."""
 
-    name: str
-    role: Role = Role.READER
+    name: Annotated[str, Meta(description="What it is for. Revoking takes this name.")]
+    role: Annotated[Role, Meta(description="What it may do.")] = Role.READER
     clusters: _Names = None
     users: _Names = None
     accounts: _Names = None
@@ -38,15 +38,21 @@ class TokenRequest(Struct, forbid_unknown_fields=True, rename="camel"):
 
 
 class TokenEntry(TokenRequest, forbid_unknown_fields=False, kw_only=True):
+    """A token, without its secret."""
+
     created_at: Annotated[str, Meta(description="RFC 3339.")]
 
 
 class TokenList(Struct):
-    rows: list[TokenEntry]
+    """The tokens."""
+
+    rows: Annotated[list[TokenEntry], Meta(description="By name.")]
 
 
 class NewToken(Struct):
-    name: str
+    """A token that was just made."""
+
+    name: Annotated[str, Meta(description="As it was asked for.")]
     token: Annotated[str, Meta(description="The secret. It is not stored, and cannot be shown again.")]
 
 

@@ -7,6 +7,8 @@ from .errors import Code, Problem
 
 
 class Role(StrEnum):
+    """What a token may do: read, also import, or everything."""
+
     READER = "reader"
     IMPORTER = "importer"
     ADMIN = "admin"

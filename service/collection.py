@@ -27,13 +27,15 @@ _log = logging.getLogger(__name__)
 class Polled(Tally, kw_only=True):
     """What one source gave."""
 
-    cluster: str
-    source: str
+    cluster: Annotated[str, Meta(description="The cluster that was polled.")]
+    source: Annotated[str, Meta(description="The command, server or logs.")]
     error: Annotated[str | None, Meta(description="Why it failed. What it gave before that is kept.")]
 
 
 class Round(Struct):
-    rows: list[Polled]
+    """One poll of each source."""
+
+    rows: Annotated[list[Polled], Meta(description="By cluster and source.")]
 
 
 class Collector:

@@ -45,8 +45,8 @@ class Options(Struct, frozen=True, kw_only=True):
 class Receipt(Tally, kw_only=True):
     """What became of a file's records."""
 
-    cluster: str
-    file: str
+    cluster: Annotated[str, Meta(description="The cluster that they went to.")]
+    file: Annotated[str, Meta(description="Its name, as it was given.")]
     format: Annotated[str | None, Meta(description="Null for an empty file.")]
 
 

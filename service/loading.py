@@ -28,17 +28,19 @@ _LONGEST_RUN = 366 * DAY
 
 
 class Remark(Struct):
-    code: str
-    message: str
+    """Something to know about what was loaded."""
+
+    code: Annotated[str, Meta(description="Its kind, for a program.")]
+    message: Annotated[str, Meta(description="Where and why, for a person.")]
 
 
 class Tally(Struct, rename="camel", kw_only=True):
     new: Annotated[int, Meta(description="Records. A Moab profile has one for each credential and slot.")] = 0
-    updated: int = 0
-    unchanged: int = 0
+    updated: Annotated[int, Meta(description="Records that replaced or completed a stored one.")] = 0
+    unchanged: Annotated[int, Meta(description="Records that were stored already.")] = 0
     set_aside: Annotated[int, Meta(description="Records that could not be read. The warnings name them.")] = 0
     skipped: Annotated[dict[str, int], Meta(description="Sound records that hold no usage, by kind.")] = {}
-    warnings: list[Remark] = []
+    warnings: Annotated[list[Remark], Meta(description="What was set aside, or is in doubt.")] = []
 
 
 def told(name: str, record: SetAside) -> str:

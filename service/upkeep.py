@@ -26,14 +26,14 @@ class Verdict(Struct):
 class Removal(Struct):
     """What was removed, or in a dry run would be."""
 
-    cluster: str
+    cluster: Annotated[str, Meta(description="The cluster that held it.")]
     since: Annotated[str | None, Meta(description="RFC 3339. Null: from the first record.")]
     until: Annotated[str | None, Meta(description="RFC 3339, not included. Null: through the last record.")]
     runs: Annotated[int, Meta(description="Runs that ended, or were last seen, in the span.")]
     figures: Annotated[int, Meta(description="Slots of Moab profiles, and rows of RTM.")]
     polls: Annotated[int, Meta(description="Samples of the queues.")]
     snapshots: Annotated[int, Meta(description="Lists of parameters, resources, pools and statistics.")]
-    findings: int
+    findings: Annotated[int, Meta(description="Findings that were stored with the records.")]
 
 
 def check(service: Service, repair: bool) -> Verdict:

@@ -1,11 +1,12 @@
 """A whole store as Parquet files, one for each table, in a zip archive. It is the same for both engines."""
 
 import zipfile
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import msgspec
 import pyarrow
 import pyarrow.parquet
+from msgspec import Meta
 
 from .. import __version__
 from ..model import clock
@@ -34,11 +35,11 @@ _INSTANTS = ("day", "day_end", "since", "until")
 class Manifest(msgspec.Struct, rename="camel"):
     """What a backup holds."""
 
-    corehours: str
-    format: int
-    timezone: str
-    made_at: str
-    rows: dict[str, int]
+    corehours: Annotated[str, Meta(description="The release that made it.")]
+    format: Annotated[int, Meta(description="The version of the store's format.")]
+    timezone: Annotated[str, Meta(description="The reporting zone.")]
+    made_at: Annotated[str, Meta(description="RFC 3339.")]
+    rows: Annotated[dict[str, int], Meta(description="How many rows each table holds.")]
 
 
 def write(session: Session, file: IO[bytes]) -> None:

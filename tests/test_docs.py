@@ -20,8 +20,10 @@ from support.site import Site, client
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 FENCED = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 QUESTIONS = {"query", *(report.path.removeprefix("/v1/") for report in REPORTS)}
-# These install, start or measure it.
-NOT_RUN = re.compile(r"scripts/(run|test|check)$|\.venv/|python3 |useradd|install |cp |export |corehours serve")
+# These install, start or measure it, or need a scheduler.
+NOT_RUN = re.compile(
+    r"scripts/run$|.*scripts/(test|check)|\.venv/|python3 |useradd|install |cp |export |TZ=|corehours serve"
+)
 
 
 def blocks(language):
@@ -35,8 +37,12 @@ def examples(command):
 
 
 def lines():
-    written = [line for text in PAGES.values() for line in re.findall(r"^    (\S.*)", FENCED.sub("", text), re.M)]
-    typed = (re.sub(r" +# .*", "", line).replace("scripts/run ", "corehours ") for line in written)
+    written = [
+        line
+        for text in PAGES.values()
+        for line in re.findall(r"^ {4}(\S.*|.*corehours import.*)", FENCED.sub("", text), re.M)
+    ]
+    typed = (re.sub(r" +# .*", "", line.strip()).replace("scripts/run ", "corehours ") for line in written)
     return [line for line in dict.fromkeys([*typed, *examples(main)]) if not NOT_RUN.match(line)]
 
 
@@ -123,3 +129,14 @@ def test_every_type_field_argument_and_command_is_explained():
         parts = {"": kind, **members} | {k: v for own in members.values() for k, v in getattr(own, "args", {}).items()}
         unexplained += [f"{name}.{key}" for key, part in parts.items() if not part.description and name[0] != "_"]
     assert unexplained == []
+
+
+def test_every_type_field_parameter_and_route_of_rest_is_explained():
+    document = json.loads((ROOT / "openapi" / "openapi.json").read_text())
+    parts = dict(document["components"]["schemas"])
+    parts |= {(name, key): own for name, kind in parts.items() for key, own in kind.get("properties", {}).items()}
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            parts[path, method] = {"description": operation["summary"]}
+            parts |= {(path, method, each["name"]): each for each in operation.get("parameters", ())}
+    assert [name for name, part in parts.items() if not part.get("description")] == []
