@@ -1,10 +1,11 @@
 """The site's table of people, as it is kept in a spreadsheet."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, TextIO
 
 from ..model.errors import Code, Problem, quoted
@@ -20,6 +21,9 @@ _OTHER_WORDS = {
     **dict.fromkeys(("from", "start", "startdate", "validfrom"), "since"),
     **dict.fromkeys(("to", "end", "enddate", "validto", "validuntil"), "until"),
 }
+_DATE_WORDS = {"since": "from|since|start|first|begin", "through": "thr(u|ough)|lastda", "until": "to$|til|end|expir"}
+_DATED = re.compile(r"\d[-/. ]\w+,?[-/. ]\d")
+_ENDS = {"until", "through"}
 _ONE_DAY = timedelta(days=1)
 # Keeps the search for overlaps, which compares a name's rows with each other, quick.
 _ROWS_OF_ONE_NAME = 200
@@ -42,8 +46,11 @@ def read(text: TextIO) -> People:
         if isinstance(row, SetAside):
             raise _bad(row.line or 1, row.cause)
         table.append(row)
-    if table and not ({"user", "account"} & table[0].cells.keys() and {"person", "unit"} & table[0].cells.keys()):
-        raise _bad(table[0].header_line, "the header needs a column user or account, and a column person or unit")
+    if not table:
+        raise Problem(Code.BAD_INPUT, "The table has no rows. To do without one, remove the setting people.")
+    for row in table:
+        if not ({"user", "account"} & row.cells.keys() and {"person", "unit"} & row.cells.keys()):
+            raise _bad(row.header_line, "the header needs a column user or account, and a column person or unit")
     _check_other_columns(table)
 
     spelling, spellings = spreadsheet.date_spelling(table, _DATES, _in_order), _Spellings()
@@ -55,6 +62,8 @@ def read(text: TextIO) -> People:
             raise _bad(row.line, "a character cannot be read. Save the table as CSV in UTF-8")
         if not user and not account:
             raise _bad(row.line, "the row has neither a user nor an account")
+        if len(filled := [*filter(None, row.cells.values())]) == 1 and set(filled[0]) & set(spreadsheet.DELIMITERS):
+            raise _bad(row.line, "the row has another separator than its header")
         claim = _Claim(
             row.line,
             *_days(row, spelling),
@@ -77,13 +86,18 @@ def _bad(line: int, cause: str) -> Problem:
 
 def _check_other_columns(table: list[Row]) -> None:
     """Notes and addresses are welcome. A column of ours under another name would be ignored, and change bills."""
-    for heading, line in {heading: row.header_line for row in table for heading in row.others}.items():
-        meant = _OTHER_WORDS.get(heading) or next(iter(get_close_matches(heading, _COLUMNS, 1, 0.8)), None)
-        if meant and meant not in table[0].cells and not (meant == "until" and "through" in table[0].cells):
-            raise _bad(
-                line,
-                f'the column {quoted(heading)} is not known. Name it "{meant}", or "note {heading}" to leave it out',
-            )
+    for (heading, line), own in {(heading, row.header_line): row for row in table for heading in row.others}.items():
+        meant = _meant(heading, own.others[heading])
+        if meant and meant not in own.cells and not (meant in _ENDS and _ENDS & own.cells.keys()):
+            remedy = f'Name it "{meant}", or "note {heading}" to leave it out'
+            raise _bad(line, f"the column {quoted(heading)} is not known. {remedy}")
+
+
+def _meant(heading: str, cell: str) -> str | None:
+    if heading.startswith("note"):
+        return None
+    dated = (name for name, words in _DATE_WORDS.items() if re.search(words, heading) and _DATED.search(cell))
+    return _OTHER_WORDS.get(heading) or next(chain(get_close_matches(heading, _COLUMNS, 1, 0.8), dated), None)
 
 
 class _Spellings:
@@ -139,7 +153,9 @@ def _ties(name: str, cluster: str, claims: list[_Claim]) -> Iterator[Tie]:
     ]
     for since, until in pairwise(sorted({day for claim in claims for day in (claim.since, claim.until)})):
         if holding := [claim for claim in claims if claim.since <= since < claim.until]:
-            person, unit = (_settled(name, what, holding) for what in ("person", "unit"))
+            person = _settled(name, "person", holding)
+            # A login that has passed to someone else does not take its unit along.
+            unit = _settled(name, "unit", [claim for claim in holding if claim.person in (None, person)])
             yield Tie(name, cluster or None, since, until, person, unit)
 
 

@@ -66,7 +66,7 @@ def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()
         if declared := _declared(lines[first]):
             delimiters = declared
         elif (found := _header(index, lines[first], delimiters, wanted, least)) and (
-            required or not header or found.names[: len(header.names)] == header.names  # two such cells may be data
+            required or not header or _heads_another(found, header, wanted)
         ):
             header, places = found, _places(found, required, optional)
         elif header:
@@ -87,6 +87,12 @@ def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()
     if header is None:
         named = ", ".join(required) if required else f"{', '.join(optional)}, or those of them that it has"
         raise Problem(Code.BAD_INPUT, f"No line is a header. Add one that names the columns {named}.")
+
+
+def _heads_another(found: _Header, header: _Header, wanted: set[str]) -> bool:
+    """Two such cells among others may be data."""
+    names = set(filter(None, found.names))
+    return found.names[: len(header.names)] == header.names or names <= wanted or len(names & wanted) > 2
 
 
 def _lines(text: TextIO) -> list[str]:

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..model.access import Caller, Role
-from ..model.errors import Problem
+from ..model.errors import Code, Problem
 from ..reports.clusters import clusters
 from ..reports.queues import queues
 from ..reports.reading import Answer, Reading
@@ -36,7 +36,14 @@ _QUEUE_GAUGES = (
 async def metrics(request: Request) -> Response:
     service = service_of(request)
     named = "authorization" in request.headers or service.settings.anonymous == "read"
-    caller = await caller_of(request, Role.READER, "read") if named else None
+    try:
+        caller = await caller_of(request, Role.READER, "read") if named else None
+    except Problem as problem:
+        if problem.code is not Code.UNAVAILABLE:
+            raise
+        caller = None  # with the store away no token can be checked, and the open figures matter most
+    if caller:
+        request.app.state.gate.count_query(request)
     text = await to_thread.run_sync(_exposition, service, caller, limiter=request.app.state.reports_at_once)
     return Response(text, headers={"cache-control": "no-store", "content-type": CONTENT_TYPE_PLAIN_0_0_4})
 

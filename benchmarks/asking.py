@@ -47,13 +47,18 @@ def uncached(client: httpx.Client, url: str) -> Any:
     return response.json()
 
 
-def _plain(store: Store, column: str, outer: str) -> list[Any]:
+def _plain(store: Store, column: str, outer: str) -> tuple[float, list[Any]]:
+    """The seconds that it takes once the database is warm, and its rows."""
     series = "generate_series(started_at / 86400000, ended_at / 86400000)"
     if store.database_url:
-        with psycopg.connect(store.database_url, options="-c jit=off -c work_mem=64MB") as connection:
-            return connection.execute(outer.format(_SPREAD.format(column, series))).fetchall()
-    with duckdb.connect(store.folder / "corehours.duckdb", True, {"integer_division": True}) as connection:
-        return connection.execute(outer.format(_SPREAD.format(column, f"unnest({series})"))).fetchall()
+        connection = psycopg.connect(store.database_url, options="-c jit=off -c work_mem=64MB")
+    else:
+        connection = duckdb.connect(store.folder / "corehours.duckdb", True, {"integer_division": True})
+        series = f"unnest({series})"
+    sql = outer.format(_SPREAD.format(column, series))
+    with connection:
+        rows = connection.execute(sql).fetchall()
+        return timed(lambda: connection.execute(sql).fetchall(), 1 if store.database_url else 3), rows
 
 
 def _points(client: httpx.Client, store: Store) -> dict[str, str]:
@@ -80,10 +85,10 @@ def questions(small: Store, large: Store) -> Iterator[Row]:
                 ask = partial(uncached, client, f"{_YEAR}&{more}")
                 years[name] = timed(ask, 7), sum(row["coreHours"] for row in ask()["rows"] if not row.get("other"))
     for name, (_, column, outer) in _YEARS.items():
-        plain = partial(_plain, large, column, outer)
-        if not math.isclose(sum(float(row[2]) for row in plain()), years[name][1]):
+        seconds, rows = _plain(large, column, outer)
+        if not math.isclose(sum(float(row[2]) for row in rows), years[name][1]):
             raise SystemExit(f"{name}: plain SQL gives another total")
-        yield ratio(f"{name}, {large.size} / plain SQL", years[name][0], timed(plain, 3), 0.1)
+        yield ratio(f"{name}, {large.size} / plain SQL", years[name][0], seconds, 0.1)
     for name in points[0]:
         yield ratio(f"{name}, {large.size} / {small.size}", points[1][name], points[0][name], 3)
 

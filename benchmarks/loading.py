@@ -5,6 +5,7 @@ import json
 import shutil
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -16,14 +17,16 @@ def log_of(folder: Path, format_name: str, jobs: int) -> Path:
     if not (path := folder / f"{jobs}.{format_name}").exists():
         workload.write(format_name, draft := folder / "draft", jobs)
         draft.replace(path)
+    with path.open("rb") as file:  # so that whoever reads it first is not the one to wait for the disk
+        deque(iter(partial(file.read, 1 << 20), b""), 0)
     return path
 
 
-def load(store: Store, log: Path, cluster: str = "big") -> Done:
+def load(store: Store, log: Path, cluster: str = "big", outcome: str = "new") -> Done:
     done = store.run("import", "--cluster", cluster, "--create", "--output", "json", log)
     receipt = json.loads(done.output)
     # PBS logs no run for a job that never started.
-    if receipt["setAside"] or receipt["new"] + receipt["unchanged"] < 0.97 * store.jobs:
+    if receipt["setAside"] or receipt[outcome] < 0.97 * store.jobs:
         raise SystemExit(f"The import did not load the jobs: {receipt}")
     return done
 
@@ -49,7 +52,9 @@ def lsf(folder: Path, small: Store, large: Store) -> Iterator[Row]:
         on_disk = sum(file.stat().st_size for file in store.folder.iterdir())
         yield Row(f"Disk, {store.size}", "MB a million jobs", on_disk / store.jobs, 60)
     yield ratio("Import of ten times the jobs", seconds[1], seconds[0], 12)
-    yield ratio(f"The {large.size} file again / the first time", load(large, log).seconds, seconds[1], 0.1)
+    yield ratio(
+        f"The {large.size} file again / the first time", load(large, log, outcome="unchanged").seconds, seconds[1], 0.1
+    )
 
 
 def other_logs(folder: Path, small: Store) -> Iterator[Row]:

@@ -7,7 +7,6 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,37 +17,11 @@ import httpx
 from ..model import limits
 from ..model.questions import Caveat
 from .client import checked, connected
-from .tables import print_table, printable, warn
+from .layouts import print_answer
+from .tables import warn
 
 _Json = dict[str, Any]
 _Query = dict[str, list[str]]
-# A table has no room for every field. CSV and JSON have them all.
-_COLUMNS = {
-    "jobs": ["cluster", "jobId", "user", "queue", "result", "submittedAt", "runSeconds", "cores", "coreHours"],
-    "clusters": ["name", "scheduler", "cores", "coverage", "lastCollectedAt", "lastError"],
-    "profiles": ["start", "name", "dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"],
-    "findings": ["at", "cluster", "code", "message"],
-    "queues": [
-        "cluster",
-        "name",
-        "partition",
-        "runningJobs",
-        "waitingJobs",
-        "allocatedCores",
-        "pendingCores",
-        "seenAt",
-    ],
-    "queue-history": [
-        *("start", "hoursObserved", "allocatedCoresMean", "pendingCoresMean", "waitingJobsMean"),
-        *("containerAllocations", "containerReleases"),
-    ],
-    "saturation": [
-        *("start", "hoursFull", "hoursObserved", "hoursWaiting", "utilization"),
-        *("waitingJobsWhenFullMean", "waitSecondsWhenFullMean", "reconstructed"),
-    ],
-    "parameters": ["cluster", "name", "value", "condition", "default"],
-    "reconciliation": ["start", "spread", "figures"],
-}
 _PERIODS = (
     *("today", "yesterday", "last-7d", "last-30d", "last-12m"),
     *(f"{which}-{length}" for which in ("this", "last") for length in ("month", "quarter", "year")),
@@ -135,7 +108,8 @@ def _run(path: str, parameters: dict[str, _Json], output: str, **options: tuple[
     elif answer is None:
         click.echo("Nothing is stored for this.", err=True)
     else:
-        _print_rows(path.removeprefix("/v1/"), answer)
+        print_answer(path.removeprefix("/v1/"), answer, query.get("orderBy", [""])[0])
+        _tell_of_more(answer.get("next"))
     for warning in (answer or {}).get("warnings", ()):
         warn(warning["message"])
     return None
@@ -160,43 +134,6 @@ def _print_csv(client: httpx.Client, path: str, query: _Query) -> None:
         meaning = Caveat[code].meaning if code in Caveat.__members__ else ""
         warn(f"{code}. {meaning} Another --output gives the details.")
     _tell_of_more(response.headers.get("corehours-next"))
-
-
-def _print_rows(name: str, answer: _Json) -> None:
-    if "rows" not in answer:
-        print_table(["name", "value"], [{"name": k, "value": v} for k, v in answer.items() if k != "attributes"])
-        click.echo()
-        return print_table(["name", "value", "unit", "description"], answer.get("attributes", []))
-    rows: list[_Json] = answer["rows"]
-    if name == "statement":
-        return _print_statement(answer)
-    total: _Json | None = answer.get("total")
-    columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total or {}) if key not in ("keys", "other")]
-    bars: list[float | None] = []
-    if total is not None:
-        names = [column for column in columns if column not in total]
-        figures = [column for column in columns if column in total and column not in ("start", "end")]
-        bars = [row[figures[0]] for row in rows] if len(rows) > 1 else []
-        rows = [row | dict.fromkeys(names, "(other)") if row.get("other") else row for row in rows]
-        if len(rows) != 1 or answer.get("next"):
-            rows.append(total | dict.fromkeys(names, "") | {"start": "total", "end": ""})
-    if rows:
-        print_table(columns, rows, bars)
-    else:
-        click.echo("No rows.", err=True)
-    if answer.get("count") is not None:
-        click.echo(f"{answer['count']:,} in all.")
-    return _tell_of_more(answer.get("next"))
-
-
-def _print_statement(answer: _Json) -> None:
-    figures = ("quantity", "rate", "amount")
-    rows = [row | {key: row[key] and Decimal(row[key]) for key in figures} for row in answer["rows"]]
-    if rows:
-        names = [key for key in rows[0] if key not in ("keys", "start", "end", "resource", *figures, "currency")]
-        print_table([*names, "start", "end", "resource", *figures], rows)
-    state = "" if answer["complete"] else " (not complete)"
-    click.echo(printable(f"Total: {Decimal(answer['total']):,f} {answer['currency']}{state}"))
 
 
 def _tell_of_more(cursor: str | None) -> None:

@@ -121,4 +121,7 @@ def forget(cluster: str, dry_run: bool, yes: bool, **span: str | None) -> None:
 def _agreed() -> bool:
     click.echo("Go on? [y/N] ", nl=False, err=True)
     reply = sys.stdin.readline()
-    return reply.strip().lower() in ("y", "yes") or not (reply or sys.stdin.isatty())
+    if not (reply or sys.stdin.isatty()):
+        click.echo("There is no input, as in a script, so it goes on.", err=True)
+        return True
+    return reply.strip().lower() in ("y", "yes")

@@ -18,6 +18,7 @@ class Flaw(Enum):
     POSSIBLY_LOST = (
         "Records may be lost: the scheduler dropped them before they were fetched, or an export was cut short."
     )
+    FORGOTTEN = "Runs were removed with `forget`. It goes once runs of that time are loaded again."
     NO_VIEW_RIGHTS = "The polling user may not see the applications' times."
     COUNTER_RESET = "A scheduler's cumulative counters started again."
     UNMAPPED_LOGIN = "A login has use for which the people file has no row, and so is its own person."

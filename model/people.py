@@ -40,8 +40,8 @@ def unit_path(text: str) -> str:
 
 
 def within(unit: str, others: Iterable[str]) -> bool:
-    """Whether it is one of them, or below one."""
-    return any(unit == other or unit.startswith(other + "/") for other in map(unit_path, others))
+    """Whether it is one of them, or below one. The table's first row settles a unit's case, so that does not count."""
+    return any(f"{unit}/".casefold().startswith(f"{unit_path(other)}/".casefold()) for other in others)
 
 
 class People:
@@ -49,6 +49,7 @@ class People:
         self._ties = {"logins": logins, "accounts": accounts}
         self.persons = {tie.person for tie in logins if tie.person}
         self.units = {tie.unit for tie in (*logins, *accounts) if tie.unit}
+        self.clusters = {tie.cluster for tie in (*logins, *accounts) if tie.cluster}
         self.logins_have_units = any(tie.unit for tie in logins)
         self._placed = lru_cache(32)(self._place)
 

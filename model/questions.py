@@ -31,6 +31,7 @@ class Caveat(Enum):
     LOG_MAY_BE_MISSING = True, "For part of the span, only runs that ended much later are known."
     STILL_RUNNING = True, "Some runs had not ended when they were last seen, so the figures will change."
     RECORDS_SET_ASIDE = True, "Records of this span could not be read, and are not counted."
+    FORGOTTEN = True, "Runs of this span were removed with `forget`."
     FILTER_NOT_APPLIED = True, "A source cannot apply the filter."
     PARTIAL_MEASURE = True, "Only some records carry a measure, and it is summed over those."
     ORIGINS_DISAGREE = True, "Another origin shows more than the one that answered, by over `tolerated_spread`."
@@ -42,7 +43,7 @@ class Caveat(Enum):
         "An edge of the span or of a bucket cuts a Moab slot or an RTM day, which counts whole on one side.",
     )
     UNPRICED = True, "Some use has no rate, and is not charged."
-    RATE_NOT_APPLIED = True, "A source cannot be split by what a rate names, so a more general rate stands in."
+    RATE_NOT_APPLIED = True, "A rate is misspelt, or a source cannot be split by what it names. A wider one stands in."
     UNIT_UNCERTAIN = True, "Units go by both account and login, and a source can be split by only one of them."
     SPAN_NOT_OVER = True, "A statement's span has not ended yet."
     SOURCE_BEHIND = True, "A polled source has not been read since before the end of a statement's span."
@@ -50,7 +51,7 @@ class Caveat(Enum):
     BROKEN_SETTINGS = False, "A people or settings file is broken. The answer uses no people, rates or budgets."
     COUNTERS_RESTARTED = False, "The scheduler's counters started again, so the containers around then are an estimate."
     SYNTHETIC = False, "The service is the demo, and its data is made up."
-    UNKNOWN_VALUE = False, "A filter names a value that was never seen."
+    UNKNOWN_VALUE = False, "A filter, a rate or the people file names a value that was never seen."
 
     @property
     def incomplete(self) -> bool:

@@ -186,14 +186,17 @@ def no_job_records(cluster: str) -> Answer:
 
 def set_aside(reading: Reading, clusters: list[str], since: int | None, until: int | None) -> Iterator[Answer]:
     values = Values()
-    chosen = f"""findings WHERE {values.any_of("cluster", clusters)} AND {findings.MENDABLE}
+    # A question about all that is stored does not miss what was removed.
+    kinds = findings.MENDABLE if since is None else f"({findings.MENDABLE} OR {findings.OF_REMOVAL})"
+    chosen = f"""findings WHERE {values.any_of("cluster", clusters)} AND {kinds}
         AND until > {since or 0} AND since < {LATEST if until is None else until}"""
     # Usually there is none, and planning the full query takes longer than most reports.
     if not reading.session.rows(f"SELECT 1 FROM {chosen} LIMIT 1", values):
         return
-    for (cluster,) in reading.session.rows(
-        f"SELECT DISTINCT cluster FROM {chosen} AND {findings.OPEN} ORDER BY 1", values
+    for cluster, removed in reading.session.rows(
+        f"SELECT DISTINCT cluster, {findings.OF_REMOVAL} FROM {chosen} AND {findings.OPEN} ORDER BY 1, 2", values
     ):
         reading.depends_on([cluster])
-        message = f"Records of {cluster} in this span could not be read and are not counted. `findings` names them."
-        yield warning(Caveat.RECORDS_SET_ASIDE, message, cluster)
+        fate = "were removed with `forget`" if removed else "could not be read"
+        message = f"Records of {cluster} in this span {fate} and are not counted. `findings` names them."
+        yield warning(Caveat.FORGOTTEN if removed else Caveat.RECORDS_SET_ASIDE, message, cluster)

@@ -6,13 +6,14 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ..model import limits
-from ..model.prices import CORES, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
+from ..model.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
 from ..model.questions import Caveat
 from ..model.spans import EARLIEST
 from ..model.stretches import Stretches, clipped, common, merged
-from ..model.words import Dimension
+from ..model.words import Dimension, Scheduler
 from ..store.engine import Values
 from ..store.pieces import LACKS
+from . import misspellings
 from .dimensions import column_of
 from .paging import check_size
 from .reading import Answer, Reading, told, warning
@@ -90,9 +91,13 @@ class Charges:
     def warnings(self) -> Iterator[Answer]:
         yield from self._unpriced()
         yield from self._unsure()
+        yield from misspellings.in_rates(self._plan.reading)
+        charged = {(charge.cluster, charge.resource) for charge in self.all if charge.term.price}
         for cluster, lacking in sorted(self._lacking.items()):
             own = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
-            for resource in (CORES, *[MEMORY] * own):
+            # Other schedulers say nothing of GPUs for a job that has none.
+            counts_gpus = self._plan.reading.clusters[cluster] is Scheduler.SLURM and (cluster, GPUS) in charged
+            for resource in (CORES, *[GPUS] * counts_gpus, *[MEMORY] * (own or (cluster, MEMORY) in charged)):
                 if lacking & LACKS[resource.amount]:
                     message = (
                         f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."

@@ -24,6 +24,8 @@ def _cluster(reading: Reading, name: str, held: Holdings, health: list[Health]) 
     def moment(at: int | None) -> object:
         return None if at is None else clock.local(at, reading.zone)
 
+    if not reading.caller.sees_whole_clusters:  # an error may quote anyone's record
+        health = [source._replace(error=source.error and "The last poll failed.") for source in health]
     sizes = capacity.sizes(reading, name)
     return {
         "name": name,

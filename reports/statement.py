@@ -13,7 +13,7 @@ from ..model.spans import Span
 from ..model.stretches import Stretch
 from ..model.words import Dimension, Origin
 from ..store import sources
-from . import caveats
+from . import caveats, misspellings
 from .charges import Charge, Charges, priced_by
 from .dimensions import checked_grouping
 from .paging import sortable
@@ -49,6 +49,7 @@ def statement(reading: Reading, question: Question) -> Answer:
         for (keys, *_), same in sorted(lines.items(), key=lambda line: _place(line[1]))
     ]
     warnings = [*caveats.of_plan(plan, False), *charges.warnings(), *_not_over(plan)]
+    warnings += misspellings.in_people(reading) if selection.naming else ()
     return {
         "rows": rows,
         "columns": [*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],

@@ -17,7 +17,7 @@ from ..model import clock
 from ..model.access import Caller, Role
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.words import Scheduler
-from ..store import clusters, sources
+from ..store import clusters, imported, sources
 from .loading import Loading, Tally
 from .service import Service
 
@@ -132,7 +132,7 @@ class Collector:
     def _read(self, cluster: str, source: Source, loading: Loading) -> None:
         service, settings = self._service, self._settings.cluster(cluster)
         with service.engine.reading() as session:
-            state = sources.state(session, cluster, source.name)
+            state, era = sources.state(session, cluster, source.name), imported.era(session)
             hints = service.hints(session, cluster)
         items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping)))
         refusal: str | None = None
@@ -155,6 +155,8 @@ class Collector:
                 elif isinstance(item, Checkpoint):
                     loading.commit()
                     with service.engine.writing(cluster) as session:
+                        if imported.era(session) != era:  # the place where it began may be gone
+                            raise Problem(Code.SOURCE_FAILED, "A restore or a forget came between. It starts again.")
                         sources.save_state(session, cluster, source.name, item.state)
                 elif not skipping:
                     loading.add(item)

@@ -78,7 +78,7 @@ def fingerprint() -> str:
     """Of the code. What other code answered or loaded is not reused: after an upgrade, a correction must show."""
     digest = sha256()
     package = Path(__file__).parents[1]
-    for folder in ("adapters", "api", "model", "reports", "schema", "store"):
+    for folder in ("adapters", "api", "model", "reports", "schema", "service", "store"):
         for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

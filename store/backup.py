@@ -11,7 +11,7 @@ from msgspec import Meta
 from .. import __version__
 from ..model import clock
 from ..model.errors import Code, Problem, quoted
-from . import clusters, imported, soundness, versions
+from . import clusters, imported, soundness, tokens, versions
 from .engine import Session
 from .migrations import DERIVED, LOADED, STEPS, note, noted
 from .store import settle_zone
@@ -91,7 +91,7 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
             if not held:
                 session.run("CREATE TEMP TABLE saved AS SELECT * FROM tokens LIMIT 0")
                 _read(session, archive, "tokens", manifest.rows["tokens"], into="saved")
-                session.run("INSERT INTO tokens SELECT * FROM saved WHERE name NOT IN (SELECT name FROM tokens)")
+                tokens.adopt(session, "saved")
                 session.run("DROP TABLE saved")
                 if manifest.rows["tokens"]:
                     note(session, "has_had_tokens", "yes")

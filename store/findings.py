@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
+from ..model.flaws import Flaw
 from ..model.records import Fetched
 from ..model.stretches import Stretches, merged, without
 from .engine import Session, Values
 
+OF_REMOVAL = f"code = '{Flaw.FORGOTTEN.name}'"
+# Runs that were forgotten stop mattering once their time is loaded again.
 # A record that was set aside stops mattering once a whole copy of it is loaded.
 # An array element that was cut before its index has only the array's key, and a record that was cut before
 # its end is dated by when it was written.
-OPEN = """NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
+OPEN = f"""NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster AND findings.{OF_REMOVAL}
+        AND runs.ended_at >= findings.happened_at AND runs.ended_at < findings.until)
+    AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
         AND runs.ended_at >= findings.happened_at - 2000
         AND (runs.ended_at <= findings.happened_at + 2000 OR attempt = 0)
         AND (runs.key = findings.record_key OR starts_with(runs.key, findings.record_key || '[')))

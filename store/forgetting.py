@@ -3,6 +3,7 @@
 from zoneinfo import ZoneInfo
 
 from ..model import clock
+from ..model.flaws import Flaw
 from ..model.records import Fetched
 from ..model.stretches import Stretch, without
 from ..model.words import Interval
@@ -43,6 +44,7 @@ def forget(session: Session, cluster: str, span: Stretch | None, zone: ZoneInfo)
         WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
         values,
     )
+    removed = _removal(session, cluster, span, zone)
     session.run(
         f"""DELETE FROM run_copies WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
             AND runs.origin = run_copies.origin AND runs.key = run_copies.key AND runs.attempt = run_copies.attempt)""",
@@ -51,6 +53,7 @@ def forget(session: Session, cluster: str, span: Stretch | None, zone: ZoneInfo)
     _carry_gauges_over(session, cluster, span)
     for table, like in {"slots": "figures", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
         session.run(f"DELETE FROM {table} WHERE {_chosen(like, span)}", values)
+    findings.note(session, cluster, removed)
     gauges.copy_whole_clusters(session)
     fetched = session.rows(f"DELETE FROM fetched WHERE {_MINE} RETURNING view, since, until", values)
     left = [Fetched(view, *part) for view, since, until in fetched for part in without([(since, until)], [span])]
@@ -60,12 +63,27 @@ def forget(session: Session, cluster: str, span: Stretch | None, zone: ZoneInfo)
             rollup.redo(session, cluster, [month], zone)
 
 
+def _removal(session: Session, cluster: str, span: Stretch, zone: ZoneInfo) -> list[findings.Finding]:
+    """A short gap would pass for idle time, and a run that ended in the span may have begun long before it."""
+    [(began, first, last)] = session.rows(
+        f"""SELECT min(coalesce(started_at, ended_at)), min(ended_at), max(ended_at) FROM runs
+        WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
+        {"cluster": cluster},
+    )
+    if first is None:
+        return []
+    days = [f"{clock.local(at, zone):%Y-%m-%d}" for at in (first, last, began)]
+    message = "Runs that ended from {} through {} were removed with `forget`. They ran from {} on.".format(*days)
+    return [findings.Finding(Flaw.FORGOTTEN.name, message, first, began, last + 1)]
+
+
 def _chosen(table: str, span: Stretch | None) -> str:
     if span is None:
         return _MINE
     # A list that was seen again after the span still stands then.
     ended = f" AND seen_at < {span[1]}" if table == "snapshots" else ""
-    return f"{_MINE} AND {_MOMENTS[table]} >= {span[0]} AND {_MOMENTS[table]} < {span[1]}{ended}"
+    kept = f" AND NOT {findings.OF_REMOVAL}" if table == "findings" else ""
+    return f"{_MINE} AND {_MOMENTS[table]} >= {span[0]} AND {_MOMENTS[table]} < {span[1]}{ended}{kept}"
 
 
 def _carry_gauges_over(session: Session, cluster: str, span: Stretch) -> None:

@@ -62,4 +62,16 @@ def revoke(session: Session, name: str) -> None:
     names = [token.name for token in by_digest(session).values()]
     if name not in names:
         raise Problem(Code.NOT_FOUND, f"No token is named {quoted(name)}. {suggestion(name, names)}")
-    session.run("DELETE FROM tokens WHERE name = $name", {"name": name})
+    [(hashed,)] = session.rows("DELETE FROM tokens WHERE name = $name RETURNING digest", {"name": name})
+    note(session, f"revoked {hashed}", name)
+
+
+def adopt(session: Session, table: str) -> None:
+    """Take in a backup's tokens, but none that was revoked here. One whose name is taken gets another."""
+    columns = ", ".join(name for name, _ in session.columns("tokens") if name != "name")
+    session.run(
+        f"""INSERT INTO tokens (name, {columns})
+        SELECT CASE WHEN name IN (SELECT name FROM tokens) THEN name || '-' || left(digest, 6) ELSE name END, {columns}
+        FROM {table} WHERE digest NOT IN (SELECT digest FROM tokens)
+            AND 'revoked ' || digest NOT IN (SELECT name FROM about_store)"""
+    )

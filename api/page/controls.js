@@ -16,15 +16,16 @@ export function choice(name, title, options, value, also = {}) {
     el("option", { value: each, selected: each === value }, text))));
 }
 
-export function input(name, title, attributes = {}) {
-  const commit = ({ target }) => {
-    if (target.value.trim() !== (state().get(name) ?? "")) go(href({ [name]: target.value.trim() }));
+/** Fields are [name, title, type]. Only Enter or the button applies them: a redraw at a blur would eat keys and clicks. */
+export function typed(...fields) {
+  const inputs = fields.map(([name, , type = "search"]) => el("input", { id: name, type, size: 14, value: state().get(name) }));
+  const apply = el("button", { id: `apply-${fields[0][0]}` }, "Apply");
+  const onsubmit = (event) => {
+    event.preventDefault();
+    go(href(Object.fromEntries(inputs.map(({ id, value }) => [id, value.trim()]))));
   };
-  // A date reports a change at every digit of its year.
-  const events = attributes.type === "date"
-    ? { onblur: commit, onkeydown: (event) => event.key === "Enter" && commit(event) }
-    : { onchange: commit };
-  return field(name, title, el("input", { id: name, value: state().get(name), ...events, ...attributes }));
+  return el("form", { onsubmit, oninput: () => apply.classList.add("due") },
+    fields.map(([name, title], i) => field(name, title, inputs[i])), apply);
 }
 
 export const clusterChoice = (clusters, value, all = false) =>

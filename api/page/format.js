@@ -13,6 +13,7 @@ export function shown(name, value) {
   if (value === null || value === undefined) return "–";
   if (Array.isArray(value)) return value.join(", ");
   if (typeof value === "boolean") return value ? "yes" : "no";
+  if (["end", "until"].includes(name) && local(value).endsWith(" 00:00")) return lastDay(value);
   if (isMoment(name)) return local(value).replace(/ 00:00$/, "");
   if (isDecimal(name)) return decimal(value);
   if (typeof value === "string") return value;
@@ -27,6 +28,9 @@ export function shown(name, value) {
 
 /** The clock of the report's zone, whatever the browser's. */
 export const local = (moment) => moment.slice(0, 16).replace("T", " ");
+
+/** An end is not included, so one at midnight names the day after the last. */
+export const lastDay = (end) => new Date(Date.parse(`${end.slice(0, 19)}Z`) - 1).toISOString().slice(0, 10);
 
 /** Money is grouped as text, since a float would round it. */
 export const decimal = (text) => text.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en"));

@@ -34,7 +34,9 @@ async function draw() {
   document.title = `${title} · corehours`;
   try {
     const [{ rows: clusters }] = await Promise.all([ask(CLUSTERS), learn()]);
-    if (mine === turn) show(name, el("h1", { class: "unseen" }, title), clusters.length ? view(clusters) : empty());
+    if (mine !== turn) return;
+    const content = clusters.length ? await view(clusters) : empty();
+    if (mine === turn) show(name, el("h1", { class: "unseen" }, title), content);
   } catch (error) {
     if (mine === turn) show(name, failure(error));
   }

@@ -1,7 +1,8 @@
 // The span of time that a view asks about.
 
 import { state } from "./address.js";
-import { choice, input } from "./controls.js";
+import { choice, typed } from "./controls.js";
+import { lastDay } from "./format.js";
 
 const DAY_MS = 86_400_000;
 // Each with its title, and roughly its days.
@@ -35,13 +36,10 @@ export function span(clusters, usual = "last-30d") {
     interval: days <= 2 ? "hour" : days <= 100 ? "day" : days <= 300 ? "week" : "month",
     control: [
       choice("period", "Period", titles, period, { since: null, through: null }),
-      period === "dates" && [input("since", "First day", { type: "date" }), input("through", "Last day", { type: "date" })],
+      period === "dates" && typed(["since", "First day", "date"], ["through", "Last day", "date"]),
     ],
   };
 }
 
 /** The changes to the address that narrow it to one bucket's days. */
-export function narrowedTo({ start, end }) {
-  const through = new Date(Date.parse(`${end.slice(0, 19)}Z`) - 1).toISOString().slice(0, 10);
-  return { period: null, interval: null, since: start.slice(0, 10), through };
-}
+export const narrowedTo = ({ start, end }) => ({ period: null, interval: null, since: start.slice(0, 10), through: lastDay(end) });

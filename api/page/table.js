@@ -11,7 +11,7 @@ export function table(columns, rows, about = {}, empty = "No rows.") {
   const kinds = columns.map(({ name }) =>
     isDecimal(name) || rows.some((row) => typeof row[name] === "number") ? "figure" : name);
   const heads = columns.map(({ name, title }, i) =>
-    el("th", { scope: "col", class: kinds[i], title: about[name] }, title ?? label(name)));
+    el("th", { scope: "col", class: kinds[i], title: name === "end" ? "The last day that is included." : about[name] }, title ?? (name === "end" ? "Through" : label(name))));
   const line = (row) => el("tr", {}, columns.map(({ name, cell }, i) =>
     el("td", { class: kinds[i] }, cell ? cell(row) : shown(name, row[name]))));
 

@@ -68,6 +68,11 @@ def test_every_way_to_save_it_gives_the_same(text):
         (CLEAN.replace("user,", "id,"), "line 1.*needs a column user"),
         (CLEAN.partition("\n")[2], "No line is a header"),
         ("", "No line is a header"),
+        ("user,person,unit\n", "no rows"),
+        ("user,unit,Valid through\nuser01,Arts,2024-03-15\n", 'line 1.*Name it "through"'),
+        ("user,unit,First day\nuser01,Arts,15/03/2024\n", 'line 1.*Name it "since"'),
+        ("user,unit,Date to\nuser01,Arts,15 Mar 2024\n", 'line 1.*Name it "until"'),
+        ("user,person,unit\nuser01;One;Arts\n", "line 2.*separator"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(text, told):
@@ -90,3 +95,13 @@ def test_an_open_row_holds_again_after_a_secondment():
 
 def test_a_row_whose_cells_are_column_names_is_data():
     assert on("user,person,unit\nuser,Person,Arts\nuser01,One,Physics\n", "user01", "2024-01-01") == ("One", "Physics")
+
+
+@pytest.mark.parametrize("above", ["user,person,unit\nuser02,Two,Physics\n", "User, Unit, 2024\n"])
+def test_each_block_is_read_by_its_own_header(above):
+    assert on(above + "user,unit,person,first name\nuser01,Arts,One,First\n", "user01", "2024-01-01") == ("One", "Arts")
+
+
+def test_a_login_that_passes_to_another_person_leaves_its_unit_behind():
+    text = "user,person,unit,since\nuser01,One,Physics,\nuser01,Two,,2024-03-16\n"
+    assert [on(text, "user01", day) for day in ("2024-03-15", "2024-03-16")] == [("One", "Physics"), ("Two", None)]

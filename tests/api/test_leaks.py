@@ -7,6 +7,7 @@ from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList
 
 from corehours.api.app import ROUTES
 from corehours.api.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
+from corehours.store import sources
 from support.everything import PRICES, fill, questions, timeless
 from support.marks import thorough
 from support.records import job
@@ -106,3 +107,12 @@ def test_every_other_route_is_open_and_names_nothing_or_is_closed_to_readers(emb
                 assert "hidden" not in response.text
                 if route.path not in OPEN | reading:
                     assert stranger.request(method, path, headers=reader).status_code == 403, (method, path)
+
+
+def test_a_sources_error_is_not_told_to_a_limited_token(embedded):
+    fill(embedded, "lsf", "moab", "own")
+    with embedded.service.administering() as session:
+        sources.note_poll(session, "lsf", "logs", 1, "hidden")
+    assert "hidden" in embedded.ask("clusters").text
+    limited = embedded.ask("clusters", headers=embedded.token(users=["own-user"])).text
+    assert ("hidden" in limited, "failed" in limited) == (False, True)

@@ -149,3 +149,22 @@ def test_bash_completes_commands_options_and_values(typed, offered):
         _corehours_completion corehours; echo "${{COMPREPLY[@]}}" """
     variables = os.environ | {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"}
     assert set(subprocess.check_output(["bash", "-c", script], env=variables, text=True).split()) == {*offered.split()}
+
+
+def test_on_a_terminal_the_ranked_figure_has_bars_and_in_a_pipe_nothing_has():
+    corehours(
+        "import", "--cluster", "c1", "-", stdin=acct(job(cores=9), job(user_name="user02"), job(user_name="user02"))
+    )
+    arguments = ["usage", "--group-by", "user", "--measures", "coreHours,jobsEnded", "--order-by", "jobsEnded"]
+    assert corehours(*arguments).stdout.splitlines() == [
+        "From 2024-03-05 up to 2024-03-06",
+        "user    coreHours  jobsEnded",
+        "user02      2.000          2",
+        "user01      9.000          1",
+        "total      11.000          3",
+    ]
+    ours, theirs = pty.openpty()
+    subprocess.run([COMMAND, *arguments], stdout=theirs, check=True, env=os.environ | {"COLUMNS": "80"})
+    os.close(theirs)
+    with open(ours, encoding="utf-8") as terminal:  # noqa: PTH123
+        assert [terminal.readline().count("█") for _ in range(5)] == [0, 0, 24, 12, 0]

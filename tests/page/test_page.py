@@ -228,3 +228,16 @@ def test_only_a_browser_gets_html_and_only_the_pages_files_are_served(embedded):
         script = http.get("/page/main.js")
         assert http.get("/page/main.js", headers={"if-none-match": script.headers["etag"]}).status_code == 304
         assert {http.get(f"/page/{name}").status_code for name in ("..%2fapp.py", "absent.js", "%00", "")} == {404}
+
+
+def test_typed_dates_hold_once_applied_and_back_undoes_them(page, small):
+    visit(page, f"{small.url}/?view=costs&groupBy=user&period=dates")
+    page.get_by_label("First day").press_sequentially("03012024", delay=20)
+    page.get_by_label("Last day").press_sequentially("03152024", delay=20)
+    page.keyboard.press("Enter")
+    settled(page)
+    assert (address(page)["since"], address(page)["through"]) == (["2024-03-01"], ["2024-03-15"])
+    assert cells(page.get_by_role("region", name="Statement"))[0][:3] == ["user01", "2024-03-01", "2024-03-15"]
+    page.go_back()
+    expect(page.get_by_label("Last day")).to_have_value("")
+    assert "through" not in address(page)

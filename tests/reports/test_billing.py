@@ -258,3 +258,28 @@ def test_budgets_are_found_by_account_and_shown_only_whole(budgeted):
     assert names(account="physics") == names(headers=budgeted.token(accounts=["physics"])) == ["physics", "spent"]
     assert names(headers=budgeted.token("one", users=["user01"])) == []
     assert 'Did you mean "physics"' in budgeted.get("budgets", name="phisics")["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("named", "codes"),
+    [
+        ({"queue": "normal"}, []),
+        ({"queue": "Normal"}, ["RATE_NOT_APPLIED"]),
+        ({"cluster": "C1"}, ["RATE_NOT_APPLIED"]),
+        ({"account": "to-come"}, ["UNKNOWN_VALUE"]),
+    ],
+)
+def test_a_rate_for_a_name_that_no_record_has_warns_those_who_see_everything(site, named, codes):
+    site.restart(rates=[{"core_hour": "1"}, {"core_hour": "5", **named}])
+    site.load(job())
+    assert site.codes("statement", **DAY, groupBy="user") == codes
+    assert site.codes("statement", **DAY, groupBy="user", headers=site.token(users=["user01"])) == []
+
+
+@pytest.mark.parametrize(("price", "amount"), [("gpu_hour", "gpu_ms"), ("memory_gib_hour", "memory_mib_ms")])
+def test_a_bill_for_what_only_some_records_say_is_not_complete(embedded, price, amount):
+    embedded.restart(rates=[{"core_hour": "1", price: "2"}])
+    embedded.load(job(origin=Origin.SLURM_SACCT, **{amount: HOUR}))
+    assert embedded.get("statement", **DAY, groupBy="user")["complete"]
+    embedded.load(job(origin=Origin.SLURM_SACCT))
+    assert embedded.codes("statement", **DAY, groupBy="user") == ["PARTIAL_MEASURE"]

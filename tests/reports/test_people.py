@@ -160,3 +160,10 @@ def test_a_running_server_follows_its_settings_file(tmp_path):
         assert "Total: 7.00 EUR\n" in corehours("statement", "--period", "2024-03-05", "--group-by", "person").stdout
         settings.write_text(rate("0.9") + rate("1.1"))
         assert bill() == ("One", "7.00", False)
+
+
+def test_a_unit_is_found_in_any_case_and_a_row_for_an_unknown_cluster_warns(embedded):
+    embedded.load(job(cores=3))
+    listed(embedded, "user,unit,cluster\nuser02,science/chemistry,c9\nuser01,Science/Physics,\n")
+    assert embedded.total(unit="Science/Physics") == embedded.total(unit="SCIENCE") == 3
+    assert '"c9"' in str(embedded.get("statement", period="2024-03-05", groupBy="unit")["warnings"])

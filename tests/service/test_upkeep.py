@@ -7,6 +7,7 @@ import zipfile
 import pyarrow.parquet
 import pytest
 
+from corehours.service.loading import Loading
 from support.command import corehours, serving
 from support.everything import PRICES, answers, fill
 from support.records import acct, job
@@ -111,3 +112,47 @@ def test_the_command_says_what_it_will_forget_and_asks():
     assert "c1" in corehours("clusters").stdout
     corehours("forget", "--cluster", "c1", "-y")
     assert "c1" not in corehours("clusters").stdout
+
+
+def test_what_a_forgotten_span_took_is_missed_until_it_is_loaded_again(site):
+    daily = [job(f"2024-03-{day:02}T10:00", f"2024-03-{day:02}T11:00") for day in range(1, 12)]
+    site.load(*daily, long := job("2024-03-03T00:00", "2024-03-06T12:00"))
+    for _ in range(2):
+        answer(site.http.delete("/v1/clusters/c1?period=2024-03-06"))
+    days = ("2024-03-02", "2024-03-04", "2024-03-06", "2024-03-07")
+    assert [site.codes(period=day) for day in days] == [[], ["FORGOTTEN"], ["FORGOTTEN"], []]
+    assert (site.codes(), [row["code"] for row in site.get("findings")["rows"]]) == ([], ["FORGOTTEN"])
+    site.load(*daily, long)
+    assert (site.codes(period="2024-03-04"), site.get("findings")["rows"]) == ([], [])
+
+
+def test_a_restore_revives_no_revoked_token_and_drops_none_whose_name_is_taken(site, tmp_path):
+    revoked, first = site.token("gone"), site.token("portal")
+    saved = site.http.get("/v1/backup").content
+    site.http.delete("/v1/tokens/gone").raise_for_status()
+    answer(site.http.post("/v1/restorations", content=saved))
+    assert [site.ask("clusters", headers=token).status_code for token in (revoked, first)] == [401, 200]
+    with Site(tmp_path / "other") as other:
+        second = other.token("portal")
+        answer(other.http.post("/v1/restorations", content=saved))
+        assert [other.ask("clusters", headers=token).status_code for token in (first, second)] == [200, 200]
+
+
+def test_a_restore_in_the_middle_of_a_poll_loses_nothing_that_the_logs_hold(embedded, tmp_path, monkeypatch):
+    (log := tmp_path / "lsb.acct").write_bytes(acct(job(cores=1)))
+    embedded.restart(clusters={"c1": {"scheduler": "LSF", "logs": [str(log)], "commands": False, "poll": "1h"}})
+    answer(embedded.http.post("/v1/collections"))
+    saved = embedded.http.get("/v1/backup").content
+    log.write_bytes(log.read_bytes() + acct(job(cores=10)))
+    answer(embedded.http.post("/v1/collections"))
+
+    def restore_then_add(*arguments):
+        monkeypatch.undo()
+        answer(embedded.http.post("/v1/restorations?replace=true", content=saved))
+        Loading.add(*arguments)
+
+    log.write_bytes(log.read_bytes() + acct(job(cores=100)))
+    monkeypatch.setattr(Loading, "add", restore_then_add)
+    for _ in range(2):
+        answer(embedded.http.post("/v1/collections"))
+    assert embedded.total() == 111

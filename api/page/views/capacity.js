@@ -35,7 +35,7 @@ export function capacity(clusters) {
       const share = shareFull(days), line = (name, field) => ({ name, rows: days, field });
       return [
         figures(
-          ["Hours full a day", shown("hours", share === null ? null : 24 * share), "Of each 24 hours observed."],
+          ["Hours full a day", shown("hours", share === null || total.hoursObserved < 23 ? null : 24 * share), "Of each 24 hours observed. It takes a day."],
           ["Utilization", shown("utilization", total.utilization), about.utilization],
           ["Jobs waiting when full", shown(THEN[0], total[THEN[0]]), about[THEN[0]]],
           ["Wait when full", shown(THEN[2], total[THEN[2]]), about[THEN[2]]],

@@ -14,6 +14,10 @@ const BUDGET = ["name", "start", "end", "measure", "limit", "used", "remaining",
 const DEPTHS = [["", "Whole paths"], ["1", "First level"], ["2", "Two levels"], ["3", "Three levels"]];
 const MEASURES = ["cost", "coreHours"];
 
+/** XXX is the code for no currency. */
+const totalOf = ({ rows: lines, total, currency }) =>
+  (lines.length && lines.every(({ amount }) => amount === null) ? shown("amount", null) : `${decimal(total)} ${currency.replace("XXX", "")}`);
+
 export function costs(clusters) {
   const time = span(clusters, "last-month"), { where, control } = filters();
   const group = state().get("groupBy") ?? "unit", depth = group === "unit" && state().get("unitDepth");
@@ -43,7 +47,7 @@ export function costs(clusters) {
       ];
     }),
     Object.values(time.during).some(Boolean) ? panel("Statement", statement, (answer, about) => [
-      figures(["Total", `${decimal(answer.total)} ${answer.currency}`], ["Complete", shown("complete", answer.complete)]),
+      figures(["Total", totalOf(answer)], ["Complete", shown("complete", answer.complete)]),
       table([named, ...LINE.map((name) => (name === "resource" ? spelt(name) : name))], answer.rows, about, "No lines."),
     ]) : note("For a statement, choose a period."),
     panel("Budgets, as they stand now", { report: "budgets", select: [rows(BUDGET), WARNINGS] }, (answer, about) => {

@@ -47,7 +47,7 @@ function stored(clusters, about) {
   const sources = clusters.flatMap(({ name, sources: own }) => own.map((each) => ({ ...each, cluster: name })));
   const lanes = stretches.map(({ name, origin }) => plain(`${name} ${origin}`));
   return [
-    table(["name", "scheduler", "cores", "timezone", { name: "until", title: "Data until" }, ...POLLED],
+    table(["name", "scheduler", "cores", "timezone", { name: "until", title: "Data through" }, ...POLLED],
       clusters.map((each) => ({ ...each, until: latest(each) })), about),
     stretches.length > 0 && chart("The times that each source covers", [{
       type: "bar",

@@ -1,5 +1,5 @@
 import { href, state } from "../address.js";
-import { choice, controls, filters, input } from "../controls.js";
+import { choice, controls, filters, typed } from "../controls.js";
 import { el } from "../dom.js";
 import { shown } from "../format.js";
 import { WARNINGS, panel, rows } from "../panel.js";
@@ -36,7 +36,7 @@ export function jobs(clusters) {
     controls(!jobId && time.control,
       choice("orderBy", "Sort by", choices("jobs", "orderBy"), orderBy),
       choice("ascending", "Order", [["", "Largest or newest first"], ["true", "Smallest or oldest first"]], ascending ? "true" : ""),
-      input("jobId", "Job ID", { type: "search", size: 14 }),
+      typed(["jobId", "Job ID"]),
       control),
     panel("Jobs", question, (answer, about) => [
       figures([jobId ? "Runs of this job" : "Runs that waited or ran in the period", shown("count", answer.count)]),

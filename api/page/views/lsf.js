@@ -1,7 +1,7 @@
 // RTM's reports.
 
 import { href, state } from "../address.js";
-import { choice, clusterChoice, controls, input } from "../controls.js";
+import { choice, clusterChoice, controls, typed } from "../controls.js";
 import { el, note } from "../dom.js";
 import { WARNINGS, panel, rows } from "../panel.js";
 import { span } from "../span.js";
@@ -13,7 +13,7 @@ const CONSUMER = ["name", "guaranteed", "used", "totalUsed"];
 
 const listing = (title, report, args, columns, empty) =>
   panel(title, { report, args, select: [rows(columns), WARNINGS] }, (answer, about) => table(columns, answer.rows, about, empty));
-const asOf = () => input("at", "As of the start of", { type: "date" });
+const AS_OF = ["at", "As of the start of", "date"];
 
 function daily(title, cluster, clusters) {
   const time = span(clusters), group = state().get("groupBy") ?? "queue", summarize = state().has("summarize");
@@ -33,7 +33,7 @@ function daily(title, cluster, clusters) {
 }
 
 const parameters = (title, cluster) => [
-  [input("search", "Search", { type: "search" }), asOf()],
+  typed(["search", "Search"], AS_OF),
   listing(title, "parameters", { cluster, search: state().get("search"), at: state().get("at") },
     ["cluster", "name", "value", "condition", "default", "source", "description"],
     "No parameter matches. They come from polling, or from importing lsb.params or the output of bparams -a."),
@@ -47,7 +47,7 @@ function changes(title, cluster) {
 }
 
 const resources = (title, cluster) => [
-  asOf(),
+  typed(AS_OF),
   listing(title, "sharedResources", { cluster, at: state().get("at") },
     ["cluster", "name", "total", "available", "reserved", "value", "hosts", "seenAt"],
     "None is stored. They come from polling, or from importing the output of bhosts -s."),
@@ -55,7 +55,7 @@ const resources = (title, cluster) => [
 
 function pools(title, cluster) {
   const select = [rows(POOL, `consumers { ${CONSUMER.join(" ")} }`), WARNINGS];
-  return [asOf(), panel(title, { report: "resourcePools", args: { cluster, at: state().get("at") }, select }, (answer, about) => {
+  return [typed(AS_OF), panel(title, { report: "resourcePools", args: { cluster, at: state().get("at") }, select }, (answer, about) => {
     const consumers = answer.rows.flatMap((pool) => pool.consumers.map((each) => ({ ...each, cluster: pool.cluster, pool: pool.name })));
     return [
       table(POOL, answer.rows, about, "None is stored. They come from polling, or from importing the output of bresources -g -l."),

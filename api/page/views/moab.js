@@ -1,6 +1,7 @@
 import { state } from "../address.js";
+import { ask } from "../api.js";
 import { COLOURS, overTime } from "../chart.js";
-import { choice, clusterChoice, controls, input } from "../controls.js";
+import { choice, clusterChoice, controls, typed } from "../controls.js";
 import { el, note } from "../dom.js";
 import { shown } from "../format.js";
 import { WARNINGS, panel, rows } from "../panel.js";
@@ -11,11 +12,20 @@ import { choices, label, meanings } from "../vocabulary.js";
 const USUAL = ["dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"];
 const fieldsOf = (report, ...others) => Object.keys(meanings(report)).filter((name) => ![...others, "attributes"].includes(name));
 
-export function moab(all) {
+/** A site may keep profiles of only some types. */
+async function firstStored(cluster) {
+  for (const type of ["account", "user", "group", "class", "qos"]) {
+    const question = { report: "profiles", args: { cluster, type, first: 1 }, select: [rows("name")] };
+    if ((await ask(question).catch(() => null))?.rows.length) return type;
+  }
+  return "account";
+}
+
+export async function moab(all) {
   const clusters = all.filter(({ scheduler }) => scheduler === "MOAB");
   if (!clusters.length) return note("No Moab cluster is stored.");
   const cluster = state().get("cluster") ?? clusters[0].name, time = span(clusters.filter(({ name }) => name === cluster));
-  const type = state().get("type") ?? "account", figure = state().get("figure") ?? USUAL[0];
+  const type = state().get("type") ?? await firstStored(cluster), figure = state().get("figure") ?? USUAL[0];
   const interval = state().get("interval") ?? time.interval, name = state().get("name");
   const columns = [...new Set(["start", "name", figure, ...USUAL, "hoursObserved"])];
   const profiles = {
@@ -32,7 +42,7 @@ export function moab(all) {
       time.control,
       choice("interval", "Interval", choices("profiles", "interval"), interval),
       choice("figure", "Figure", fieldsOf("profiles", "type", "name", "start", "end"), figure),
-      input("name", "Only this name", { type: "search", size: 12 })),
+      typed(["name", "Only this name"])),
     panel("Credential profiles", profiles, (answer, about) => [
       answer.next || state().has("after") ? note("That is too much to draw. Choose a longer interval, or one name.")
         : answer.rows.length > 0 && drawn(answer.rows, figure, about[figure]),

@@ -9,7 +9,7 @@ import { bar, figures, table } from "../table.js";
 import { catalog, choices, label } from "../vocabulary.js";
 
 // A click on a group keeps that group, and splits it by the next of these that is not yet fixed.
-const FINER = { cluster: "queue", queue: "account", account: "user", unit: "person", user: "cluster" };
+const FINER = { cluster: "queue", queue: "user", account: "user", unit: "person", user: "cluster" };
 const addsUp = (measure) => /Hours$|^jobs|^cost$/.test(measure) && measure !== "capacityCoreHours";
 
 export const groupName = (row, group) => (row.other ? "(all others)" : row[group] ?? "(unattributed)");
@@ -31,7 +31,8 @@ export function usage(clusters) {
 
   const inTime = {
     report: "usage",
-    args: { ...args, interval, fill: true, first: 10_000 },
+    // More groups than colours could not be told apart.
+    args: { ...args, top: args.top && Math.min(args.top, COLOURS.length), interval, fill: true, first: 10_000 },
     select: [rows("start end other", groupBy, measure), `total { start end ${measures.join(" ")} }`, "next", WARNINGS],
     rest: { measures },
   };
@@ -72,5 +73,5 @@ function series(all, group, field) {
   const size = (own) => (own[0].other ? -1 : own.reduce((sum, row) => sum + row[field], 0));
   const groups = [...Map.groupBy(all, (row) => (row.other ? true : row[group])).values()];
   return groups.sort((a, b) => size(b) - size(a)).map((own, i) =>
-    ({ name: groupName(own[0], group), rows: own, field, colour: own[0].other ? GREY : COLOURS[i % COLOURS.length] }));
+    ({ name: groupName(own[0], group), rows: own, field, colour: own[0].other ? GREY : COLOURS[i] }));
 }

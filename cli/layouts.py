@@ -1,0 +1,102 @@
+"""Which rows and columns each report shows as a table."""
+
+from decimal import Decimal
+from typing import Any
+
+import click
+
+from .tables import print_table, printable, shown
+
+_Json = dict[str, Any]
+_SPAN = ("start", "end")
+# A table has no room for every field. CSV and JSON have them all.
+_COLUMNS = {
+    "jobs": ["cluster", "jobId", "user", "queue", "result", "submittedAt", "runSeconds", "cores", "coreHours"],
+    "clusters": ["name", "scheduler", "cores", "origin", "since", "until", "lastCollectedAt", "lastError"],
+    "profiles": ["start", "name", "dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"],
+    "findings": ["at", "cluster", "code", "message"],
+    "queues": [
+        "cluster",
+        "name",
+        "partition",
+        "runningJobs",
+        "waitingJobs",
+        "allocatedCores",
+        "pendingCores",
+        "seenAt",
+    ],
+    "queue-history": [
+        *("start", "hoursObserved", "allocatedCoresMean", "pendingCoresMean", "waitingJobsMean"),
+        *("containerAllocations", "containerReleases"),
+    ],
+    "saturation": [
+        *("start", "hoursFull", "hoursObserved", "hoursWaiting", "utilization"),
+        *("waitingJobsWhenFullMean", "waitSecondsWhenFullMean", "reconstructed"),
+    ],
+    "parameters": ["cluster", "name", "value", "condition", "default"],
+}
+
+
+def print_answer(name: str, answer: _Json, ranked_by: str) -> None:
+    if "rows" not in answer:
+        print_table(["name", "value"], [{"name": k, "value": v} for k, v in answer.items() if k != "attributes"])
+        click.echo()
+        print_table(["name", "value", "unit", "description"], answer.get("attributes", []))
+    elif name == "statement":
+        _print_statement(answer)
+    elif answer.get("total"):
+        _print_totalled(name, answer, ranked_by)
+    elif rows := [line for row in answer["rows"] for line in _lines(name, row)]:
+        keys = dict.fromkeys(key for row in rows for key in row if key != "keys")
+        print_table(_COLUMNS.get(name) or list(keys), rows)
+    else:
+        click.echo("No rows.", err=True)
+    if answer.get("count") is not None:
+        click.echo(f"{answer['count']:,} in all.")
+
+
+def _lines(name: str, row: _Json) -> list[_Json]:
+    """A list within a row becomes lines or columns."""
+    if name == "clusters":
+        return [row | stretch for stretch in row["coverage"]] or [row]
+    if name == "reconciliation":
+        hours = {(each["credentialType"] or each["origin"]).lower(): each["coreHours"] for each in row["figures"]}
+        return [{"start": row["start"], "spread": row["spread"], **hours}]
+    if name == "resource-pools":
+        pool = {key: row[key] for key in ("cluster", "name", "type", "status", "total", "free")}
+        own = [row | {"name": "(all)"}, *row["consumers"]]
+        return [pool | {"sla": each["name"], "guaranteed": each["guaranteed"], "used": each["used"]} for each in own]
+    return [row]
+
+
+def _print_totalled(name: str, answer: _Json, ranked_by: str) -> None:
+    rows, total = answer["rows"], answer["total"]
+    columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total) if key not in ("keys", "other")]
+    names = [column for column in columns if column not in total]
+    figures = [column for column in columns if column in total and column not in _SPAN]
+    wanted = ranked_by.replace("_", "").replace("-", "").lower()
+    drawn = next((figure for figure in figures if figure.lower() == wanted), figures[0])
+    bars = [row[drawn] for row in rows] if len(rows) > 1 else []
+    rows = [row | dict.fromkeys(names, "(other)") if row.get("other") else row for row in rows]
+    columns = _without_span(columns, rows) if names else [column for column in columns if column != "end" or not bars]
+    if len(rows) != 1 or answer.get("next"):
+        rows.append(total | dict.fromkeys((*names, *_SPAN), "") | {columns[0]: "total"})
+    print_table(columns, rows, drawn, bars)
+
+
+def _without_span(columns: list[str], rows: list[_Json]) -> list[str]:
+    """A span that all rows share is said once, above them."""
+    if len({(row["start"], row["end"]) for row in rows}) != 1:
+        return columns
+    click.echo(f"From {shown(rows[0]['start'])} up to {shown(rows[0]['end'])}")
+    return [column for column in columns if column not in _SPAN]
+
+
+def _print_statement(answer: _Json) -> None:
+    figures = ("quantity", "rate", "amount")
+    rows = [row | {key: row[key] and Decimal(row[key]) for key in figures} for row in answer["rows"]]
+    if rows:
+        names = [key for key in rows[0] if key not in ("keys", *_SPAN, "resource", *figures, "currency")]
+        print_table(_without_span([*names, *_SPAN, "resource", *figures], rows), rows)
+    state = "" if answer["complete"] else " (not complete)"
+    click.echo(printable(f"Total: {Decimal(answer['total']):,f} {answer['currency']}{state}"))
