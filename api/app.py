@@ -21,6 +21,7 @@ from . import collections, imports, openapi, pages, problems, rest, tokens, upke
 from .access import Gate, service_of
 from .bodies import json_response
 from .catalog import catalog
+from .direct import Direct
 from .graphql import graphql
 from .metrics import metrics
 from .request_log import RequestLog
@@ -59,9 +60,10 @@ async def _readiness(request: Request) -> Response:
     return json_response({"status": "ok"})
 
 
+_REPORT_ROUTES = [Route(report.path, rest.endpoint(report)) for report in REPORTS]
 ROUTES = [
     Route("/graphql", graphql, methods=["GET", "POST"]),
-    *(Route(report.path, rest.endpoint(report)) for report in REPORTS),
+    *_REPORT_ROUTES,
     Route("/v1/clusters/{name}/imports", imports.upload, methods=["POST"]),
     Route("/v1/clusters/{name}", upkeep.forget, methods=["DELETE"]),
     Route("/v1/collections", collections.collect, methods=["POST"]),
@@ -103,5 +105,6 @@ def application(
     app.router.redirect_slashes = False  # behind a proxy, the address that it would give may be wrong
     app.state.service, app.state.collector, app.state.gate = service, collector, Gate(service)
     origins = [origin.rstrip("/").lower() for origin in settings.cors_origins]
-    shared = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else app
+    direct = Direct(app, _REPORT_ROUTES, settings.root_path)
+    shared = CORSMiddleware(direct, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else direct
     return Watching(shared, settings.root_path, service.meters, log)

@@ -111,7 +111,7 @@ def _cached(folder: Path, client: httpx.Client) -> Row:
             try:
                 client.get(bare_url + _ACCOUNT).raise_for_status()
                 urls = [f"{base}{_ACCOUNT}" for base in (client.base_url, bare_url)]
-                rates = [[_requests_a_second(url, client) for url in urls] for _ in range(3)]
+                rates = [[_requests_a_second(url, client) for url in urls] for _ in range(5)]
             finally:
                 process.terminate()
     ours, bare = map(median, zip(*rates, strict=True))
@@ -133,7 +133,7 @@ def _under_load(folder: Path, store: Store, client: httpx.Client) -> Row:
 def service(folder: Path, store: Store) -> Iterator[Row]:
     with store.serving() as client:
         yield _cached(folder, client)
-        command = timed(partial(store.run, "usage", "--period", "2025-06", "--group-by", "queue"), 11)
+        command = timed(partial(store.run, "usage", "--period", "2025-06", "--measures", "coreHours"), 11)
         python = timed(partial(subprocess.run, [sys.executable, "-c", "import httpx"], check=True), 11)
         yield ratio('`corehours usage` / `python -c "import httpx"`', command, python, 3)
         yield _under_load(folder, store, client)

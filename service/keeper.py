@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +21,8 @@ from ..model.people import People
 from ..model.settings import Settings
 
 _log = logging.getLogger(__name__)
+# A look at the files costs a good part of a cached answer, so requests that come together share one.
+_TRUSTED_SECONDS = 0.002
 _Stamp = tuple[object, ...]
 
 
@@ -43,6 +46,7 @@ class Keeper:
         self._file, self._path, self._lock = file, file and str(file.path), threading.Lock()
         self._books, self._people_digest = Books(settings, people=None), b""
         self._stamps: tuple[_Stamp | None, _Stamp | None] = None, None
+        self._trusted_until = 0.0
         self._renew()
 
     def _changed(self) -> bool:
@@ -55,7 +59,13 @@ class Keeper:
 
     async def current(self) -> Books:
         """For the event loop, which a large table must not hold up."""
-        return await asyncio.to_thread(self.books) if self._changed() else self._books
+        now = time.monotonic()
+        if now < self._trusted_until:
+            return self._books
+        if self._changed():
+            return await asyncio.to_thread(self.books)
+        self._trusted_until = now + _TRUSTED_SECONDS
+        return self._books
 
     def _renew(self) -> None:
         with self._lock:
