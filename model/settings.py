@@ -176,8 +176,8 @@ class Settings(Table, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="By what share origins may differ on a day unremarked. Default: 0.05.")
     ] = 0.05
     duckdb_memory_mib: Annotated[
-        int, Meta(ge=128, description="The memory that DuckDB may use before it spills to disk. Default: 512.")
-    ] = 512
+        int, Meta(ge=128, description="The memory that DuckDB may use before it spills to disk. Default: 384.")
+    ] = 384
     people: Annotated[str | None, Meta(description="A CSV file that maps logins to persons and units.")] = None
     currency: Annotated[
         str,
