@@ -24,6 +24,7 @@ _TYPES: dict[pa.DataType, str] = {
 # The first halves of our advisory locks' keys.
 _STORE_LOCK, _CLUSTER_LOCK, _HELD_LOCK = 0x636F7200, 0x636F7201, 0x636F7202
 _FAILURES = (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction)
+_MANY_ROWS = 5_000
 _OPTIONS: dict[str, Any] = {
     # A plan depends on the bound lists and times, so none is kept.
     "prepare_threshold": None,
@@ -85,6 +86,9 @@ class _Session:
         self.run(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
         self.append(name, table)
         self.run(f"ANALYZE {name}")
+        if len(table) >= _MANY_ROWS:
+            # A large load outruns the statistics. Expecting no stored row, a plan would scan these for each that is.
+            self.run("SET LOCAL enable_nestloop = off")
 
     def columns(self, table: str) -> list[Row]:
         return self.rows(

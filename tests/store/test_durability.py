@@ -13,6 +13,7 @@ import pytest
 
 from corehours.store import migrations
 from support.command import new_token, serving
+from support.marks import thorough
 from support.records import acct, job
 from support.site import Site, answer, client, refusal
 
@@ -31,7 +32,11 @@ def sound_jobs(http):
     return total["jobsEnded"] or 0
 
 
-@pytest.mark.parametrize("way", ["import", "poll"])
+@pytest.mark.parametrize(
+    ("way", "database_url"),
+    [("import", "duckdb"), ("poll", "postgresql"), *thorough(("poll", "duckdb"), ("import", "postgresql"))],
+    indirect=["database_url"],
+)
 def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_url, way):
     log, chance = tmp_path / "lsb.acct", random.Random(way)
     log.touch()
