@@ -68,7 +68,6 @@ def query(document: str, variables: str | None) -> None:
         sys.exit(1)
 
 
-for _command in (init, completion, serve, import_files, collect, token, check, backup, restore, forget):
-    main.add_command(_command)
-for _command in reports.commands():
+_COMMANDS = (init, completion, serve, import_files, collect, token, check, backup, restore, forget)
+for _command in (*_COMMANDS, *reports.commands()):
     main.add_command(_command)

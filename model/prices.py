@@ -66,6 +66,10 @@ class PriceList:
     def of_cluster(self, cluster: str) -> list[Rate]:
         return [rate for rate in self.rates if rate.cluster in (None, cluster)]
 
+    def names(self, dimension: Dimension) -> set[str]:
+        """Those that any rate is for."""
+        return {name for rate in self.rates if (name := getattr(rate, dimension.lower()))}
+
     def bills(self, resource: Resource, cluster: str) -> bool:
         """Whether use without a price is a gap. Most sites fold memory into the price of a core."""
         return resource is not MEMORY or any(rate.memory_gib_hour is not None for rate in self.of_cluster(cluster))

@@ -76,7 +76,7 @@ class Charges:
     def _selector(self, dimension: Dimension, values: Values) -> str:
         """Names that no rate has are folded into one. A queue may be below one that has."""
         column = column_of(dimension)
-        names = sorted({name for rate in self._prices.rates if (name := getattr(rate, dimension.lower()))})
+        names = sorted(self._prices.names(dimension))
         return column if dimension is Dimension.QUEUE else f"CASE WHEN {values.any_of(column, names)} THEN {column} END"
 
     def costs(self) -> dict[Cell, Fraction | None]:

@@ -17,7 +17,7 @@ def in_rates(reading: Reading) -> Iterator[Answer]:
         return
     everything = Selection(reading, Filter())
     for dimension in (Dimension.CLUSTER, *SELECTORS):
-        names: set[str] = {name for rate in reading.prices.rates if (name := getattr(rate, dimension.lower()))}
+        names = reading.prices.names(dimension)
         unseen = names - _clusters(reading) if dimension is Dimension.CLUSTER else everything.unseen(dimension, names)
         if not unseen:
             continue

@@ -1,6 +1,6 @@
 """Which records a question is about. This is the one place where a caller's limits are applied to rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..model.errors import Code, Problem, quoted
 from ..model.people import within
@@ -94,16 +94,16 @@ class Selection:
         """A misspelt name would otherwise look like someone who used nothing."""
         found: list[Answer] = []
         for dimension, names in self._asked + self._excluded:
-            if dimension is not Dimension.RESULT and (unseen := self.unseen(dimension, set(names))):
+            if dimension is not Dimension.RESULT and (unseen := self.unseen(dimension, names)):
                 self._reading.depends_on(self.clusters)
                 message = f"No record has the {dimension.lower()} {listed(sorted(unseen), quoted)}. Check the spelling."
                 found.append(warning(Caveat.UNKNOWN_VALUE, message))
         return found
 
-    def unseen(self, dimension: Dimension, names: set[str]) -> set[str]:
+    def unseen(self, dimension: Dimension, asked: Iterable[str]) -> set[str]:
+        names = set(asked)
         if dimension in OF_PEOPLE and self._reading.caller.sees_everything:
             names = {name for name in names if not self._listed(dimension, name)}
-        names = set(names)
         unfinished = {"daily": "day", "(SELECT * FROM runs WHERE ended_at IS NULL)": _LAST_MOMENT}
         sources = {"runs": _LAST_MOMENT} if dimension is Dimension.HOST else unfinished
         for source, moment in (sources | {"figures": "starts_at"}).items():

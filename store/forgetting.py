@@ -39,12 +39,12 @@ def forget(session: Session, cluster: str, span: Stretch | None, zone: ZoneInfo)
         session.run("DELETE FROM clusters WHERE name = $cluster", values)
         return
 
-    [(first, last)] = session.rows(
-        f"""SELECT min(least(submitted_at, started_at, ended_at)), max(greatest(submitted_at, ended_at)) FROM runs
-        WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
+    [(first, last, began, first_end, last_end)] = session.rows(
+        f"""SELECT min(least(submitted_at, started_at, ended_at)), max(greatest(submitted_at, ended_at)),
+            min(coalesce(started_at, ended_at)), min(ended_at), max(ended_at)
+        FROM runs WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
         values,
     )
-    removed = _removal(session, cluster, span, zone)
     session.run(
         f"""DELETE FROM run_copies WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
             AND runs.origin = run_copies.origin AND runs.key = run_copies.key AND runs.attempt = run_copies.attempt)""",
@@ -53,28 +53,21 @@ def forget(session: Session, cluster: str, span: Stretch | None, zone: ZoneInfo)
     _carry_gauges_over(session, cluster, span)
     for table, like in {"slots": "figures", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
         session.run(f"DELETE FROM {table} WHERE {_chosen(like, span)}", values)
-    findings.note(session, cluster, removed)
     gauges.copy_whole_clusters(session)
     fetched = session.rows(f"DELETE FROM fetched WHERE {_MINE} RETURNING view, since, until", values)
     left = [Fetched(view, *part) for view, since, until in fetched for part in without([(since, until)], [span])]
     findings.note_fetched(session, cluster, left)
     if first is not None:
+        findings.note(session, cluster, [_removal(began, first_end, last_end, zone)])
         for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
             rollup.redo(session, cluster, [month], zone)
 
 
-def _removal(session: Session, cluster: str, span: Stretch, zone: ZoneInfo) -> list[findings.Finding]:
+def _removal(began: int, first: int, last: int, zone: ZoneInfo) -> findings.Finding:
     """A short gap would pass for idle time, and a run that ended in the span may have begun long before it."""
-    [(began, first, last)] = session.rows(
-        f"""SELECT min(coalesce(started_at, ended_at)), min(ended_at), max(ended_at) FROM runs
-        WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
-        {"cluster": cluster},
-    )
-    if first is None:
-        return []
     days = [f"{clock.local(at, zone):%Y-%m-%d}" for at in (first, last, began)]
     message = "Runs that ended from {} through {} were removed with `forget`. They ran from {} on.".format(*days)
-    return [findings.Finding(Flaw.FORGOTTEN.name, message, first, began, last + 1)]
+    return findings.Finding(Flaw.FORGOTTEN.name, message, first, began, last + 1)
 
 
 def _chosen(table: str, span: Stretch | None) -> str:

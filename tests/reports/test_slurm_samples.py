@@ -9,19 +9,9 @@ from corehours.adapters import formats
 from corehours.adapters.slurm.hosts import expand
 from corehours.model.records import Run
 from support.reading import records_of
-from support.samples import sample
+from support.samples import COSTSIM, SONAR, sample
 from support.site import refusal
 
-SONAR = (
-    "JobID,JobIDRaw,User,Account,State,Start,End,AveCPU,AveDiskRead,AveDiskWrite,AveRSS,AveVMSize,ElapsedRaw,ExitCode,"
-    "Layout,MaxRSS,MaxVMSize,MinCPU,ReqCPUS,ReqMem,ReqNodes,Reservation,Submit,Suspended,SystemCPU,TimelimitRaw,"
-    "UserCPU,NodeList,Partition,AllocTRES,Priority,JobName"
-)
-COSTSIM = (
-    "State,JobID,ReqCPUS,ReqMem,ReqNodes,Constraints,Submit,Eligible,Start,Elapsed,Suspended,End,ExitCode,"
-    "DerivedExitCode,AllocNodes,NCPUS,MaxDiskRead,MaxDiskWrite,MaxPages,MaxRSS,MaxVMSize,CPUTime,UserCPU,SystemCPU,"
-    "TotalCPU"
-)
 UNFINISHED = ["RUNNING", "WAITING"]
 
 

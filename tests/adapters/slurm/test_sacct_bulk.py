@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from corehours.adapters.formats import FORMATS
 from corehours.adapters.slurm import listing, parsable
-from support.samples import sample
+from support.samples import COSTSIM, SONAR, sample
 
 SACCT = FORMATS["slurm-sacct"]
 NAMES = ["", "é", "\udcff", "a|b", "a\nb", "a\0", "a\r", "#a"]
@@ -109,18 +109,6 @@ def test_a_later_header_holds_in_later_pieces(read_alike):
 def test_a_waiting_job_is_seen_at_the_last_end_in_any_piece(read_alike):
     output = header() + line(WAITING) + line() * 9 + line({"End": "2024-07-05T11:01:00"}) + line() * 9
     assert read_alike(SACCT, output, 3000, cluster="big")
-
-
-SONAR = (
-    "JobID,JobIDRaw,User,Account,State,Start,End,AveCPU,AveDiskRead,AveDiskWrite,AveRSS,AveVMSize,ElapsedRaw,ExitCode,"
-    "Layout,MaxRSS,MaxVMSize,MinCPU,ReqCPUS,ReqMem,ReqNodes,Reservation,Submit,Suspended,SystemCPU,TimelimitRaw,"
-    "UserCPU,NodeList,Partition,AllocTRES,Priority,JobName"
-)
-COSTSIM = (
-    "State,JobID,ReqCPUS,ReqMem,ReqNodes,Constraints,Submit,Eligible,Start,Elapsed,Suspended,End,ExitCode,"
-    "DerivedExitCode,AllocNodes,NCPUS,MaxDiskRead,MaxDiskWrite,MaxPages,MaxRSS,MaxVMSize,CPUTime,UserCPU,SystemCPU,"
-    "TotalCPU"
-)
 
 
 @pytest.mark.parametrize(
