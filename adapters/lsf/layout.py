@@ -14,14 +14,14 @@ class _Kind(NamedTuple):
     expected: str
 
 
-_STRING = r'(?:"[^"]*+")++ ++'
+_STRING = r'(?>(?:"[^"]*+")+) ++'
 _BARE = r'[^ "]++ ++'
 _WHOLE = r"-?[0-9]{1,18}+ ++"
 
-_TEXT = _Kind(r'"({}[^"]*+(?:""[^"]*+)*+)" ++', "a quoted string")
+_TEXT = _Kind(r'"({}[^"]*+(?>(?:""[^"]*+)*))" ++', "a quoted string")
 _INTEGER = _Kind(r"({}-?[0-9]{1,18}+) ++", "a whole number")
 _NUMBER = _Kind(r'({}[^ "]++) ++', "a number")
-_TEXTS = _Kind(rf"({{}}(?:{_STRING})*+)", "a list of strings")
+_TEXTS = _Kind(rf"({{}}(?>(?:{_STRING})*))", "a list of strings")
 _MAYBE_TEXT = _Kind(rf"({{}}{_STRING})?", "a quoted string")
 
 

@@ -16,7 +16,7 @@ from .listings import cut_off, file_lines, not_from, output_lines, unreadable
 
 _SECTION = re.compile(r"^[ \t]*(begin|end)[ \t]+(\w+)[ \t]*(?:#.*|\r)?$", re.IGNORECASE | re.MULTILINE)
 _ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*=(.*)")
-_BEFORE_COMMENT = re.compile(r'(?:[^#"]+|"[^"]*"|")*+')
+_BEFORE_COMMENT = re.compile(r'(?>(?:[^#"]+|"[^"]*"|")*)')
 # With a blank after the #, or with prose after the word, it is a comment.
 _DIRECTIVE = re.compile(r"\s*#(?:(if|elif)\b([\s(!]*time\s*\([^#]*)|(else|endif)\s*(?:#|$))", re.IGNORECASE)
 _LONGEST_CONDITION = 1_000

@@ -16,7 +16,7 @@ _MOST_ROWS = 1_000_000
 _LONGEST_NAME = 500
 _LARGEST_COUNT = 2**31 - 1
 
-_HEADER = re.compile(r"[A-Z][A-Z0-9_/]*+(?:(?:\s*+([^\w\s/])\s*+|\s++)[A-Z][A-Z0-9_/]*+)++")
+_HEADER = re.compile(r"[A-Z][A-Z0-9_/]*+(?>(?:(?:\s*+([^\w\s/])\s*+|\s++)[A-Z][A-Z0-9_/]*+)+)")
 _ENVELOPE = re.compile(
     r'\s*+\{\s*+"COMMAND"\s*+:\s*+"(?P<command>\w++)"\s*+,\s*+"[A-Z]++"\s*+:\s*+(?P<count>[0-9]{1,9})\s*+'
     r'(?:,\s*+"RECORDS"\s*+:\s*+\[|(?P<bare>\}))'

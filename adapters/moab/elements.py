@@ -28,7 +28,7 @@ _TOKENS = r"""
     | -(?P<uncomment>->)
     | E(?<=[\r\n>]E)RROR:(?P<error>[^\r\n<]{0,500})
 """
-_START_TAG = re.compile(r"""(?P<body><(?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')++)(?P<closed>/?)>""")
+_START_TAG = re.compile(r"""(?P<body><(?>(?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')+))(?P<closed>/?)>""")
 _PLACEHOLDER = re.compile(r"<[\w ]+>")
 _HALF_A_TAG = re.compile(r"<[A-Za-z]*\s*\Z")
 _POSITION = re.compile(r",? line \d+.*", re.DOTALL)

@@ -7,13 +7,13 @@ from itertools import chain, repeat
 
 
 def _series_of(number: str) -> re.Pattern[str]:
-    item = rf"{number}(?:\*[1-9]\d*+)?+"
-    return re.compile(rf"{item}(?:,{item})*+", re.ASCII)
+    item = rf"{number}(?>\*[1-9]\d*+|)"
+    return re.compile(rf"{item}(?>(?:,{item})*)", re.ASCII)
 
 
 # The bounds keep every number finite as a float.
-NUMBERS = _series_of(r"-?+\d{1,40}+(?:\.\d{1,20}+)?+(?:[eE][-+]?\d{1,2})?+")
-WHOLE_NUMBERS = _series_of(r"-?+\d{1,40}+(?:\.0{1,20}+)?+")
+NUMBERS = _series_of(r"-?+\d{1,40}+(?>\.\d{1,20}+|)(?>[eE][-+]?\d{1,2}|)")
+WHOLE_NUMBERS = _series_of(r"-?+\d{1,40}+(?>\.0{1,20}+|)")
 _REPEATS = re.compile(r"\*(\d{1,18})")
 _WRAPPED_COMMA = re.compile(r"(?<!\s)\s++,\s*+|,\s++")
 

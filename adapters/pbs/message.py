@@ -9,7 +9,7 @@ from ...model.errors import quoted
 Fields = Mapping[str, str]
 
 # PBS Pro quotes a value that holds a blank. Torque does not, so a word without "=" belongs to the value before it.
-_PAIR = re.compile(r"""(?<![^ ])([^ =]++)=("[^"]*+"(?![^ ])|'[^']*+'(?![^ ])|[^ ]*+(?: ++[^ =]++(?!=))*+)""")
+_PAIR = re.compile(r"""(?<![^ ])([^ =]++)=("[^"]*+"(?![^ ])|'[^']*+'(?![^ ])|[^ ]*+(?>(?: ++[^ =]++(?!=))*))""")
 _QUOTES = ('"', "'")
 _NEVER_TWICE = {"user", "start", "end"}
 # These may repeat with the same value. Any other key may repeat freely, as `tasks` does in a -L request.

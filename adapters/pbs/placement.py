@@ -7,7 +7,7 @@ from ...model.records import allocation
 from .message import Fields, Product, number
 
 _HOST = re.compile(r"([^/ ]++)/(?:[0-9]{1,9}\*([0-9]{1,9})|([0-9,-]++))")
-_CHUNKS = re.compile(r"(?:\([^() ]++\)\+?)++")
+_CHUNKS = re.compile(r"(?>(?:\([^() ]++\)\+?)+)")
 _NCPUS = re.compile(r":ncpus=([^:+)]*)")
 
 _Slots = list[tuple[str, int]]

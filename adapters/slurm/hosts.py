@@ -14,8 +14,8 @@ _MOST = 1 << 16
 _FEW = 32
 _LONGEST_NAME = 255
 _RANGE = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
-_ENTRY = rf"(?:[\w.-]++|\[{_RANGE}(?:,{_RANGE})*+\])++"
-_LIST = re.compile(rf"{_ENTRY}(?:,{_ENTRY})*+")
+_ENTRY = rf"(?>(?:[\w.-]++|\[{_RANGE}(?>(?:,{_RANGE})*)\])+)"
+_LIST = re.compile(rf"{_ENTRY}(?>(?:,{_ENTRY})*)")
 _ENTRIES = re.compile(_ENTRY)
 _BRACKETS = re.compile(r"[\[\]]")
 

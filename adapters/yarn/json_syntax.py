@@ -16,7 +16,7 @@ NAMED = rf'"id"\s*:\s*"(?P<id>{ID})"'
 _BOUNDARY = rf'(?P<application>{APPLICATION})|(?P<reply>{REPLY}|<\?xml version="1)'
 _TIMES = (rf'"{name}"\s*:\s*"?(?P<{name}>[0-9]{{1,19}})(?=[\s",}}])' for name in ("startedTime", "finishedTime"))
 
-_STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|-?INF|-NaN', re.DOTALL)
+_STRING_OR_INFINITY = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|-?INF|-NaN', re.DOTALL)
 # Fractions stay text, so that none is rounded.
 _DECODER = JSONDecoder(object_pairs_hook=tuple, parse_float=str)
 

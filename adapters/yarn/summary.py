@@ -20,7 +20,7 @@ _MAIN_LOG = re.compile(
     r"|capacity\.(?:Capacity|Leaf|Parent)|fair\.(?:Fair|FS))",
     re.MULTILINE,
 )
-_PAIR = re.compile(r"(\w+)=((?:[^\\,]++|\\.)*+\\?)(?:,|\Z)")
+_PAIR = re.compile(r"(\w+)=((?>(?:[^\\,]++|\\.)*)\\?)(?:,|\Z)")
 _ESCAPE = re.compile(r"\\(.)")
 _LINE_BREAKS = {"n": "\n", "r": "\r"}
 _GPU_SECONDS = re.compile(rf"(?:^|, )(\S+) {re.escape(GPU)}-seconds")

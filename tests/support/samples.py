@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import pytest
+from support.servers import unavailable
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared" / "samples"
@@ -20,6 +20,7 @@ COSTSIM = (
 
 
 def sample(name):
+    """Without the samples the test is skipped, or fails under CI."""
     if not SAMPLES.is_dir():
-        pytest.skip("the public sample files are not beside this checkout, in ../shared/samples")
+        unavailable("the public sample files are not beside this checkout, in ../shared/samples")
     return SAMPLES / name

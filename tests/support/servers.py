@@ -39,11 +39,11 @@ def find_program(name):
     folders = [*os.get_exec_path(), "/usr/sbin", *newest_first, *sorted(_INSTALLED.glob("*/bin"))]
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     if found is None:
-        _unavailable(f"{name} is not installed; scripts/test installs it where it has apt or micromamba")
+        unavailable(f"{name} is not installed; scripts/test installs it where it has apt or micromamba")
     return Path(found)
 
 
-def _unavailable(reason):
+def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
@@ -188,7 +188,7 @@ class Postgres(_Server):
             try:
                 done = subprocess.run([*command, *locale], cwd=home, capture_output=True, text=True, **self._user)
             except PermissionError:
-                _unavailable(f"PostgreSQL does not run as root, and other users cannot reach {self._programs}")
+                unavailable(f"PostgreSQL does not run as root, and other users cannot reach {self._programs}")
             if done.returncode == 0:
                 self._home = home
                 return
