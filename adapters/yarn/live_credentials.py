@@ -1,6 +1,6 @@
 """How we prove who we are, and whom we trust. Files are read at each poll, so a renewed one needs no restart."""
 
-import logging
+import base64
 import re
 import ssl
 from collections.abc import Generator
@@ -23,6 +23,7 @@ REMEDIES = {
         "and use the ResourceManager's full host name in urls."
     ),
 }
+_SPNEGO = "1.3.6.1.5.5.2"
 
 
 class _Simple(httpx.Auth):
@@ -46,6 +47,37 @@ class _Bearer(httpx.Auth):
         yield request
 
 
+class _Kerberos(httpx.Auth):
+    """SPNEGO, as in RFC 4559. The ResourceManager answers with a cookie, so a ticket is sent only when it asks."""
+
+    def __init__(self) -> None:
+        try:
+            self._gssapi = import_module("gssapi")
+        except ImportError:
+            raise _failed(
+                'auth = "kerberos" needs the kerberos extra. '
+                "In the checkout of corehours, run: pip install '.[kerberos]'."
+            ) from None
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response]:
+        response = yield request
+        offered = response.headers.get("www-authenticate", "").lower()
+        if response.status_code != httpx.codes.UNAUTHORIZED or "negotiate" not in offered:
+            return
+        try:
+            token = self._token(request.url.host)
+        except self._gssapi.exceptions.GSSError:
+            return  # The 401 stands, and its remedy says how to get a ticket.
+        request.headers["authorization"] = f"Negotiate {base64.b64encode(token).decode()}"
+        yield request
+
+    def _token(self, host: str) -> bytes:
+        gssapi = self._gssapi
+        service = gssapi.Name(f"HTTP@{host}", gssapi.NameType.hostbased_service)
+        spnego = gssapi.OID.from_int_seq(_SPNEGO)
+        return gssapi.SecurityContext(name=service, mech=spnego, usage="initiate").step()
+
+
 def authentication(settings: ClusterSettings) -> httpx.Auth:
     match settings.auth:
         case "simple":
@@ -57,15 +89,7 @@ def authentication(settings: ClusterSettings) -> httpx.Auth:
         case "bearer":
             return _Bearer(_secret(settings).strip())
         case "kerberos":
-            try:
-                spnego = import_module("httpx_gssapi")
-            except ImportError:
-                raise _failed(
-                    "auth = \"kerberos\" needs httpx-gssapi. Install the extra: pip install 'corehours[kerberos]'."
-                ) from None
-            # It logs tokens at DEBUG, and a traceback for each missing ticket. Its import sets the level.
-            logging.getLogger(spnego.__name__).setLevel(logging.CRITICAL)
-            return spnego.HTTPSPNEGOAuth()
+            return _Kerberos()
 
 
 # Reading the system's certificates costs more than a poll.

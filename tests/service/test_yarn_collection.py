@@ -8,13 +8,14 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import pytest
 
 from corehours.model import clock, limits
 from support.resource_manager import EPOCH, Reply, ResourceManager, captured
 from support.samples import sample
-from support.servers import find_program, free_port
+from support.servers import find_program, free_port, unavailable
 from support.site import answer
 from support.stand_ins import eventually
 
@@ -379,7 +380,7 @@ def test_a_renewed_token_is_used_and_no_secret_is_shown(embedded, rm, rm2, secre
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"auth": "kerberos"}, "corehours[kerberos]"),
+        ({"auth": "kerberos"}, "pip install '.[kerberos]'"),
         ({"auth": "basic"}, "Set user"),
         ({"auth": "bearer"}, "set secret_file"),
         ({"auth": "bearer", "secret_file": "absent"}, "secret_file cannot be read"),
@@ -389,14 +390,15 @@ def test_a_renewed_token_is_used_and_no_secret_is_shown(embedded, rm, rm2, secre
     ],
 )
 def test_a_setting_that_cannot_work_is_named(embedded, rm, rm2, monkeypatch, settings, words):
-    monkeypatch.setitem(sys.modules, "httpx_gssapi", None)
+    monkeypatch.setitem(sys.modules, "gssapi", None)
     assert words in errors(watch(embedded, rm.url, rm2.url, **settings))["queues"]
 
 
 @pytest.fixture
 def kdc(tmp_path, monkeypatch):
     """A real KDC, with keytabs for user01 and for the stand-in."""
-    pytest.importorskip("httpx_gssapi", reason="it needs the kerberos extra, and MIT's krb5kdc and kadmin.local")
+    if not find_spec("gssapi"):
+        unavailable("the kerberos extra is not installed; scripts/test installs it where it finds krb5-config")
     address = f"127.0.0.1:{free_port()}"
     profile = f"""
         [libdefaults]
