@@ -11,7 +11,7 @@ from ..model import limits
 from ..model.background import workers
 from ..model.records import Record
 from .format import Format, Hints, whole_lines
-from .text import Text
+from .input.text import Text
 
 PIECE_BYTES = 8 << 20
 _THREADS, _PIECES_AHEAD = 2, 3

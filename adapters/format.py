@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TextIO
 from zoneinfo import ZoneInfo
 
+from ..model.enums import Scheduler
 from ..model.records import Record
-from ..model.settings import ClusterSettings
-from ..model.words import Scheduler
+from ..model.settings.declared import ClusterSettings
 
 if TYPE_CHECKING:
     import pyarrow as pa

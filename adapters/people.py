@@ -9,10 +9,10 @@ from itertools import chain, pairwise
 from typing import NamedTuple, TextIO
 
 from ..model.errors import Code, Problem, quoted
-from ..model.people import People, Tie, unit_path
 from ..model.records import SetAside
-from . import spreadsheet
-from .spreadsheet import Row, Spelling
+from ..model.settings.people import People, Tie, unit_path
+from .input import spreadsheet
+from .input.spreadsheet import Row, Spelling
 
 _COLUMNS = ("user", "person", "unit", "account", "cluster", "since", "until", "through")
 _DATES = ("since", "until", "through")

@@ -12,16 +12,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..cache.answers import IN_MEMORY
-from ..cache.entry import LARGEST_BYTES, Entry
+from ..cache.response import LARGEST_BYTES, CachedResponse
 from ..model import limits
 from ..model.access import Caller
-from ..model.books import Books
 from ..model.errors import Code, Problem
-from ..reports.reading import Reading
+from ..model.settings.live import LiveSettings
+from ..reports.query.context import QueryContext
 from ..service.service import Service
-from ..store import versions
-from .access import service_of
-from .spool import Spool
+from ..store.tables import versions
+from .auth.access import service_of
+from .http.large_response import LargeResponse
 
 # The key in a request's scope for how its answer was found.
 CACHE = "corehours.cache"
@@ -38,26 +38,29 @@ class Reply:
     status: int | None = None
 
 
-async def answer(request: Request, caller: Caller, question: bytes, work: Callable[[Reading], Reply]) -> Response:
+async def answer(request: Request, caller: Caller, question: bytes, work: Callable[[QueryContext], Reply]) -> Response:
     """`question` holds all of the request that bears on the answer."""
     service = service_of(request)
-    books, scope = await service.keeper.current(), f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n"
-    key = sha256(books.digest + scope.encode() + question).digest()
+    live, scope = (
+        await service.settings_watcher.current(),
+        f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n",
+    )
+    key = sha256(live.digest + scope.encode() + question).digest()
 
-    async def compute() -> Entry | Response:
+    async def compute() -> CachedResponse | Response:
         """Returns when the work is done, or as soon as a large answer has begun."""
         loop, turns, taken = asyncio.get_running_loop(), request.app.state.reports_at_once, request.app.state.questions
         if len(taken) >= turns.total_tokens + limits.QUERIES_WAITING.value:
             raise Problem(Code.BUSY, f"{limits.QUERIES_WAITING.value} questions are waiting already. Try again soon.")
-        begun: asyncio.Future[Entry | Response] = loop.create_future()
-        arguments = service, caller, books, work, partial(loop.call_soon_threadsafe, begun.set_result)
+        begun: asyncio.Future[CachedResponse | Response] = loop.create_future()
+        arguments = service, caller, live, work, partial(loop.call_soon_threadsafe, begun.set_result)
         done = asyncio.create_task(to_thread.run_sync(_compute, *arguments, limiter=turns))
         taken.add(done)
         done.add_done_callback(taken.remove)
         await asyncio.wait((begun, done), return_when=asyncio.FIRST_COMPLETED)
         return (begun if begun.done() else done).result()
 
-    known = (await service.pulse.current()).versions
+    known = (await service.store_state.current()).versions
     if found := service.answers.held(key, known):
         status = IN_MEMORY
     else:
@@ -76,26 +79,26 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
 def _compute(
     service: Service,
     caller: Caller,
-    books: Books,
-    work: Callable[[Reading], Reply],
+    live: LiveSettings,
+    work: Callable[[QueryContext], Reply],
     begin: Callable[[Response], object],
-) -> Entry | Response:
-    with service.reading(caller, books) as reading:
-        known = versions.read(reading.session)
-        reply = work(reading)
+) -> CachedResponse | Response:
+    with service.query(caller, live) as query:
+        known = versions.read(query.session)
+        reply = work(query)
         headers = {**_HEADERS, **reply.headers, "content-type": reply.media_type}
         head, size = list[bytes](), 0
         for chunk in reply.chunks:
             head.append(chunk)
             # One chunk, however large, is a whole answer.
             if (size := size + len(chunk)) > LARGEST_BYTES and len(head) > 1:
-                begin(spool := Spool(service.folder, headers))
-                spool.fill(chain(head, reply.chunks))
-                return spool
+                begin(large := LargeResponse(service.folder, headers))
+                large.fill(chain(head, reply.chunks))
+                return large
 
     body = b"".join(head)
     if reply.status is not None:
         return Response(body, reply.status, headers)
     # Over the headers too: a CSV's warnings can change while its rows stand.
     headers["etag"] = f'"{sha256(repr(headers).encode() + body).hexdigest()[:32]}"'
-    return Entry(body, headers, tuple(reading.scopes), known.stamp(reading.scopes), reading.expires_at)
+    return CachedResponse(body, headers, tuple(query.scopes), known.stamp(query.scopes), query.expires_at)

@@ -17,18 +17,21 @@ from ..model import limits
 from ..model.errors import Problem
 from ..service.collection import Collector
 from ..service.service import Service
-from . import collections, imports, openapi, pages, problems, rest, tokens, upkeep
-from .access import Gate, service_of
-from .bodies import json_response
-from .catalog import catalog
-from .direct import Direct
+from . import pages
+from .admin import collections, imports, maintenance, tokens
+from .admin.metrics import metrics
+from .auth.access import Gate, service_of
 from .graphql import graphql
-from .metrics import metrics
-from .request_log import RequestLog
-from .routes import REPORTS
-from .watching import Watching
+from .http import problems
+from .http.bodies import json_response
+from .http.direct import Direct
+from .http.instrumentation import Instrumentation
+from .http.request_log import RequestLog
+from .rest import endpoints, openapi
+from .rest.catalog import catalog
+from .rest.routes import REPORTS
 
-_READABLE_HEADERS = [rest.WARNINGS_HEADER, rest.NEXT_HEADER, "ETag", "Cache-Status", "Retry-After"]
+_READABLE_HEADERS = [endpoints.WARNINGS_HEADER, endpoints.NEXT_HEADER, "ETag", "Cache-Status", "Retry-After"]
 
 
 async def _index(request: Request) -> Response:
@@ -56,20 +59,20 @@ async def _health(_: Request) -> Response:
 
 
 async def _readiness(request: Request) -> Response:
-    await service_of(request).pulse.current()
+    await service_of(request).store_state.current()
     return json_response({"status": "ok"})
 
 
-_REPORT_ROUTES = [Route(report.path, rest.endpoint(report)) for report in REPORTS]
+_REPORT_ROUTES = [Route(report.path, endpoints.endpoint(report)) for report in REPORTS]
 ROUTES = [
     Route("/graphql", graphql, methods=["GET", "POST"]),
     *_REPORT_ROUTES,
     Route("/v1/clusters/{name}/imports", imports.upload, methods=["POST"]),
-    Route("/v1/clusters/{name}", upkeep.forget, methods=["DELETE"]),
+    Route("/v1/clusters/{name}", maintenance.forget, methods=["DELETE"]),
     Route("/v1/collections", collections.collect, methods=["POST"]),
-    Route("/v1/checks", upkeep.check, methods=["POST"]),
-    Route("/v1/backup", upkeep.backup),
-    Route("/v1/restorations", upkeep.restore, methods=["POST"]),
+    Route("/v1/checks", maintenance.check, methods=["POST"]),
+    Route("/v1/backup", maintenance.backup),
+    Route("/v1/restorations", maintenance.restore, methods=["POST"]),
     Route("/v1/tokens", tokens.collection, methods=["GET", "POST"]),
     Route("/v1/tokens/{name}", tokens.revoke, methods=["DELETE"]),
     Route("/v1/catalog", _catalog),
@@ -107,4 +110,4 @@ def application(
     origins = [origin.rstrip("/").lower() for origin in settings.cors_origins]
     direct = Direct(app, _REPORT_ROUTES, settings.root_path)
     shared = CORSMiddleware(direct, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else direct
-    return Watching(shared, settings.root_path, service.meters, log)
+    return Instrumentation(shared, settings.root_path, service.meters, log)

@@ -9,13 +9,13 @@ from starlette.responses import Response
 
 from ..model.access import Role
 from ..model.errors import Code, Problem
-from ..reports.reading import Reading
+from ..reports.query.context import QueryContext
 from ..schema.context import Context
 from ..schema.query import execute
 from . import pages
-from .access import caller_of, service_of
 from .answering import Reply, answer
-from .bodies import decoded, small_body
+from .auth.access import caller_of, service_of
+from .http.bodies import decoded, small_body
 
 
 class GraphQLRequest(msgspec.Struct, rename="camel"):
@@ -32,9 +32,9 @@ async def graphql(request: Request) -> Response:
     caller = await caller_of(request, Role.READER, "read")
     body = await small_body(request) if request.method == "POST" else None
 
-    def work(reading: Reading) -> Reply:
+    def work(query: QueryContext) -> Reply:
         asked = _from_url(request) if body is None else decoded(body, GraphQLRequest, 'JSON like {"query": "{ ... }"}')
-        context = Context(reading, service_of(request).synthetic)
+        context = Context(query, service_of(request).synthetic)
         response = execute(asked.query, asked.variables, asked.operation_name, context)
         # A mistake in the query is a 200, as GraphQL clients expect. A failure of ours is not.
         statuses = [Code[error["extensions"]["code"]].status for error in response.get("errors", ())]

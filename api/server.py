@@ -16,7 +16,7 @@ from uvicorn.supervisors import Multiprocess
 
 from ..model import limits
 from ..model.errors import Code, Problem
-from ..model.settings import Settings
+from ..model.settings.declared import Settings
 from ..service.collection import Collector
 from ..service.service import Service
 from .app import application

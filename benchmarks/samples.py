@@ -19,14 +19,14 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from corehours.api.server import in_background
-from corehours.model.clock import DAY
+from corehours.model.enums import Origin, Result, Scheduler
 from corehours.model.records import Run
 from corehours.model.samples import Gauges, QueueState
-from corehours.model.settings import Capacity, ClusterSettings, Settings
-from corehours.model.words import Origin, Result, Scheduler
+from corehours.model.settings.declared import Capacity, ClusterSettings, Settings
+from corehours.model.time.clock import DAY
 from corehours.service.service import Service
 from corehours.store import store
-from corehours.store.outcome import Outcome
+from corehours.store.tables.outcome import Outcome
 
 START = 1_735_689_600_000  # 2025-01-01
 POLL, LOADED_DAYS, DAYS = 30_000, 5, 365

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from ..model import clock
+from ..model.time import clock
 from ..model.versions import Versions
-from .entry import LARGEST_BYTES, Entry
+from .response import LARGEST_BYTES, CachedResponse
 from .shared import Shared
 
 IN_MEMORY = "hit; detail=memory"
@@ -21,7 +21,7 @@ _Other = TypeVar("_Other")
 
 @dataclass(slots=True)
 class _Held:
-    entry: Entry
+    entry: CachedResponse
     # While the versions are this very object, the stamp need not be added up again.
     checked_against: Versions | None = None
 
@@ -38,7 +38,7 @@ class Answers:
         self._memory = LRUCache[bytes, _Held](memory_bytes, _size)
         self._flights: dict[tuple[bytes, int], asyncio.Task[tuple[Any, str]]] = {}
 
-    def held(self, key: bytes, versions: Versions) -> Entry | None:
+    def held(self, key: bytes, versions: Versions) -> CachedResponse | None:
         held, now = self._memory.get(key), clock.now()
         if held and (
             not held.entry.expired(now) if held.checked_against is versions else held.entry.stands(versions, now)
@@ -48,8 +48,8 @@ class Answers:
         return None
 
     async def get(
-        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[Entry | _Other]]
-    ) -> tuple[Entry | _Other, str]:
+        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[CachedResponse | _Other]]
+    ) -> tuple[CachedResponse | _Other, str]:
         """The answer, and how it was found, as the parameters of a Cache-Status header."""
         if entry := self.held(key, versions):
             return entry, IN_MEMORY
@@ -58,7 +58,7 @@ class Answers:
         flight, asked_at = (key, id(versions)), clock.now()
         if leader := self._flights.get(flight):
             answer, status = await asyncio.shield(leader)
-            if not isinstance(answer, Entry) or answer.expired(asked_at):
+            if not isinstance(answer, CachedResponse) or answer.expired(asked_at):
                 return await compute(), "fwd=miss"
             return answer, status if status.startswith("hit") else "fwd=miss; collapsed"
         self._flights[flight] = task = asyncio.create_task(self._fetch(key, versions, compute, key in self._memory))
@@ -66,20 +66,20 @@ class Answers:
         return await asyncio.shield(task)
 
     async def _fetch(
-        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[Entry | _Other]], stale: bool
-    ) -> tuple[Entry | _Other, str]:
+        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[CachedResponse | _Other]], stale: bool
+    ) -> tuple[CachedResponse | _Other, str]:
         if self._shared and (entry := await self._shared.get(key)) and entry.stands(versions, clock.now()):
             self._keep(key, entry)
             return entry, "hit; detail=redis"
         answer, status = await compute(), "fwd=stale" if stale else "fwd=miss"
-        if not isinstance(answer, Entry) or len(answer.body) > LARGEST_BYTES:
+        if not isinstance(answer, CachedResponse) or len(answer.body) > LARGEST_BYTES:
             return answer, status
         self._keep(key, answer)
         if self._shared:
             await self._shared.put(key, answer)
         return answer, f"{status}; stored"
 
-    def _keep(self, key: bytes, entry: Entry) -> None:
+    def _keep(self, key: bytes, entry: CachedResponse) -> None:
         if _size(held := _Held(entry)) <= self._memory.maxsize:
             self._memory[key] = held
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from ..model.errors import Code, Problem
-from .entry import Entry
+from .response import CachedResponse
 
 _log = logging.getLogger(__name__)
 _PATIENCE_SECONDS = 0.25
@@ -34,13 +34,13 @@ class Shared:
         self._resting_until = 0.0
         self._failing = False
 
-    async def get(self, key: bytes) -> Entry | None:
+    async def get(self, key: bytes) -> CachedResponse | None:
         if packed := await self._call(lambda: self._redis.get(self._prefix + key.hex())):
             with suppress(msgspec.DecodeError):
-                return msgspec.msgpack.decode(packed, type=Entry)
+                return msgspec.msgpack.decode(packed, type=CachedResponse)
         return None
 
-    async def put(self, key: bytes, entry: Entry) -> None:
+    async def put(self, key: bytes, entry: CachedResponse) -> None:
         packed = msgspec.msgpack.encode(entry)
         await self._call(lambda: self._redis.set(self._prefix + key.hex(), packed, ex=_KEEP_SECONDS))
 

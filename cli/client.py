@@ -7,7 +7,7 @@ import httpx
 import msgspec
 
 from ..model.errors import Code, Problem
-from ..model.settings import Settings
+from ..model.settings.declared import Settings
 from . import configuration
 from .folder import Address, Folder
 

@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 import platformdirs
 
-from ..model import clock, spans
-from ..model.billing import check_no_tie
-from ..model.budgets import span_of
 from ..model.errors import Code, Problem, quoted, suggestion
-from ..model.settings import ClusterSettings, Settings, checked_name
+from ..model.settings.billing import check_no_tie
+from ..model.settings.budgets import span_of
+from ..model.settings.declared import ClusterSettings, Settings, checked_name
+from ..model.time import clock, spans
 
 _PREFIX = "COREHOURS_"
 _IN_FILE_ONLY = ("clusters", "rates", "budgets")

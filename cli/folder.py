@@ -13,7 +13,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from ..model.errors import Code, Problem
-from ..model.settings import Settings
+from ..model.settings.declared import Settings
 
 
 class Address(NamedTuple):

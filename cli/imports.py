@@ -13,7 +13,7 @@ import httpx
 from xxhash import xxh3_128
 
 from ..model.errors import Code, Problem
-from ..model.settings import checked_name
+from ..model.settings.declared import checked_name
 from .client import checked, connected
 from .tables import printable, warn
 
@@ -90,10 +90,10 @@ def _send(client: httpx.Client, route: str, query: dict[str, Any], file: Path, a
     return checked(client.post(route, params=query, content=_chunks(file, query["file"], advance))).json()
 
 
-def counted(tally: dict[str, Any]) -> str:
-    counts = f"{tally['new']:,} new, {tally['updated']:,} updated, {tally['unchanged']:,} unchanged"
-    skipped = "".join(f", {count:,} {kind} skipped" for kind, count in tally["skipped"].items())
-    return f"{counts}, {tally['setAside']:,} set aside{skipped}"
+def counted(counts: dict[str, Any]) -> str:
+    counts = f"{counts['new']:,} new, {counts['updated']:,} updated, {counts['unchanged']:,} unchanged"
+    skipped = "".join(f", {count:,} {kind} skipped" for kind, count in counts["skipped"].items())
+    return f"{counts}, {counts['setAside']:,} set aside{skipped}"
 
 
 def _report(receipt: dict[str, Any], output: str) -> None:

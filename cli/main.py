@@ -14,10 +14,10 @@ from .client import checked, connected
 from .collect import collect
 from .first_steps import completion, init
 from .imports import import_files
+from .maintenance import backup, check, forget, restore
 from .serve import serve, start_logging
 from .tables import printable
 from .tokens import token
-from .upkeep import backup, check, forget, restore
 
 _USAGE_ERRORS = (Code.INVALID_ARGUMENT, Code.UNKNOWN_PARAMETER)
 

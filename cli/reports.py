@@ -15,7 +15,7 @@ import click
 import httpx
 
 from ..model import limits
-from ..model.questions import Caveat
+from ..model.questions import WarningCode
 from .client import checked, connected
 from .layouts import print_answer
 from .tables import warn
@@ -131,7 +131,7 @@ def _print_csv(client: httpx.Client, path: str, query: _Query) -> None:
             sys.stdout.buffer.write(chunk)
     sys.stdout.buffer.flush()
     for code in filter(None, response.headers.get("corehours-warnings", "").split(",")):
-        meaning = Caveat[code].meaning if code in Caveat.__members__ else ""
+        meaning = WarningCode[code].meaning if code in WarningCode.__members__ else ""
         warn(f"{code}. {meaning} Another --output gives the details.")
     _tell_of_more(response.headers.get("corehours-next"))
 

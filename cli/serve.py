@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..model import clock
 from ..model.access import OWNER
 from ..model.errors import Code, Problem
+from ..model.time import clock
 from . import configuration
 from .folder import Address, Folder
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-    from ..service.keeper import SettingsFile
     from ..service.service import Service
+    from ..service.settings_watcher import SettingsFile
 
 
 @click.command(epilog="\b\nExamples:\n  corehours serve --demo\n  corehours serve --host 0.0.0.0 --tls-cert site.pem")
@@ -37,7 +37,7 @@ def serve(demo: bool, **flags: object) -> None:
     """Answer over HTTP, and poll the configured clusters, until stopped."""
     # Imported here, as they take most of a second and other commands do without them.
     from ..api import server
-    from ..api.metrics import SHARED_COUNTS
+    from ..api.admin.metrics import SHARED_COUNTS
     from ..service.service import Service
 
     # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
@@ -46,10 +46,10 @@ def serve(demo: bool, **flags: object) -> None:
     settings = configuration.load(**flags)
     with ExitStack() as stack:
         if demo:
-            from ..demo import books
+            from ..demo.settings import demo_settings
 
             path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="corehours-demo-")))
-            settings = books.settings(settings, path)
+            settings = demo_settings(settings, path)
         else:
             path = configuration.data_folder(settings)
         if settings.workers > 1 and not settings.database_url:
@@ -62,7 +62,7 @@ def serve(demo: bool, **flags: object) -> None:
             )
         listener = stack.enter_context(server.listen(settings.host, settings.port))
         service = stack.enter_context(closing(Service(settings, path, synthetic=demo, file=None if demo else _file())))
-        if fault := service.keeper.books().people_fault:
+        if fault := service.settings_watcher.live_settings().people_fault:
             raise Problem(Code.INVALID_SETTINGS, fault)
         if demo:
             _load_demo(service)
@@ -77,7 +77,7 @@ def serve(demo: bool, **flags: object) -> None:
 
 
 def _file() -> "SettingsFile":
-    from ..service.keeper import SettingsFile
+    from ..service.settings_watcher import SettingsFile
 
     return SettingsFile(configuration.file_path(), configuration.load)
 
@@ -120,7 +120,7 @@ def _load_demo(service: "Service") -> None:
 
 
 def _welcome(service: "Service", url: str) -> None:
-    from ..store import tokens
+    from ..store.tables import tokens
 
     question = f"'{url}/v1/usage?groupBy=cluster'"
     if service.synthetic:

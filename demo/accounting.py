@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from random import Random
 
+from ..model.enums import Origin, Result, Scheduler
 from ..model.records import Run, allocation, job_key
-from ..model.words import Origin, Result, Scheduler
 from .clusters import Cluster
 from .scheduling import Attempt, attempts
 from .workload import DAY, HOUR, jobs, unfinished_jobs

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..model.words import Result, Scheduler
+from ..model.enums import Result, Scheduler
 from .workload import USERS, Kind, Workload
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
-from ..model.words import Result
+from ..model.enums import Result
 from .workload import Job
 
 # Pairs of a node's index and the cores taken on it.

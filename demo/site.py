@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from ..adapters.lsf.synthetic import acct_lines
-from ..adapters.lsf.synthetic_listings import lsb_params, resource_pools, shared_resources
-from ..adapters.moab.synthetic import profile_xml
-from ..adapters.moab.synthetic_log import event_lines, statistics_xml
-from ..adapters.slurm.synthetic import sacct_lines
-from ..adapters.yarn.synthetic import apps_json, scheduler_json
-from ..model.clock import DAY, HOUR
 from ..model.configuration import Consumer, Instance, Pool
+from ..model.enums import Scheduler
 from ..model.records import Run
-from ..model.words import Scheduler
+from ..model.time.clock import DAY, HOUR
 from .accounting import runs
 from .clusters import CLUSTERS, Cluster
+from .writers.lsf import acct_lines
+from .writers.lsf_listings import lsb_params, resource_pools, shared_resources
+from .writers.moab_log import event_lines, statistics_xml
+from .writers.moab_profiles import profile_xml
+from .writers.slurm import sacct_lines
+from .writers.yarn import apps_json, scheduler_json
 
 _PARAMETERS = {"DEFAULT_QUEUE": "normal", "MBD_SLEEP_TIME": 20, "CLEAN_PERIOD": 3600, "MAX_JOB_ARRAY_SIZE": 1000}
 # By how many days ago they were seen.

@@ -6,7 +6,7 @@ from math import log
 from random import Random
 from typing import NamedTuple
 
-from ..model.words import Result
+from ..model.enums import Result
 
 HOUR = 3600
 DAY = 24 * HOUR

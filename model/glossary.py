@@ -15,14 +15,14 @@ class Rule(Enum):
     PER_ITERATION = "sum, and a mean per iteration weighted by time"
 
 
-class Entry(NamedTuple):
+class GlossaryEntry(NamedTuple):
     unit: str | None
     rule: Rule
     description: str | None
 
 
 _SUM, _MAXIMUM, _LAST, _EACH = Rule
-_UNKNOWN = Entry(None, Rule.SUM, None)
+_UNKNOWN = GlossaryEntry(None, Rule.SUM, None)
 
 # Moab's processors are cores. A name with a star is a pattern.
 _TABLE = {
@@ -123,11 +123,11 @@ _TABLE = {
     "ATAPH": ("core-hours", _LAST, "Core time that running jobs had left, on average over iterations."),
     "ATQPH": ("core-hours", _LAST, "Core time that waiting jobs asked for, on average over iterations."),
 }
-GLOSSARY = {name: Entry(*entry) for name, entry in _TABLE.items()}
+GLOSSARY = {name: GlossaryEntry(*entry) for name, entry in _TABLE.items()}
 _PATTERNS = [name for name in GLOSSARY if name.endswith("*")]
 
 
 @lru_cache(4096)
-def entry_of(name: str) -> Entry:
+def entry_of(name: str) -> GlossaryEntry:
     patterned = (GLOSSARY[pattern] for pattern in _PATTERNS if fnmatchcase(name, pattern))
     return GLOSSARY.get(name) or next(patterned, _UNKNOWN)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .settings import Settings
+from .settings.declared import Settings
 
 
 class Limit(NamedTuple):

@@ -1,6 +1,6 @@
 """Records that cannot be true. Every adapter passes its runs and figures through here."""
 
-from .flaws import Flaw
+from .findings import FindingCode
 from .records import Figure, Run, SetAside
 
 _YEAR_MS = 366 * 86_400_000
@@ -40,7 +40,12 @@ def checked_run(run: Run, line: int | None) -> Run | SetAside:
         cause = f"job {run.job_id[:80]} ends {(run.started_at - last) / 1000:,.0f} s before it starts"
         likely = "; the clocks of two hosts may differ, or one was set back"
         return SetAside(
-            line, cause + likely, run.key[:_LONGEST_KEY], last, flaw=Flaw.END_BEFORE_START, since=run.submitted_at
+            line,
+            cause + likely,
+            run.key[:_LONGEST_KEY],
+            last,
+            code=FindingCode.END_BEFORE_START,
+            since=run.submitted_at,
         )
     elif max(moments) - min(moments) > _LONGEST_YEARS * _YEAR_MS:
         cause = f"lasts over {_LONGEST_YEARS} years from its submission"

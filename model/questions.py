@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
-from .words import Dimension
+from .enums import Dimension
 
 Names = Mapping[Dimension, tuple[str, ...]]
 
@@ -23,7 +23,7 @@ class Page:
     unlimited: bool = False
 
 
-class Caveat(Enum):
+class WarningCode(Enum):
     """The name is a warning's public code. The value says whether it makes an answer incomplete, and what it means."""
 
     NO_DATA = True, "Nothing of the kind that was asked for is stored."

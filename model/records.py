@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from .flaws import Flaw
+from .enums import Dimension, Origin, Result
+from .findings import FindingCode
 from .samples import Sample
-from .words import Dimension, Origin, Result
 
 
 class Run(NamedTuple):
@@ -155,7 +155,7 @@ class SetAside(NamedTuple):
     at: int | None = None
     # For a series of figures, which starts at `at`: just past the start of its last slot.
     until: int | None = None
-    flaw: Flaw = Flaw.RECORD_SET_ASIDE
+    code: FindingCode = FindingCode.RECORD_SET_ASIDE
     # For a run, which ends at `at`: its submission, if the key does not hold that.
     since: int | None = None
     # For figures. With no key, any number of that view's were lost.
@@ -170,10 +170,10 @@ class Fetched(NamedTuple):
     until: int
 
 
-class Noticed(NamedTuple):
+class LoadFinding(NamedTuple):
     """Something wrong that is no single record's fault. The same message and time are kept once."""
 
-    flaw: Flaw
+    code: FindingCode
     # Where, by how much, and the likely cause, in whole sentences.
     message: str
     at: int | None = None
@@ -191,7 +191,7 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Run | Unfinished | Figure | Sample | SetAside | Noticed | Fetched | Skipped | Carry
+Record = Run | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

@@ -1,41 +1,41 @@
 """The clusters, what is stored for each, and how its polling goes."""
 
-from ..model import clock
-from ..store import sources
-from ..store.sources import Health
-from . import capacity
-from .origins import Holdings, holdings
-from .reading import Answer, Reading
+from ..model.time import clock
+from ..store.tables import sources
+from ..store.tables.sources import Health
+from .query import cluster_size
+from .query.context import Answer, QueryContext
+from .query.coverage import ClusterCoverage, coverage_of
 
 
-def clusters(reading: Reading) -> Answer:
-    reading.depends_on([*reading.clusters, *map(sources.scope, reading.clusters)])
+def clusters(query: QueryContext) -> Answer:
+    query.depends_on([*query.clusters, *map(sources.scope, query.clusters)])
     # A configured capacity can start to hold tomorrow.
-    reading.expires(clock.whole_days(reading.now, reading.now, reading.zone)[1])
-    health = sources.health(reading.session)
+    query.expires(clock.whole_days(query.now, query.now, query.zone)[1])
+    health = sources.health(query.session)
     rows = [
-        _cluster(reading, name, held, [source for source in health if source.cluster == name])
-        for name, held in holdings(reading, list(reading.clusters)).items()
+        _cluster(query, name, held, [source for source in health if source.cluster == name])
+        for name, held in coverage_of(query, list(query.clusters)).items()
     ]
     return {"rows": rows, "warnings": []}
 
 
-def _cluster(reading: Reading, name: str, held: Holdings, health: list[Health]) -> Answer:
+def _cluster(query: QueryContext, name: str, held: ClusterCoverage, health: list[Health]) -> Answer:
     def moment(at: int | None) -> object:
-        return None if at is None else clock.local(at, reading.zone)
+        return None if at is None else clock.local(at, query.zone)
 
-    if not reading.caller.sees_whole_clusters:  # an error may quote anyone's record
+    if not query.caller.sees_whole_clusters:  # an error may quote anyone's record
         health = [source._replace(error=source.error and "The last poll failed.") for source in health]
-    sizes = capacity.sizes(reading, name)
+    sizes = cluster_size.sizes(query, name)
     return {
         "name": name,
-        "scheduler": reading.clusters[name],
-        "timezone": reading.settings.cluster(name).timezone or reading.zone.key,
-        "cores": next((cores for since, until, cores in sizes if since <= reading.now < until), None),
+        "scheduler": query.clusters[name],
+        "timezone": query.settings.cluster(name).timezone or query.zone.key,
+        "cores": next((cores for since, until, cores in sizes if since <= query.now < until), None),
         "coverage": [
             {"origin": origin, "since": moment(since), "until": moment(until)}
-            for origin, stretches in held.covered.items()
-            for since, until in stretches
+            for origin, intervals in held.covered.items()
+            for since, until in intervals
         ],
         "last_collected_at": moment(max((s.succeeded_at for s in health if s.succeeded_at), default=None)),
         "last_error": " ".join(f"{source.name}: {source.error}" for source in health if source.error) or None,

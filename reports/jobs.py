@@ -10,20 +10,21 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, json
 from msgspec.structs import asdict
 
-from ..model import clock
-from ..model.prices import PriceList
+from ..model.enums import Origin
 from ..model.questions import Filter, Page
 from ..model.records import Live, Run
-from ..model.spans import Bounds, Span
-from ..model.stretches import clipped, merged
-from ..model.words import Origin
-from ..store.engine import Row, Values
-from ..store.pieces import OVERDUE
-from . import caveats, job_costs
-from .origins import Holdings, holdings
-from .paging import Pager, Text
-from .reading import Answer, Reading
-from .selection import Selection, checked_text
+from ..model.settings.prices import PriceList
+from ..model.time import clock
+from ..model.time.intervals import clipped, merged
+from ..model.time.spans import Bounds, Span
+from ..store.engines.engine import Row, Values
+from ..store.rollup.slices import OVERDUE
+from .billing import job_costs
+from .query.context import Answer, QueryContext
+from .query.coverage import ClusterCoverage, coverage_of
+from .query.filters import RowFilter, checked_text
+from .query.paging import Pager, Text
+from .query.warnings import gap_warnings, no_job_records, set_aside_warnings
 
 
 class JobOrder(StrEnum):
@@ -59,21 +60,21 @@ class Question:
     origin: Origin | None = None
 
 
-def jobs(reading: Reading, question: Question, page: Page, with_count: bool, with_cost: bool) -> Answer:
+def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, with_cost: bool) -> Answer:
     pager = Pager(page, question, _Place)
-    selection, bounds, values = Selection(reading, question.where), reading.bounds(question.during), Values()
-    reading.depends_on(selection.clusters, bounds.since, bounds.until)
-    held = holdings(reading, selection.clusters, bounds.since, bounds.until)
-    conditions = ["NOT provisional", selection.condition(values, whole_runs=True), *_in_span(bounds)]
+    row_filter, bounds, values = RowFilter(query, question.where), query.bounds(question.during), Values()
+    query.depends_on(row_filter.clusters, bounds.since, bounds.until)
+    held = coverage_of(query, row_filter.clusters, bounds.since, bounds.until)
+    conditions = ["NOT provisional", row_filter.condition(values, whole_runs=True), *_in_span(bounds)]
     if question.job_id is not None:
         conditions.append(_named(checked_text("jobId", question.job_id), values))
     if question.origin is not None:
         conditions.append(f"origin = {values.bind(str(question.origin))}")
     else:
-        conditions += [_once(reading, name, own, values) for name, own in held.items() if len(own.logs) > 1]
+        conditions += [_once(query, name, own, values) for name, own in held.items() if len(own.logs) > 1]
 
-    answer: Answer = {"next": None, "warnings": list(_warnings(reading, selection, bounds, held))}
-    runs, session = selection.runs(values), reading.session
+    answer: Answer = {"next": None, "warnings": list(_warnings(query, row_filter, bounds, held))}
+    runs, session = row_filter.runs(values), query.session
     if with_count:
         answer["count"] = session.rows(f"SELECT count(*) FROM {runs} WHERE {' AND '.join(conditions)}", values)[0][0]
 
@@ -84,12 +85,12 @@ def jobs(reading: Reading, question: Question, page: Page, with_count: bool, wit
     chosen = f"{runs} WHERE {' AND '.join(conditions)}"
     sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)}
         FROM {chosen} ORDER BY place {way} NULLS LAST, {ties}"""
-    schedulers, prices = reading.clusters, reading.prices if with_cost and reading.settings.rates else None
+    schedulers, prices = query.clusters, query.prices if with_cost and query.settings.rates else None
     if pager.size is None:
-        begun = job_costs.begun_in_all(reading, chosen, values) if prices else ()
+        begun = job_costs.begun_in_all(query, chosen, values) if prices else ()
         rows = session.stream(sql, values)
     else:
-        rows = reading.session.rows(f"{sql} LIMIT {pager.size + 1}", values)
+        rows = query.session.rows(f"{sql} LIMIT {pager.size + 1}", values)
         if len(rows) > pager.size:
             del rows[-1]
             last = Run._make(rows[-1][3:])
@@ -116,10 +117,10 @@ def _named(job_id: str, values: Values) -> str:
     return f"job_id >= {(own := values.bind(job_id))} AND job_id < {last} AND (job_id = {own} OR job_id >= {first})"
 
 
-def _once(reading: Reading, cluster: str, held: Holdings, values: Values) -> str:
+def _once(query: QueryContext, cluster: str, held: ClusterCoverage, values: Values) -> str:
     """Where two logs describe a cluster, a run is listed from the one that answers for its last day."""
-    reading.depends_on([cluster])
-    chosen = Holdings(held.logs, {}).answering(reading.settings.cluster(cluster).origins, reading.zone)
+    query.depends_on([cluster])
+    chosen = ClusterCoverage(held.logs, {}).answering(query.settings.cluster(cluster).origins, query.zone)
     table = values.table(
         "origin text, since bigint, until bigint",
         [(str(origin), *days) for origin in chosen for days in chosen[origin]],
@@ -137,15 +138,17 @@ def _beyond(order: str, sign: str, place: tuple[object, ...], values: Values) ->
     return f"(({order}) {sign} {bound} OR ({order}) IS NULL OR (({order}) = {bound} AND {later}))"
 
 
-def _warnings(reading: Reading, selection: Selection, bounds: Bounds, held: dict[str, Holdings]) -> Iterator[Answer]:
-    yield from selection.unknown_values()
+def _warnings(
+    query: QueryContext, row_filter: RowFilter, bounds: Bounds, held: dict[str, ClusterCoverage]
+) -> Iterator[Answer]:
+    yield from row_filter.unknown_values()
     for name, own in held.items():
         logged = clipped(merged(part for log in own.logs.values() for part in log.covered), *bounds.stretch)
         if not logged and any(clipped(figures.covered, *bounds.stretch) for figures in own.reported.values()):
-            yield caveats.no_job_records(name)
+            yield no_job_records(name)
         else:
-            yield from caveats.gaps(name, logged, bounds, bounds.stretch)
-    yield from caveats.set_aside(reading, selection.clusters, bounds.since, bounds.until)
+            yield from gap_warnings(name, logged, bounds, bounds.stretch)
+    yield from set_aside_warnings(query, row_filter.clusters, bounds.since, bounds.until)
 
 
 def _job(row: Row, zone: ZoneInfo, prices: PriceList | None) -> Answer:

@@ -5,22 +5,22 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ..model import clock
+from ..model.enums import Dimension, Interval, Origin
 from ..model.errors import Code, Problem
-from ..model.questions import Caveat, Filter, Page
-from ..model.spans import Span
-from ..model.stretches import Stretch, clipped, length
-from ..model.words import Dimension, Interval, Origin
-from ..store.pieces import LACKS
-from . import caveats
-from .charges import Charges, priced_by
-from .dimensions import checked_grouping
-from .measures import AGGREGATES, CAPACITY, COST, MEASURES, NOTHING, Sums
-from .paging import Pager, SortableKeys, check_size, sortable
-from .plan import Plan
-from .reading import Answer, Reading, warning
-from .selection import Selection
-from .tally import Cell, Keys, Tally
+from ..model.questions import Filter, Page, WarningCode
+from ..model.time import clock
+from ..model.time.intervals import TimeRange, clipped, length
+from ..model.time.spans import Span
+from ..store.rollup.slices import LACKS
+from .billing.charges import Charges, priced_by
+from .query.aggregate import Aggregation, Cell, Keys
+from .query.context import Answer, QueryContext, warning
+from .query.dimensions import checked_grouping
+from .query.filters import RowFilter
+from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES, NOTHING, Sums
+from .query.paging import Pager, SortableKeys, check_size, sortable
+from .query.plan import Plan
+from .query.warnings import plan_warnings
 
 _Place = tuple[int, bool, bool, float, SortableKeys]
 
@@ -39,12 +39,12 @@ class Question:
     unit_depth: int | None = None
 
 
-def usage(reading: Reading, question: Question, measures: Sequence[str], page: Page) -> Answer:
+def usage(query: QueryContext, question: Question, measures: Sequence[str], page: Page) -> Answer:
     if question.top is not None and question.top < 1:
         raise Problem(Code.INVALID_ARGUMENT, "top must be 1 or more. Leave it out to get every group.")
     checked_grouping(question.group_by)
     pager = Pager(page, question, _Place)
-    report = _Report(reading, question, measures)
+    report = _Report(query, question, measures)
     cells, total = report.cells()
 
     shown, cursor = pager.page([(report.place(cell, sums), cell) for cell, sums in cells.items()])
@@ -65,23 +65,23 @@ def usage(reading: Reading, question: Question, measures: Sequence[str], page: P
 
 
 class _Report:
-    def __init__(self, reading: Reading, question: Question, measures: Sequence[str]) -> None:
-        self._reading, self._question = reading, question
+    def __init__(self, query: QueryContext, question: Question, measures: Sequence[str]) -> None:
+        self._query, self._question = query, question
         self._measures = [MEASURES[name] for name in measures]
         self._ranking = MEASURES[question.order_by]
         needed = [*self._measures, *([self._ranking] if question.group_by else [])]
         self._sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
-        selection = Selection(reading, question.where, question.group_by, question.unit_depth)
+        row_filter = RowFilter(query, question.where, question.group_by, question.unit_depth)
         wanted = [
             *question.group_by,
             *([Dimension.USER] if "users" in self._sums else []),
-            *(priced_by(reading, selection.clusters) if COST in self._sums else []),
+            *(priced_by(query, row_filter.clusters) if COST in self._sums else []),
         ]
         origins = [question.origin] if question.origin else list(Origin)
-        self.plan = Plan(reading, selection, reading.bounds(question.during), question.interval, wanted, origins)
+        self.plan = Plan(query, row_filter, query.bounds(question.during), question.interval, wanted, origins)
         self._charges: Charges | None = None
         # The cost of using nothing.
-        self._free = 0 if reading.settings.rates else None
+        self._free = 0 if query.settings.rates else None
         self._watched = cache(self._watch)
         # The clusters of the groups that `top` leaves out.
         self._folded = frozenset[str]()
@@ -113,12 +113,12 @@ class _Report:
         return ranked[:count]
 
     def _add_up(
-        self, sums: Sequence[str], buckets: list[Stretch], top: list[Keys] | None
+        self, sums: Sequence[str], buckets: list[TimeRange], top: list[Keys] | None
     ) -> tuple[dict[Cell, Sums], Sums | None]:
-        tally = Tally(self.plan, self._question.group_by, buckets, top)
-        cells, total = tally.add_up([name for name in sums if name in AGGREGATES])
+        aggregation = Aggregation(self.plan, self._question.group_by, buckets, top)
+        cells, total = aggregation.add_up([name for name in sums if name in AGGREGATES])
         if COST in sums and total:
-            self._charges = Charges(tally)
+            self._charges = Charges(aggregation)
             costs = self._charges.costs()
             priced = [cost for cost in costs.values() if cost is not None]
             cells.update({cell: {**own, COST: costs.get(cell, self._free)} for cell, own in cells.items()})
@@ -131,10 +131,10 @@ class _Report:
             name
             for name in self.plan.covered
             if named.get(Dimension.CLUSTER, name) == name
-            and named.get(Dimension.SCHEDULER) in (None, self._reading.clusters[name])
+            and named.get(Dimension.SCHEDULER) in (None, self._query.clusters[name])
         )
 
-    def _watch(self, names: frozenset[str], time: Stretch) -> tuple[bool, int | None]:
+    def _watch(self, names: frozenset[str], time: TimeRange) -> tuple[bool, int | None]:
         """Whether any of a row's clusters was covered in its time, and their capacity then."""
         sized = [
             cores * length(parts)
@@ -144,7 +144,7 @@ class _Report:
         ]
         return any(clipped(self.plan.covered[name], *time) for name in names), sum(sized) if sized else None
 
-    def _completed(self, sums: Sums | None, cell: Cell, time: Stretch | None) -> Sums:
+    def _completed(self, sums: Sums | None, cell: Cell, time: TimeRange | None) -> Sums:
         if time is None or (sums is not None and CAPACITY not in self._sums):
             return sums or {}
         covered, capacity = self._watched(self._folded if cell[1] else self._clusters_of(cell[2]), time)
@@ -164,7 +164,7 @@ class _Report:
     def total(self, sums: Sums | None) -> Answer:
         return self._figures(sums, (0, False, ()), self.plan.span)
 
-    def _figures(self, sums: Sums | None, cell: Cell, time: Stretch | None) -> Answer:
+    def _figures(self, sums: Sums | None, cell: Cell, time: TimeRange | None) -> Answer:
         sums = self._completed(sums, cell, time)
         since, until = time or (self.plan.bounds.since, self.plan.bounds.until)
         row: dict[str, Any] = {measure.name: measure.value(sums) for measure in self._measures}
@@ -172,7 +172,7 @@ class _Report:
         return row | {"start": start, "end": end, "keys": cell[2], "other": cell[1]}
 
     def warnings(self, total: Sums | None) -> Iterator[Answer]:
-        yield from caveats.of_plan(self.plan, CAPACITY in self._sums)
+        yield from plan_warnings(self.plan, CAPACITY in self._sums)
         yield from self._charges.warnings() if self._charges else ()
         figures = self.total(total)
         for measure in self._measures:
@@ -183,7 +183,7 @@ class _Report:
                 and figures[measure.name] is not None
             ):
                 yield warning(
-                    Caveat.PARTIAL_MEASURE,
+                    WarningCode.PARTIAL_MEASURE,
                     f"Only some records carry {measure.public_name}, so it covers those alone. "
                     "Group by cluster to see which have none.",
                 )

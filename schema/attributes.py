@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import strawberry
 
-from ..reports.attributes import checked_names
+from ..reports.moab.attributes import checked_names
 from .basics import about, argument
 
 

@@ -8,9 +8,9 @@ from typing import Any, NewType
 
 import strawberry
 
+from ..model.enums import Dimension, Interval, Origin, Result, Scheduler
 from ..model.errors import Code, Problem
-from ..model.words import Dimension, Interval, Origin, Result, Scheduler
-from ..reports.dimensions import DIMENSIONS
+from ..reports.query.dimensions import DIMENSIONS
 
 
 def about(description: str, **options: Any) -> Any:
@@ -110,7 +110,7 @@ publish(
 
 
 @strawberry.type(name="Warning", description="Something that the reader of an answer must know.")
-class Notice:
+class AnswerWarning:
     code: str = about("Stable. /v1/catalog lists the codes, and which of them make an answer incomplete.")
     message: str = about("The cause and the remedy, for a person.")
     cluster: str | None = about("The cluster that it is about, if only one.")

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Dimension
-from ..reports import budgets as budget_report
-from ..reports import statement as report
-from .basics import Moment, Notice, about, argument, warnings
+from ..model.enums import Dimension
+from ..reports.billing import budgets as budget_report
+from ..reports.billing import statement as report
+from .basics import AnswerWarning, Moment, about, argument, warnings
 from .context import Info
 from .inputs import Span, UnitDepth, Where, filter_of, span_of
 from .usage import Measure, add_dimensions
@@ -36,7 +36,7 @@ class Statement:
     total: Decimal = about("The sum of the lines' amounts, exactly.")
     complete: bool = about("False if a warning says that the figures may change, or lack something.")
     as_of: Moment = about("When it was worked out. A cached one stands until what it was made from changes.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 @strawberry.type(description="One limit of one budget.")
@@ -57,7 +57,7 @@ class Budget:
 @strawberry.type(description="The budgets that the caller may see whole.")
 class BudgetList:
     rows: list[Budget] = about("In the order of the settings.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def statement(
@@ -69,7 +69,7 @@ def statement(
 ) -> Statement:
     """Quantity, rate and amount for each group, in exact decimals that add up to the total."""
     question = report.Question(span_of(during), tuple(group_by), filter_of(where), unit_depth)
-    return info.context.finish(report.statement(info.context.reading, question))
+    return info.context.finish(report.statement(info.context.query, question))
 
 
 def budgets(
@@ -79,4 +79,4 @@ def budgets(
     at: Annotated[Moment | None, argument("As they stood at this moment. Default: now.")] = None,
 ) -> BudgetList:
     """How much of each budget is used, and when it runs out."""
-    return info.context.finish(budget_report.budgets(info.context.reading, name, account, at))
+    return info.context.finish(budget_report.budgets(info.context.query, name, account, at))

@@ -2,9 +2,9 @@
 
 import strawberry
 
-from ..model.words import Origin, Scheduler
+from ..model.enums import Origin, Scheduler
 from ..reports import clusters as report
-from .basics import Moment, Notice, about, warnings
+from .basics import AnswerWarning, Moment, about, warnings
 from .context import Info
 
 
@@ -37,9 +37,9 @@ class Cluster:
 @strawberry.type(description="The clusters.")
 class ClusterList:
     rows: list[Cluster] = about("By name.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def clusters(info: Info) -> ClusterList:
     """The clusters, and for which times each has data."""
-    return info.context.finish(report.clusters(info.context.reading))
+    return info.context.finish(report.clusters(info.context.query))

@@ -10,13 +10,13 @@ from strawberry.utils.str_converters import to_snake_case
 
 from ..model import limits
 from ..model.errors import Code, Problem
-from ..model.questions import Caveat, Page
-from ..reports.reading import Answer, Reading, warning
+from ..model.questions import Page, WarningCode
+from ..reports.query.context import Answer, QueryContext, warning
 
 
 @dataclass
 class Context:
-    reading: Reading
+    query: QueryContext
     synthetic: bool = False
     # REST has no selection set, so it names the costly fields that it wants.
     fields: Sequence[str] | None = None
@@ -36,9 +36,9 @@ class Context:
                 message = f"The response would hold over {most:,} values. Ask for fewer rows or fields, or for CSV."
                 raise Problem(Code.LIMIT_EXCEEDED, message)
         if "warnings" in answer:
-            answer["warnings"] += self.reading.setting_faults()
+            answer["warnings"] += self.query.setting_faults()
         if self.synthetic and "warnings" in answer:
-            answer["warnings"].append(warning(Caveat.SYNTHETIC, "This is the demo: its data is synthetic."))
+            answer["warnings"].append(warning(WarningCode.SYNTHETIC, "This is the demo: its data is synthetic."))
         return answer
 
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Dimension, Scheduler
-from ..reports import daily as report
-from ..reports.dimensions import DIMENSIONS
-from .basics import Moment, Notice, about, argument, next_page, warnings
+from ..model.enums import Dimension, Scheduler
+from ..reports.lsf import daily as report
+from ..reports.query.dimensions import DIMENSIONS
+from .basics import AnswerWarning, Moment, about, argument, next_page, warnings
 from .context import Info
 from .inputs import After, During, First, GroupBy, UnitDepth, Where, filter_of, span_of
 
@@ -50,7 +50,7 @@ class DailyStatisticsRow:
 class DailyStatisticsPage:
     rows: list[DailyStatisticsRow] = about("By day, then by slotSeconds, largest first.")
     next: str | None = next_page()
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def daily_statistics(
@@ -65,4 +65,4 @@ def daily_statistics(
 ) -> DailyStatisticsPage:
     """LSF RTM's Daily Statistics, for any cluster with job records: whole jobs, booked on the day they ended."""
     question = report.Question(span_of(during), tuple(group_by or ()), filter_of(where), bool(summarize), unit_depth)
-    return info.context.finish(report.daily_statistics(info.context.reading, question, info.context.page(first, after)))
+    return info.context.finish(report.daily_statistics(info.context.query, question, info.context.page(first, after)))

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import strawberry
 
-from ..reports import findings as report
-from .basics import Moment, Notice, about, argument, next_page, warnings
+from ..reports.quality import findings as report
+from .basics import AnswerWarning, Moment, about, argument, next_page, warnings
 from .context import Info
 from .inputs import After, During, First, span_of
 
@@ -23,7 +23,7 @@ class Finding:
 class FindingPage:
     rows: list[Finding] = about("Newest first. Those with no time come last, and only if no span is given.")
     next: str | None = next_page()
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def findings(
@@ -35,4 +35,4 @@ def findings(
 ) -> FindingPage:
     """Figures that cannot be true, gaps, and input that was set aside."""
     page = info.context.page(first, after)
-    return info.context.finish(report.findings(info.context.reading, cluster, span_of(during), page))
+    return info.context.finish(report.findings(info.context.query, cluster, span_of(during), page))

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import strawberry
 
-from ..model import limits, questions, spans
-from ..model.words import Dimension, Result, Scheduler
-from ..reports.dimensions import DIMENSIONS
+from ..model import limits, questions
+from ..model.enums import Dimension, Result, Scheduler
+from ..model.time import spans
+from ..reports.query.dimensions import DIMENSIONS
 from .basics import Moment, about, argument
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Dimension, Origin, Result, Scheduler
+from ..model.enums import Dimension, Origin, Result, Scheduler
 from ..reports import jobs as report
-from ..reports.dimensions import DIMENSIONS
 from ..reports.jobs import JobOrder
-from .basics import Moment, Notice, about, argument, next_page, publish, warnings
+from ..reports.query.dimensions import DIMENSIONS
+from .basics import AnswerWarning, Moment, about, argument, next_page, publish, warnings
 from .context import Info, selected
 from .inputs import After, During, First, Where, filter_of, span_of
 
@@ -84,7 +84,7 @@ class Job:
 class JobPage:
     rows: list[Job] = about("In the order asked for.")
     next: str | None = next_page()
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
     count: int | None = about("How many runs match, over all pages. Computed only when asked for.")
 
 
@@ -105,4 +105,4 @@ def jobs(
     page = info.context.page(first, after)
     fields = selected(info)
     with_cost = "cost" in fields or info.context.fields is not None  # REST gives every field of a job
-    return info.context.finish(report.jobs(info.context.reading, question, page, "count" in fields, with_cost))
+    return info.context.finish(report.jobs(info.context.query, question, page, "count" in fields, with_cost))

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import strawberry
 
-from ..reports import parameters as report
-from .basics import Moment, Notice, about, argument, warnings
+from ..reports.lsf import parameters as report
+from .basics import AnswerWarning, Moment, about, argument, warnings
 from .context import Info
 from .inputs import During, span_of
 
@@ -32,7 +32,7 @@ class Parameter:
 @strawberry.type(description="Parameters of LSF clusters.")
 class ParameterList:
     rows: list[Parameter] = about("By name, then cluster, so that clusters stand side by side.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 @strawberry.type(description="A difference between two sightings of one source. Its first sighting is no change.")
@@ -50,7 +50,7 @@ class ParameterChange:
 @strawberry.type(description="Changes to the parameters of LSF clusters.")
 class ParameterChangeList:
     rows: list[ParameterChange] = about("Newest first.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def parameters(
@@ -60,9 +60,9 @@ def parameters(
     at: At = None,
 ) -> ParameterList:
     """LSF's parameters, from lsb.params and bparams."""
-    return info.context.finish(report.parameters(info.context.reading, cluster, search, at))
+    return info.context.finish(report.parameters(info.context.query, cluster, search, at))
 
 
 def parameter_changes(info: Info, cluster: OneCluster = None, during: During = None) -> ParameterChangeList:
     """Which of LSF's parameters were added, removed or changed, and when."""
-    return info.context.finish(report.parameter_changes(info.context.reading, cluster, span_of(during)))
+    return info.context.finish(report.parameter_changes(info.context.query, cluster, span_of(during)))

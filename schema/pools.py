@@ -2,8 +2,8 @@
 
 import strawberry
 
-from ..reports import pools as report
-from .basics import Moment, Notice, about, warnings
+from ..reports.lsf import pools as report
+from .basics import AnswerWarning, Moment, about, warnings
 from .context import Info
 from .parameters import At, OneCluster
 
@@ -41,9 +41,9 @@ class ResourcePool:
 @strawberry.type(description="Guaranteed resource pools of LSF clusters.")
 class ResourcePoolList:
     rows: list[ResourcePool] = about("By cluster and name.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def resource_pools(info: Info, cluster: OneCluster = None, at: At = None) -> ResourcePoolList:
     """LSF's guaranteed resource pools and their SLAs, from bresources -g and bsla."""
-    return info.context.finish(report.resource_pools(info.context.reading, cluster, at))
+    return info.context.finish(report.resource_pools(info.context.query, cluster, at))

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Interval
-from ..reports import profiles as report
-from ..reports.profiles import CredentialType
+from ..model.enums import Interval
+from ..reports.moab import profiles as report
+from ..reports.moab.profiles import CredentialType
 from .attributes import Attribute, attributes
-from .basics import Moment, Notice, about, argument, next_page, publish, warnings
+from .basics import AnswerWarning, Moment, about, argument, next_page, publish, warnings
 from .context import Info
 from .inputs import After, During, First, span_of
 
@@ -83,7 +83,7 @@ class ProfileRow:
 class ProfilePage:
     rows: list[ProfileRow] = about("By start, then name. Time that Moab did not record has no row.")
     next: str | None = next_page()
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def profiles(
@@ -100,4 +100,4 @@ def profiles(
 ) -> ProfilePage:
     """Moab credential profiles. Without an interval: Moab's own slots."""
     question = report.Question(cluster, type, None if name is None else tuple(name), span_of(during), interval)
-    return info.context.finish(report.profiles(info.context.reading, question, info.context.page(first, after)))
+    return info.context.finish(report.profiles(info.context.query, question, info.context.page(first, after)))

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Interval
-from ..reports import queues as report
-from .basics import Moment, Notice, about, argument, warnings
+from ..model.enums import Interval
+from ..reports.capacity import queues as report
+from .basics import AnswerWarning, Moment, about, argument, warnings
 from .context import Info
 from .inputs import During, Partition, span_of
 
@@ -35,7 +35,7 @@ class Queue:
 @strawberry.type(description="The queue trees.")
 class QueueList:
     rows: list[Queue] = about("By cluster, name and partition.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 @strawberry.type(description="One bucket. Means are weighted by time, over the time that was observed.")
@@ -64,14 +64,14 @@ class QueueHistoryRow:
 class QueueHistory:
     rows: list[QueueHistoryRow] = about("One for each bucket.")
     total: QueueHistoryRow = about("Over the whole span.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def queues(
     info: Info, cluster: Annotated[str | None, argument("Only this cluster. Default: all.")] = None
 ) -> QueueList:
     """The queue tree as last seen."""
-    return info.context.finish(report.queues(info.context.reading, cluster))
+    return info.context.finish(report.queues(info.context.query, cluster))
 
 
 def queue_history(
@@ -83,5 +83,5 @@ def queue_history(
     interval: Annotated[Interval | None, argument("The length of a bucket. Default: the whole span is one.")] = None,
 ) -> QueueHistory:
     """Gauges and container rates over time. Without a queue: the whole cluster."""
-    history = report.queue_history(info.context.reading, cluster, queue, partition, span_of(during), interval)
+    history = report.queue_history(info.context.query, cluster, queue, partition, span_of(during), interval)
     return info.context.finish(history)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Origin
-from ..reports import reconciliation as report
-from .basics import Moment, Notice, about, argument, warnings
+from ..model.enums import Origin
+from ..reports.quality import reconciliation as report
+from .basics import AnswerWarning, Moment, about, argument, warnings
 from .context import Info
 from .inputs import During, span_of
 from .profiles import CredentialType
@@ -31,11 +31,11 @@ class ReconciliationDay:
 @strawberry.type(description="Origins side by side.")
 class Reconciliation:
     rows: list[ReconciliationDay] = about("By day. A day that no origin covers has no row.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def reconciliation(
     info: Info, cluster: Annotated[str, argument("The cluster.")], during: During = None
 ) -> Reconciliation:
     """Core-hours per day according to each origin, side by side."""
-    return info.context.finish(report.reconciliation(info.context.reading, cluster, span_of(during)))
+    return info.context.finish(report.reconciliation(info.context.query, cluster, span_of(during)))

@@ -2,8 +2,8 @@
 
 import strawberry
 
-from ..reports import resources as report
-from .basics import Moment, Notice, about, warnings
+from ..reports.lsf import resources as report
+from .basics import AnswerWarning, Moment, about, warnings
 from .context import Info
 from .parameters import At, OneCluster
 
@@ -23,9 +23,9 @@ class SharedResource:
 @strawberry.type(description="Shared resources of LSF clusters.")
 class SharedResourceList:
     rows: list[SharedResource] = about("By cluster, name and hosts.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def shared_resources(info: Info, cluster: OneCluster = None, at: At = None) -> SharedResourceList:
     """LSF's shared resources, from bhosts -s, lshosts -s and lsload -s."""
-    return info.context.finish(report.shared_resources(info.context.reading, cluster, at))
+    return info.context.finish(report.shared_resources(info.context.query, cluster, at))

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import strawberry
 
-from ..model.words import Interval
-from ..reports import saturation as report
-from .basics import Moment, Notice, about, argument, warnings
+from ..model.enums import Interval
+from ..reports.capacity import saturation as report
+from .basics import AnswerWarning, Moment, about, argument, warnings
 from .context import Info
 from .inputs import During, Partition, span_of
 
@@ -39,7 +39,7 @@ class SaturationRow:
 class SaturationReport:
     rows: list[SaturationRow] = about("One for each bucket.")
     total: SaturationRow = about("Over the whole span.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def saturation(
@@ -55,4 +55,4 @@ def saturation(
     """How long the cluster was full, and what was waiting then."""
     threshold = _USUAL.threshold if threshold is None else threshold
     question = report.Question(cluster, partition, span_of(during), interval or _USUAL.interval, threshold)
-    return info.context.finish(report.saturation(info.context.reading, question))
+    return info.context.finish(report.saturation(info.context.query, question))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import strawberry
 
-from ..reports import statistics as report
+from ..reports.moab import statistics as report
 from .attributes import Attribute, attributes
 from .basics import Moment, about, argument
 from .context import Info
@@ -54,5 +54,5 @@ def scheduler_statistics(
     info: Info, cluster: Annotated[str, argument("The Moab cluster.")]
 ) -> SchedulerStatistics | None:
     """Moab's cumulative statistics (mstats, showstats), as last seen. Null if none are stored."""
-    answer = report.scheduler_statistics(info.context.reading, cluster)
+    answer = report.scheduler_statistics(info.context.query, cluster)
     return None if answer is None else info.context.finish(answer)

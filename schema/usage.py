@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import strawberry
 
-from ..model.words import Dimension, Interval, Origin, Result, Scheduler
+from ..model.enums import Dimension, Interval, Origin, Result, Scheduler
 from ..reports import usage as report
-from ..reports.dimensions import DIMENSIONS
-from ..reports.measures import MEASURES
-from .basics import Moment, Notice, about, argument, next_page, publish, warnings
+from ..reports.query.dimensions import DIMENSIONS
+from ..reports.query.measures import MEASURES
+from .basics import AnswerWarning, Moment, about, argument, next_page, publish, warnings
 from .context import Info, selected
 from .inputs import After, During, First, GroupBy, UnitDepth, Where, filter_of, span_of
 
@@ -59,7 +59,7 @@ class UsageReport:
     )
     next: str | None = next_page()
     origins: list[Origin] = about("The origins that answered.")
-    warnings: list[Notice] = warnings()
+    warnings: list[AnswerWarning] = warnings()
 
 
 def usage(
@@ -97,4 +97,4 @@ def usage(
         unit_depth=unit_depth,
     )
     measures = [name for name in selected(info) if name in MEASURES]
-    return info.context.finish(report.usage(info.context.reading, question, measures, info.context.page(first, after)))
+    return info.context.finish(report.usage(info.context.query, question, measures, info.context.page(first, after)))

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from corehours.api.catalog import catalog
-from corehours.api.openapi import document
+from corehours.api.rest.catalog import catalog
+from corehours.api.rest.openapi import document
 from corehours.cli.configuration import VARIABLES
 from corehours.model.glossary import GLOSSARY
-from corehours.model.settings import Settings
+from corehours.model.settings.declared import Settings
 from corehours.schema.query import SCHEMA
 
 ROOT = Path(__file__).resolve().parents[1]

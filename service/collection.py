@@ -11,20 +11,20 @@ from typing import Annotated, cast
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from ..adapters import polling
+from ..adapters.collect import polling
 from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
-from ..model import clock
 from ..model.access import Caller, Role
+from ..model.enums import Scheduler
 from ..model.errors import Code, Problem, quoted, suggestion
-from ..model.words import Scheduler
-from ..store import clusters, imported, sources
-from .loading import Loading, Tally
+from ..model.time import clock
+from ..store.tables import clusters, import_digests, sources
+from .loading import ImportCounts, Loading
 from .service import Service
 
 _log = logging.getLogger(__name__)
 
 
-class Polled(Tally, kw_only=True):
+class Polled(ImportCounts, kw_only=True):
     """What one source gave."""
 
     cluster: Annotated[str, Meta(description="The cluster that was polled.")]
@@ -100,15 +100,15 @@ class Collector:
         """What it gave, and whether to go on at the usual pace."""
         service = self._service
         loading = Loading(service, cluster, source.name, cast(Scheduler, self._settings.cluster(cluster).scheduler))
-        error, tally, harmless = None, Tally(), False
+        error, counts, harmless = None, ImportCounts(), False
         with turn, self._alone(f"{cluster}/{source.name}"):
             try:
                 try:
                     self._read(cluster, source, loading)
                 finally:
-                    tally = loading.finish()
-                if tally.set_aside and not loading.sound:
-                    error = f"Nothing that it gave could be read. {tally.warnings[0].message}"
+                    counts = loading.finish()
+                if counts.set_aside and not loading.sound:
+                    error = f"Nothing that it gave could be read. {counts.warnings[0].message}"
             except Problem as problem:
                 error, harmless = problem.message, isinstance(problem, Shortfall)
             except Exception:  # a fault in one reader must not end its thread
@@ -116,7 +116,7 @@ class Collector:
                 error = Code.INTERNAL.meaning
             if not service.stopping.is_set():
                 self._note(cluster, source, error)
-        return Polled(cluster=cluster, source=source.name, error=error, **asdict(tally)), harmless or error is None
+        return Polled(cluster=cluster, source=source.name, error=error, **asdict(counts)), harmless or error is None
 
     @contextmanager
     def _alone(self, name: str) -> Generator[None]:
@@ -132,7 +132,7 @@ class Collector:
     def _read(self, cluster: str, source: Source, loading: Loading) -> None:
         service, settings = self._service, self._settings.cluster(cluster)
         with service.engine.reading() as session:
-            state, era = sources.state(session, cluster, source.name), imported.era(session)
+            state, era = sources.state(session, cluster, source.name), import_digests.era(session)
             hints = service.hints(session, cluster)
         items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping)))
         refusal: str | None = None
@@ -155,7 +155,7 @@ class Collector:
                 elif isinstance(item, Checkpoint):
                     loading.commit()
                     with service.engine.writing(cluster) as session:
-                        if imported.era(session) != era:  # the place where it began may be gone
+                        if import_digests.era(session) != era:  # the place where it began may be gone
                             raise Problem(Code.SOURCE_FAILED, "A restore or a forget came between. It starts again.")
                         sources.save_state(session, cluster, source.name, item.state)
                 elif not skipping:
@@ -170,4 +170,4 @@ class Collector:
         with suppress(Problem):  # the store is away, which the next poll finds out again
             with self._service.engine.writing(cluster) as session:
                 sources.note_poll(session, cluster, source.name, clock.now(), error)
-            self._service.pulse.take()
+            self._service.store_state.take()

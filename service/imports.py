@@ -11,18 +11,18 @@ import pyarrow as pa
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from ..adapters import bulk, formats
+from ..adapters import bulk, registry
 from ..adapters.format import Format, Hints
-from ..adapters.text import Text
-from ..model import clock, spans
+from ..adapters.input.text import Text
 from ..model.access import Caller, Role
 from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.records import Record, SetAside
-from ..model.settings import checked_name
-from ..store import clusters
-from .loading import Loading, Remark, Tally, told
-from .memory import Memory
+from ..model.settings.declared import checked_name
+from ..model.time import clock, spans
+from ..store.tables import clusters
+from .import_digests import ImportDigest
+from .loading import ImportCounts, Loading, Remark, describe_set_aside
 from .service import Service
 
 _BATCH_BYTES = 48 << 20
@@ -42,7 +42,7 @@ class Options(Struct, frozen=True, kw_only=True):
     ] = None
 
 
-class Receipt(Tally, kw_only=True):
+class Receipt(ImportCounts, kw_only=True):
     """What became of a file's records."""
 
     cluster: Annotated[str, Meta(description="The cluster that they went to.")]
@@ -52,15 +52,15 @@ class Receipt(Tally, kw_only=True):
 
 def import_file(service: Service, caller: Caller, cluster: str, options: Options, chunks: Iterator[bytes]) -> Receipt:
     job = _Import(service, cluster, options, _prepare(service, caller, cluster, options))
-    memory = Memory(service, cluster, job.hints, options.format)
+    digest = ImportDigest(service, cluster, job.hints, options.format)
     if options.digest is not None:
         if any(chunks):
             raise Problem(Code.INVALID_ARGUMENT, "Send a digest or a file, and not both.")
-        return _repeated(memory.recall(options.digest), options)
-    receipt = _load(job, memory.digested(chunks))
+        return _repeated(digest.recall(options.digest), options)
+    receipt = _load(job, digest.digested(chunks))
     # Other formats may hold samples, which say something new each time that they come.
-    if receipt.format and ((kind := formats.named(receipt.format)).bulk or kind.ordered):
-        memory.keep(msgspec.json.encode(receipt).decode())
+    if receipt.format and ((kind := registry.named(receipt.format)).bulk or kind.ordered):
+        digest.keep(msgspec.json.encode(receipt).decode())
     return receipt
 
 
@@ -127,7 +127,8 @@ class _Import:
             if isinstance(record, SetAside):
                 raise Problem(
                     Code.BAD_INPUT,
-                    f"{told(self.options.file, record)} Nothing of this file was loaded, as strict is set.",
+                    f"{describe_set_aside(self.options.file, record)} "
+                    "Nothing of this file was loaded, as strict is set.",
                 )
 
     def load(self, text: Text) -> Receipt:
@@ -149,24 +150,24 @@ class _Import:
                     batch_start = text.bytes_read
             if not loading.sound and loading.warnings and not kind.recognises(text.head):
                 raise Problem(Code.UNKNOWN_FORMAT, f"Nothing here reads as {kind.name}. {loading.warnings[0].message}")
-            tally = loading.finish(even_nothing=True)
-        if not (loading.sound or tally.skipped or tally.warnings):
-            tally.warnings.append(Remark("EMPTY_FILE", f"{name} reads as {kind.name}, and holds no record."))
-        return Receipt(cluster=self.cluster, file=name, format=kind.name, **asdict(tally))
+            counts = loading.finish(even_nothing=True)
+        if not (loading.sound or counts.skipped or counts.warnings):
+            counts.warnings.append(Remark("EMPTY_FILE", f"{name} reads as {kind.name}, and holds no record."))
+        return Receipt(cluster=self.cluster, file=name, format=kind.name, **asdict(counts))
 
     def _format(self, text: Text) -> Format | None:
         """None for an empty file, which a log is just after its rotation."""
-        asked = formats.named(self.options.format) if self.options.format else None
+        asked = registry.named(self.options.format) if self.options.format else None
         if not text.head.strip() and text.bytes_read <= len(text.head) + 3:
             if text.damage:
                 raise Problem(Code.BAD_INPUT, f"Nothing can be read: {text.damage}.")
             return None
-        found = asked if asked and asked.recognises(text.head) else formats.recognised(text.head)
+        found = asked if asked and asked.recognises(text.head) else registry.recognised(text.head)
         if asked and found and found is not asked:
             raise Problem(Code.UNKNOWN_FORMAT, f"This is {found.name}, not {asked.name}. Leave the format out.")
         if kind := asked or found:
             return kind
-        raise formats.unrecognised(text.head)
+        raise registry.unrecognised(text.head)
 
     def _records(self, kind: Format, text: Text) -> Iterator[Record | pa.Table]:
         yield from bulk.read(kind, text, self.hints)

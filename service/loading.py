@@ -7,17 +7,17 @@ from typing import Annotated
 import pyarrow as pa
 from msgspec import Meta, Struct
 
-from ..model import spans
-from ..model.clock import DAY
-from ..model.flaws import Flaw
-from ..model.records import Carry, Noticed, Record, SetAside, Skipped, submission_in
-from ..model.words import Scheduler
+from ..model.enums import Scheduler
+from ..model.findings import FindingCode
+from ..model.records import Carry, LoadFinding, Record, SetAside, Skipped, submission_in
+from ..model.time import spans
+from ..model.time.clock import DAY
 from ..store import store
-from ..store.findings import Finding
-from ..store.outcome import Outcome
+from ..store.tables.findings import Finding
+from ..store.tables.outcome import Outcome
 from .service import Service
 
-_SET_ASIDE = Flaw.RECORD_SET_ASIDE.name
+_SET_ASIDE = FindingCode.RECORD_SET_ASIDE.name
 _BATCH_RECORDS = 50_000
 # One of DuckDB's row groups, which it writes once, and not first to its log.
 _BATCH_ROWS = 122_880
@@ -34,7 +34,7 @@ class Remark(Struct):
     message: Annotated[str, Meta(description="Where and why, for a person.")]
 
 
-class Tally(Struct, rename="camel", kw_only=True):
+class ImportCounts(Struct, rename="camel", kw_only=True):
     new: Annotated[int, Meta(description="Records. A Moab profile has one for each credential and slot.")] = 0
     updated: Annotated[int, Meta(description="Records that replaced or completed a stored one.")] = 0
     unchanged: Annotated[int, Meta(description="Records that were stored already.")] = 0
@@ -43,7 +43,7 @@ class Tally(Struct, rename="camel", kw_only=True):
     warnings: Annotated[list[Remark], Meta(description="What was set aside, or is in doubt.")] = []
 
 
-def told(name: str, record: SetAside) -> str:
+def describe_set_aside(name: str, record: SetAside) -> str:
     return f"{name}{'' if record.line is None else f', line {record.line}'}: {record.cause}."
 
 
@@ -78,10 +78,10 @@ class Loading:
         elif isinstance(record, Skipped):
             roomy = record.kind in self._skipped or len(self._skipped) < _FINDINGS_TOLD
             self._skipped[record.kind if roomy else "other"] += 1
-        elif isinstance(record, Noticed):
-            self._batch.append(Finding(record.flaw.name, record.message, record.at))
+        elif isinstance(record, LoadFinding):
+            self._batch.append(Finding(record.code.name, record.message, record.at))
             if len(self.warnings) < _FINDINGS_TOLD:
-                self.warnings.append(Remark(record.flaw.name, record.message))
+                self.warnings.append(Remark(record.code.name, record.message))
         elif not isinstance(record, Carry):
             self.sound += 1
             self._batch.append(record)
@@ -109,13 +109,13 @@ class Loading:
     def _store(self, batch: list[store.Stored]) -> None:
         configured = self._service.settings.cluster(self._cluster).scheduler
         store.load(self._service.engine, self._cluster, self.scheduler, configured, batch, self._outcome)
-        self._service.pulse.take()
+        self._service.store_state.take()
 
     def _wait(self) -> None:
         if self._writing:
             self._writing.result()
 
-    def finish(self, even_nothing: bool = False) -> Tally:
+    def finish(self, even_nothing: bool = False) -> ImportCounts:
         if unkept := self._unkept:
             self._batch.append(Finding(_SET_ASIDE, f"{self.name}: {unkept:,} more records were set aside."))
         self.commit(even_nothing)
@@ -125,18 +125,20 @@ class Loading:
         self._service.meters.loads.inc()
         for outcome, count in (*vars(self._outcome).items(), ("set_aside", self._set_aside)):
             self._service.meters.records.labels(outcome).inc(count)
-        return Tally(
+        return ImportCounts(
             **vars(self._outcome), set_aside=self._set_aside, skipped=dict(self._skipped), warnings=self.warnings
         )
 
     def _note(self, record: SetAside) -> None:
         self._set_aside += 1
         if self._set_aside <= _FINDINGS_TOLD:
-            self.warnings.append(Remark(record.flaw.name, told(self.name, record)))
+            self.warnings.append(Remark(record.code.name, describe_set_aside(self.name, record)))
         times = _times_of(record)
         # Those that make answers warn are all kept, or a badly damaged file would look whole past its start.
         if self._set_aside <= _FINDINGS_KEPT or (times[0] and record.key):
-            self._batch.append(Finding(record.flaw.name, told(self.name, record), *times, record.key, record.view))
+            self._batch.append(
+                Finding(record.code.name, describe_set_aside(self.name, record), *times, record.key, record.view)
+            )
             if len(self._batch) >= _BATCH_RECORDS:
                 self.commit()
         else:

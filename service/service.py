@@ -10,17 +10,17 @@ from pathlib import Path
 from ..adapters.format import Hints
 from ..cache.answers import Answers
 from ..cache.shared import Shared
-from ..model import clock
 from ..model.access import LOCAL, Caller, Token
-from ..model.books import Books
-from ..model.settings import Settings
-from ..reports.reading import Reading
-from ..store import gauges, tokens
-from ..store.engine import Session
+from ..model.settings.declared import Settings
+from ..model.settings.live import LiveSettings
+from ..model.time import clock
+from ..reports.query.context import QueryContext
+from ..store.engines.engine import Session
 from ..store.store import open_store, reporting_zone
-from .keeper import Keeper, SettingsFile
+from ..store.tables import gauges, tokens
 from .meters import Meters
-from .pulse import Beat, Pulse
+from .settings_watcher import SettingsFile, SettingsWatcher
+from .store_state import StateWatcher, StoreState
 
 
 class Service:
@@ -33,10 +33,10 @@ class Service:
         file: SettingsFile | None = None,
     ) -> None:
         self.folder, self.synthetic = folder, synthetic
-        self.keeper = Keeper(settings, file)
+        self.settings_watcher = SettingsWatcher(settings, file)
         self.answers = Answers(Shared(settings.redis_url, fingerprint()) if settings.redis_url else None)
         self.engine = open_store(settings, folder)
-        self.pulse = Pulse(self.engine)
+        self.store_state = StateWatcher(self.engine)
         self.meters = Meters()
         self.stopping = threading.Event()
         # For commands on this machine, which prove their right by reading it from the data folder.
@@ -45,19 +45,19 @@ class Service:
 
     @property
     def settings(self) -> Settings:
-        return self.keeper.books().settings
+        return self.settings_watcher.live_settings().settings
 
     def close(self) -> None:
         self.engine.close()
 
-    def token(self, secret: str, beat: Beat) -> Token | None:
+    def token(self, secret: str, state: StoreState) -> Token | None:
         digest = tokens.digest(secret)
-        return LOCAL if digest == self._local_digest else beat.tokens.get(digest)
+        return LOCAL if digest == self._local_digest else state.tokens.get(digest)
 
     @contextmanager
-    def reading(self, caller: Caller, books: Books | None = None) -> Generator[Reading]:
+    def query(self, caller: Caller, live: LiveSettings | None = None) -> Generator[QueryContext]:
         with self.engine.reading(self.settings.max_query_seconds) as session:
-            yield Reading(session, caller, books or self.keeper.books(), clock.now())
+            yield QueryContext(session, caller, live or self.settings_watcher.live_settings(), clock.now())
 
     def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:
         """For what is captured now."""
@@ -70,7 +70,7 @@ class Service:
     def administering(self) -> Generator[Session]:
         with self.engine.writing(None) as session:
             yield session
-        self.pulse.take()
+        self.store_state.take()
 
 
 @cache

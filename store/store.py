@@ -8,17 +8,18 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from ..model import clock
+from ..model.enums import Scheduler
 from ..model.records import Fetched, Figure, Run, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
-from ..model.settings import Settings
-from ..model.stretches import Stretches
-from ..model.words import Scheduler
-from . import clusters, coverage, figures, findings, gauges, rollup, run_tables, runs, snapshots, unfinished, versions
-from .engine import Engine, Session
-from .findings import Finding
-from .migrations import migrate, note, noted
-from .outcome import Outcome
+from ..model.settings.declared import Settings
+from ..model.time import clock
+from ..model.time.intervals import Intervals
+from .engines.engine import Engine, Session
+from .maintenance.migrations import migrate, note, noted
+from .rollup import rollups
+from .tables import clusters, coverage, figures, findings, gauges, run_tables, runs, snapshots, unfinished, versions
+from .tables.findings import Finding
+from .tables.outcome import Outcome
 
 Stored = Run | Unfinished | Figure | Sample | Fetched | Finding | pa.Table
 # For imports, polls and the versions, which questions must never crowd out.
@@ -28,11 +29,11 @@ _OTHER_CONNECTIONS = 12
 def open_store(settings: Settings, folder: Path) -> Engine:
     # Each driver takes a while to import, so only the one in use is.
     if settings.database_url:
-        from .postgres import Postgres
+        from .engines.postgres import Postgres
 
         engine = Postgres(settings.database_url, settings.max_queries_at_once + _OTHER_CONNECTIONS)
     else:
-        from .duck import Duck
+        from .engines.duck import Duck
 
         engine = Duck(folder / "corehours.duckdb", settings.duckdb_memory_mib)
     try:
@@ -50,7 +51,7 @@ def settle_zone(session: Session, wanted: str | None) -> None:
     zone = clock.zone_named(wanted or current or "UTC")
     if zone.key != current:
         note(session, "timezone", zone.key)
-        rollup.rebuild(session, zone)
+        rollups.rebuild(session, zone)
         versions.raise_shared(session)
 
 
@@ -88,9 +89,9 @@ def load(
 
 def _load_runs(
     session: Session, cluster: str, kinds: dict[type, list[Any]], zone: ZoneInfo, outcome: Outcome
-) -> Stretches:
+) -> Intervals:
     before = coverage.logs(session, [cluster], zone)
-    changed: Stretches = []
+    changed: Intervals = []
     left: list[Run] = []
     if tables := kinds[pa.Table]:
         changed, left = run_tables.load(session, cluster, pa.concat_tables(tables), zone, outcome)

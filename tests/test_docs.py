@@ -9,8 +9,8 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from corehours.adapters.formats import FORMATS
-from corehours.api.routes import GRAPH, REPORTS
+from corehours.adapters.registry import FORMATS
+from corehours.api.rest.routes import GRAPH, REPORTS
 from corehours.cli import configuration
 from corehours.cli.main import main
 from support.records import acct, job

@@ -2,20 +2,20 @@
 
 from typing import Any, NamedTuple
 
+from ...model.enums import Origin
 from ...model.records import Record
-from ...model.words import Origin
 from ..column import Column, Lists, choice, joined, mapped, pa, pc, ranges
 from ..piece import Piece, PlainReader, kept
 from ..run_table import NO_RUNS, allocations, job_keys, run_table
 from .entries import RECORD_START
 from .gpus import gpus_of
 from .outcomes import exit_code, outcome
-from .stretches import Stretches
+from .stretches import Intervals
 from .tail import UNLIMITED, USER_GROUP_KEY
 
 # Each token comes with the blank before it. The names are in layout.py.
 _TEXT = r'(?: (?:"[^"\x00]*")+)'
-# One with no quote in it, which Stretches can read or count.
+# One with no quote in it, which Intervals can read or count.
 _NAME = r'(?: "[^"\x00]*")'
 _INTEGER = r"(?: -?\d{1,18})"
 _NUMBER = r"(?: [-.\d]+)"
@@ -65,7 +65,7 @@ class Reader:
         records, places = kept(piece.lines, piece.matching(_ORDINARY))
         table = NO_RUNS
         if len(records):
-            table, is_taken = _runs(Stretches(records))
+            table, is_taken = _runs(Intervals(records))
             places = places.only(is_taken)
         return table, list(piece.others(places, self._plain))
 
@@ -81,7 +81,7 @@ class _Tail(NamedTuple):
     destination: Column
 
 
-def _runs(found: Stretches) -> tuple[Any, Column]:
+def _runs(found: Intervals) -> tuple[Any, Column]:
     head = found.numbers(found.first)
     submitted = head[5].integer()
     submitted_at, started_at = (submitted * 1000).positive(), (head[8].integer() * 1000).positive()
@@ -148,7 +148,7 @@ def _runs(found: Stretches) -> tuple[Any, Column]:
     )
 
 
-def _tail(found: Stretches, index_gap: Column) -> _Tail:
+def _tail(found: Intervals, index_gap: Column) -> _Tail:
     """All null where the gap is."""
     # lastResizeTime stands alone in its gap, and lsb.stream leaves it out.
     gap = index_gap + 6

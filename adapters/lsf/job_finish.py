@@ -3,9 +3,9 @@
 import re
 from itertools import groupby
 
+from ...model.enums import Origin
 from ...model.plausibility import checked_run
 from ...model.records import Run, SetAside, allocation, job_key
-from ...model.words import Origin
 from . import layout
 from .entries import Entry
 from .gpus import gpus_of

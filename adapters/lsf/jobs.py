@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from ...model.clock import DAY, HOUR
+from ...model.enums import Origin, Result
 from ...model.errors import Code, Problem, quoted
 from ...model.plausibility import checked_run
 from ...model.records import Record, Run, SetAside, Skipped, Unfinished, allocation, job_key
-from ...model.words import Origin, Result
+from ...model.time.clock import DAY, HOUR
 from ..format import Hints
 from .gpus import gpus_of
 from .job_times import VOLCLAVA, duration_ms, limit_ms, readings

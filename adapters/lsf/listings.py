@@ -5,9 +5,9 @@ from typing import TextIO
 
 from ...model.configuration import Listing
 from ...model.errors import Code, Problem, quoted
-from ...model.flaws import Flaw
+from ...model.findings import FindingCode
 from ...model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
-from ...model.records import Noticed
+from ...model.records import LoadFinding
 from ...model.samples import Snapshot
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
@@ -32,7 +32,7 @@ def file_lines(stream: TextIO) -> list[str]:
     return _CONTROLS.sub("", text).split("\n")
 
 
-def output_lines(stream: TextIO) -> tuple[list[str], list[Noticed]]:
+def output_lines(stream: TextIO) -> tuple[list[str], list[LoadFinding]]:
     """The lines, and a doubt if the last has no end: pasted text has none, and nor has a file that was cut off."""
     *lines, rest = file_lines(stream)
     lines = [line.rstrip() for line in lines]
@@ -42,7 +42,7 @@ def output_lines(stream: TextIO) -> tuple[list[str], list[Noticed]]:
         f"A list of parameters, resources or pools ends in {quoted(rest.strip())} with no line end. It was loaded, "
         "and if it was cut off there, the rest shows as removed: save it again and import that."
     )
-    return [*lines, rest.rstrip()], [Noticed(Flaw.POSSIBLY_LOST, doubt)]
+    return [*lines, rest.rstrip()], [LoadFinding(FindingCode.POSSIBLY_LOST, doubt)]
 
 
 def is_prompt(line: str) -> bool:

@@ -1,6 +1,6 @@
 """How a job ended."""
 
-from ...model.words import Result
+from ...model.enums import Result
 
 EXIT = 0x20
 DONE = 0x40

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import TextIO
 
 from ...model.configuration import Listing, Parameter
+from ...model.enums import Scheduler
 from ...model.errors import Code, Problem
 from ...model.parameter_guide import DESCRIPTIONS
 from ...model.records import Record, Skipped
 from ...model.samples import Snapshot, Topic
-from ...model.words import Scheduler
 from ..format import Format, Hints
 from .listings import cut_off, file_lines, not_from, output_lines, unreadable
 

@@ -9,10 +9,10 @@ from itertools import islice
 from typing import NamedTuple, TextIO
 
 from ...model.configuration import Consumer, Listing, Pool
+from ...model.enums import Scheduler
 from ...model.errors import quoted
-from ...model.records import Noticed, Record
+from ...model.records import LoadFinding, Record
 from ...model.samples import Snapshot, Topic
-from ...model.words import Scheduler
 from ..format import Format, Hints
 from .listings import cut_off, figure, is_prompt, not_from, number, output_lines, unreadable
 
@@ -106,7 +106,7 @@ def _read_slas(stream: TextIO, hints: Hints) -> Iterator[Record]:
     yield Snapshot(Topic.RESOURCE_POOLS, Listing.BSLA, hints.at, content)
 
 
-def _numbered(stream: TextIO) -> tuple[list[_Line], list[Noticed]]:
+def _numbered(stream: TextIO) -> tuple[list[_Line], list[LoadFinding]]:
     lines, doubts = output_lines(stream)
     return [_Line(*line) for line in enumerate(lines, 1)], doubts
 

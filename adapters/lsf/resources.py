@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ...model.configuration import Instance, Listing
+from ...model.enums import Scheduler
 from ...model.records import Record
 from ...model.samples import Snapshot, Topic
-from ...model.words import Scheduler
 from ..format import Format, Hints
 from .listings import figure, is_prompt, not_from, number, output_lines, unreadable
 

@@ -9,16 +9,16 @@ from decimal import Decimal
 from typing import NamedTuple, TextIO
 from zoneinfo import ZoneInfo
 
-from ...model import clock
-from ...model.copies import better_figure
+from ...model.enums import Dimension, Origin, Result, Scheduler
 from ...model.errors import Code, Problem, quoted
-from ...model.flaws import Flaw
+from ...model.findings import FindingCode
+from ...model.merging import better_figure
 from ...model.plausibility import checked_figure
-from ...model.records import Figure, Noticed, Record, SetAside, Skipped, view_of
-from ...model.words import Dimension, Origin, Result, Scheduler
-from .. import spreadsheet
+from ...model.records import Figure, LoadFinding, Record, SetAside, Skipped, view_of
+from ...model.time import clock
 from ..format import Format, Hints
-from ..spreadsheet import Row, Spelling
+from ..input import spreadsheet
+from ..input.spreadsheet import Row, Spelling
 
 _DIMENSIONS = {
     "user": Dimension.USER,
@@ -248,7 +248,7 @@ def _bad_number(row: Row, numbers: Mapping[str, Decimal]) -> str | None:
     return None
 
 
-def _mixed_groupings(rows: Iterable[tuple[int, int, Figure]]) -> Iterator[Noticed]:
+def _mixed_groupings(rows: Iterable[tuple[int, int, Figure]]) -> Iterator[LoadFinding]:
     """Takes each figure with the lines of its header and its own. A project or host may really be called N/A."""
     days: defaultdict[tuple[int, int], dict[str, _Grouping]] = defaultdict(dict)
     for header, line, figure in rows:
@@ -259,8 +259,8 @@ def _mixed_groupings(rows: Iterable[tuple[int, int, Figure]]) -> Iterator[Notice
         one, *others = views.values()
         # Whole exports of one day agree on these two.
         if other := next((each for each in others if (each.jobs, each.core_ms) != (one.jobs, one.core_ms)), None):
-            yield Noticed(
-                Flaw.POSSIBLY_LOST,
+            yield LoadFinding(
+                FindingCode.POSSIBLY_LOST,
                 f"Lines {one.line} and {other.line} of an RTM export are of one day, and have N/A in different "
                 "columns. Such rows are read as exports that overlap, and are not added up. "
                 "If N/A is a name there, replace it with another and import again.",
@@ -269,9 +269,9 @@ def _mixed_groupings(rows: Iterable[tuple[int, int, Figure]]) -> Iterator[Notice
             return
 
 
-def _cut_short(at: int | None) -> Noticed:
-    return Noticed(
-        Flaw.POSSIBLY_LOST,
+def _cut_short(at: int | None) -> LoadFinding:
+    return LoadFinding(
+        FindingCode.POSSIBLY_LOST,
         f"An RTM export has exactly {_DEFAULT_CUT:,} rows, which is where RTM cuts one by default, so rows may be "
         "missing from any of its days. Export fewer days at a time, or raise RTM's limit, and import again.",
         at,

@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
-from ...model.clock import DAY
 from ...model.configuration import Listing
+from ...model.enums import Origin, Scheduler
 from ...model.errors import Code, Problem
 from ...model.records import Record, Unfinished
 from ...model.samples import Gauges, Size
-from ...model.settings import ClusterSettings
-from ...model.words import Origin, Scheduler
-from ..commands import Output, run
+from ...model.settings.declared import ClusterSettings
+from ...model.time.clock import DAY
+from ..collect.commands import Output, run
 from ..format import Hints
 from ..source import Checkpoint, Heading, Item, Poll, Source
 from . import hosts, jobs, listings, parameters, pools, queues, resources

@@ -9,7 +9,7 @@ from ..column import Column, Lists, pa, ranges
 from ..piece import bytes_of, marks, parts
 
 
-class Stretches:
+class Intervals:
     """Every `gap` is a column with a gap's number for each record."""
 
     def __init__(self, records: Column) -> None:

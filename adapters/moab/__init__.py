@@ -1,6 +1,6 @@
 """Moab Workload Manager."""
 
-from ...model.words import Scheduler
+from ...model.enums import Scheduler
 from ..format import Format
 from . import events, nodes, profile, queue, statistics
 from .sources import sources

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...model.words import Dimension
+from ...model.enums import Dimension
 
 
 class CredentialType(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ...model.words import Origin
+from ...model.enums import Origin
 from ..column import TEXT, Column, Lists, choice, mapped, pc, tried
 from ..pairs import Pairs
 from ..piece import Piece, kept

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ...model.clock import DAY, HOUR
-from ...model.copies import one_run, worth_keeping
+from ...model.enums import Origin, Result
+from ...model.merging import one_run, worth_keeping
 from ...model.records import Run, job_key
-from ...model.words import Origin, Result
+from ...model.time.clock import DAY, HOUR
 from .event_payload import Details, Payload
 
 # Each of these ends a job, unless a JOBEND or another start follows.

@@ -7,9 +7,9 @@ from typing import TextIO
 import msgspec
 
 from ...model import limits
+from ...model.enums import Scheduler
 from ...model.plausibility import checked_run
 from ...model.records import Carry, Record, SetAside, Skipped, job_key
-from ...model.words import Scheduler
 from ..format import Format, Hints, OrderedReader, whole_lines
 from .event_jobs import STOPS, Event, Job, Jobs
 from .event_payload import Unreadable, legible_time, payload_of

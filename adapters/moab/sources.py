@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, convert, to_builtins
 
+from ...model.enums import Scheduler
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Figure, Record, SetAside
-from ...model.settings import ClusterSettings
-from ...model.words import Scheduler
-from ..commands import run
+from ...model.settings.declared import ClusterSettings
+from ..collect.commands import run
 from ..format import Hints
 from ..source import Checkpoint, Heading, Item, Poll, Source
 from . import profile, queue, statistics

@@ -1,6 +1,6 @@
 """Torque, PBS Pro and OpenPBS."""
 
-from ...model.words import Scheduler
+from ...model.enums import Scheduler
 from ..format import Format, whole_lines
 from . import log
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple, TextIO
 
 from ...model import limits
+from ...model.enums import Result
 from ...model.plausibility import checked_run
 from ...model.records import Carry, Record, SetAside, Skipped, job_key
-from ...model.words import Result
 from ..format import Hints, OrderedReader
 from .message import Unreadable, fields_of, moment
 from .runs import ended_run, provisional_run

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ...model.enums import Result
 from ...model.records import Record, Skipped
-from ...model.words import Result
 from ..column import TRUTH, Column, choice, pa
 from ..format import Hints, whole_lines
 from ..pairs import Pairs

@@ -1,6 +1,6 @@
 """What an exit status means. The products give the same negative numbers different meanings."""
 
-from ...model.words import Result
+from ...model.enums import Result
 from .message import Product
 
 _SHARED = {0: Result.COMPLETED, -4: Result.NODE_FAILURE, -5: Result.NODE_FAILURE, -6: Result.NODE_FAILURE}

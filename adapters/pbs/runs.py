@@ -2,8 +2,8 @@
 
 import re
 
+from ...model.enums import Origin, Result
 from ...model.records import Run, job_key
-from ...model.words import Origin, Result
 from .message import Fields, Unreadable, duration_ms, moment, name, product_of, size_bytes
 from .outcomes import outcome
 from .placement import Placement, placement_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...model.words import Origin
+from ...model.enums import Origin
 from ..column import INTEGER, TEXT, Column, Lists, choice, mapped, tried
 from ..pairs import Pairs
 from ..run_table import allocations, job_keys, run_table

@@ -1,6 +1,6 @@
 """Slurm."""
 
-from ...model.words import Scheduler
+from ...model.enums import Scheduler
 from ..format import Format
 from . import documents, layout, nodes, parsable, queue
 from .sources import sources

@@ -5,9 +5,9 @@ from datetime import tzinfo
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from ...model.enums import Result
 from ...model.errors import quoted
 from ...model.records import Run, SetAside, Skipped, job_key
-from ...model.words import Result
 from . import values
 from .layout import JOB_ID, Layout
 from .runs import run_of

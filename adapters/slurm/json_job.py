@@ -2,9 +2,9 @@
 
 from typing import cast
 
+from ...model.enums import Result
 from ...model.errors import quoted
 from ...model.records import Run, SetAside, Skipped, job_key
-from ...model.words import Result
 from .listing import Entry
 from .runs import run_of
 from .states import RESULTS, REVOKED, state_in

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
-from ...model.flaws import Flaw
+from ...model.findings import FindingCode
 from ...model.plausibility import checked_run
-from ...model.records import Noticed, Record, Run, SetAside, Skipped
-from ...model.words import Result
+from ...model.records import LoadFinding, Record, Run, SetAside, Skipped
 from ..format import Hints
 from .arrays import is_cut
 
@@ -97,9 +97,9 @@ def _seen(waiting: list[tuple[int, Run]], at: int) -> Iterator[Record]:
     return (checked_run(run._replace(seen_at=max(at, run.seen_at or 0)), line) for line, run in waiting)
 
 
-def _cut(run: Run) -> Noticed:
-    return Noticed(
-        Flaw.POSSIBLY_LOST,
+def _cut(run: Run) -> LoadFinding:
+    return LoadFinding(
+        FindingCode.POSSIBLY_LOST,
         f"sacct cut the list of tasks in {quoted(run.job_id, 100)}, so job counts lack some tasks that did not start. "
         "Run sacct with SLURM_BITSTR_LEN=0.",
         run.ended_at or run.submitted_at,

@@ -1,8 +1,8 @@
 """Makes a run of what sacct says about a job, whether it said so in columns or in JSON."""
 
+from ...model.enums import Origin, Result
 from ...model.plausibility import checked_run
 from ...model.records import Run, SetAside, Skipped, job_key
-from ...model.words import Origin, Result
 from .arrays import tasks_in
 from .hosts import placement
 from .states import RESULTS, REVOKED

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, tzinfo
 from functools import lru_cache, partial
 from typing import Any
 
-from ...model.words import Origin, Result
+from ...model.enums import Origin, Result
 from ..column import INTEGER, TEXT, Column, Lists, choice, counting, mapped, pa, tried
 from ..run_table import job_keys, run_table
 from . import values

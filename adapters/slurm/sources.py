@@ -10,13 +10,13 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, convert, to_builtins
 
-from ...model import clock
-from ...model.clock import DAY, HOUR
+from ...model.enums import Scheduler
 from ...model.errors import Code, Problem, quoted
 from ...model.samples import Gauges, Size
-from ...model.settings import ClusterSettings
-from ...model.words import Scheduler
-from ..commands import Output, run
+from ...model.settings.declared import ClusterSettings
+from ...model.time import clock
+from ...model.time.clock import DAY, HOUR
+from ..collect.commands import Output, run
 from ..source import Checkpoint, Heading, Item, Poll, Source
 from . import layout, nodes, parsable, queue
 from .table import Damaged

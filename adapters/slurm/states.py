@@ -1,6 +1,6 @@
 """What Slurm's job states mean."""
 
-from ...model.words import Result
+from ...model.enums import Result
 
 RESULTS = {
     "PENDING": Result.WAITING,

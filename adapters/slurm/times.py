@@ -4,8 +4,8 @@ import re
 from datetime import datetime, tzinfo
 from itertools import product
 
-from ...model.clock import HOUR, instant
 from ...model.errors import quoted
+from ...model.time.clock import HOUR, instant
 from .values import Unreadable, whole
 
 Moments = tuple[int | None, int | None, int | None]

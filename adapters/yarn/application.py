@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import cast
 
+from ...model.enums import Origin, Result
 from ...model.errors import quoted
 from ...model.plausibility import checked_run
 from ...model.records import Run, SetAside
-from ...model.words import Origin, Result
 from ..format import Hints
 from . import activity
 

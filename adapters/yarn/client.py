@@ -23,8 +23,8 @@ from msgspec import Struct, ValidationError, convert
 
 from ...model import limits
 from ...model.errors import Code, Problem, quoted
+from ..input.text import Text
 from ..source import Poll
-from ..text import Text
 from . import state
 from .live_addresses import Address, addresses
 from .live_credentials import REMEDIES, authentication, trust

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import httpx
 
 from ...model.errors import Code, Problem
-from ...model.settings import ClusterSettings
+from ...model.settings.declared import ClusterSettings
 
 
 class Address(NamedTuple):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from msgspec import Struct, convert, to_builtins
 
-from ...model import clock
+from ...model.enums import Result, Scheduler
 from ...model.errors import Problem
-from ...model.flaws import Flaw
-from ...model.records import Noticed, Record, Run, SetAside
-from ...model.words import Result, Scheduler
+from ...model.findings import FindingCode
+from ...model.records import LoadFinding, Record, Run, SetAside
+from ...model.time import clock
 from ..format import Hints
+from ..input.text import Text
 from ..source import Checkpoint, Heading, Item, Poll
-from ..text import Text
 from . import queue_tree, replies
 from .client import Active, Forgotten, Memory, Standing, active, failure
 
@@ -63,7 +63,7 @@ class _Sightings:
                 if "cut off" in record.cause:
                     raise failure(url, "is cut off. The next poll asks again; if it goes on, check any proxy.")
                 self.ids.update([record.key] if record.key else [])
-            if isinstance(record, Noticed | SetAside) and record.flaw is Flaw.NO_VIEW_RIGHTS:
+            if isinstance(record, LoadFinding | SetAside) and record.code is FindingCode.NO_VIEW_RIGHTS:
                 self.hidden = True
             yield record
 
@@ -140,8 +140,8 @@ def _vanished(manager: Active, seen: _Sightings) -> Iterator[Record]:
         runs = [_closed(seen.live.pop(key)) for key in forgotten]
         yield from runs
         named = ", ".join(forgotten[:3]) + (f" and {len(forgotten) - 3:,} more" if len(forgotten) > 3 else "")
-        yield Noticed(
-            Flaw.POSSIBLY_LOST,
+        yield LoadFinding(
+            FindingCode.POSSIBLY_LOST,
             f"YARN forgot {named} before the end was seen. Usage counts up to the last sighting, "
             f"and the result is unknown. {_REMEDY}",
             max(run.ended_at or 0 for run in runs),
@@ -155,7 +155,7 @@ def _closed(fields: dict[str, object]) -> Run:
     return run._replace(result=Result.UNKNOWN, ended_at=run.seen_at, seen_at=None)
 
 
-def _loss(before: _Progress, seen: _Sightings, standing: Standing, hints: Hints) -> Noticed | None:
+def _loss(before: _Progress, seen: _Sightings, standing: Standing, hints: Hints) -> LoadFinding | None:
     if before.epoch is None:
         return None
     mark_is_gone = before.newest is not None and before.newest[1] not in seen.ids
@@ -175,7 +175,7 @@ def _loss(before: _Progress, seen: _Sightings, standing: Standing, hints: Hints)
         remedy = "Poll more often, or raise yarn.resourcemanager.max-completed-applications."
     since = f"{clock.local(before.polled_at, hints.zone):%Y-%m-%d %H:%M:%S %Z}"
     message = f"{cause}. Some that ran after the poll of {since} may be missing. {remedy} {_REMEDY}"
-    return Noticed(Flaw.POSSIBLY_LOST, message, before.polled_at)
+    return LoadFinding(FindingCode.POSSIBLY_LOST, message, before.polled_at)
 
 
 def _sequences(ids: set[str], epoch: int) -> list[int]:

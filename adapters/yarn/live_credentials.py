@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from ...model.errors import Code, Problem, quoted
-from ...model.settings import ClusterSettings
+from ...model.settings.declared import ClusterSettings
 
 # What to do about a 401, by the setting `auth`.
 REMEDIES = {
@@ -62,7 +62,7 @@ class _Kerberos(httpx.Auth):
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response]:
         response = yield request
         offered = response.headers.get("www-authenticate", "").lower()
-        if response.status_code != httpx.codes.UNAUTHORIZED or "negotiate" not in offered:
+        if response.status_code != 401 or "negotiate" not in offered:
             return
         try:
             token = self._token(request.url.host)

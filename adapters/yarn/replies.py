@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator, Iterator
 from typing import TextIO
 
 from ...model.errors import Code, Problem
-from ...model.flaws import Flaw
+from ...model.findings import FindingCode
 from ...model.limits import RECORD_BYTES
-from ...model.records import Noticed, Record, SetAside
+from ...model.records import LoadFinding, Record, SetAside
 from ..format import Hints
 from . import json_syntax, refusals, xml_syntax
 from .activity import REQUESTS
@@ -57,7 +57,7 @@ def read(source: TextIO, hints: Hints, *, nothing_deselected: bool = False) -> I
         any_hidden |= isinstance(record, SetAside) and record.cause.endswith(TIMES_HIDDEN)
         yield record
     if any_hidden:
-        yield Noticed(Flaw.NO_VIEW_RIGHTS, _NO_VIEW_RIGHTS)
+        yield LoadFinding(FindingCode.NO_VIEW_RIGHTS, _NO_VIEW_RIGHTS)
 
 
 def _replies(window: Window, record_of: _Reader) -> Iterator[Record]:

@@ -6,9 +6,9 @@ from functools import partial
 
 from msgspec import Struct, ValidationError, convert
 
+from ...model.enums import Scheduler
 from ...model.errors import Code, Problem
-from ...model.settings import ClusterSettings
-from ...model.words import Scheduler
+from ...model.settings.declared import ClusterSettings
 from ..source import Heading, Item, Poll, Shortfall, Source
 from . import state
 from .client import Absent, Active, Memory, active, failure

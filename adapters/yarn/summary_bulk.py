@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from ...model.enums import Origin
 from ...model.records import Record
-from ...model.words import Origin
 from ..column import TEXT, Column, choice, mapped, repeated
 from ..fields import Fields
 from ..format import Hints, whole_lines

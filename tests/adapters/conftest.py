@@ -6,7 +6,7 @@ import pytest
 from hypothesis import strategies as st
 
 from corehours.adapters.format import Hints
-from corehours.adapters.text import Text
+from corehours.adapters.input.text import Text
 from corehours.model.arrow import RUN_SCHEMA
 from corehours.model.errors import Problem
 from corehours.model.records import Run

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from corehours.adapters import people
-from corehours.model import clock
 from corehours.model.errors import Problem
+from corehours.model.time import clock
 
 UTC = ZoneInfo("UTC")
 CLEAN = """user,person,unit,since,until

@@ -6,8 +6,8 @@ import pytest
 from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList
 
 from corehours.api.app import ROUTES
-from corehours.api.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
-from corehours.store import sources
+from corehours.api.rest.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
+from corehours.store.tables import sources
 from support.everything import PRICES, fill, questions, timeless
 from support.marks import thorough
 from support.records import job

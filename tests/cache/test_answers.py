@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 from corehours.cache.answers import Answers
-from corehours.cache.entry import Entry
-from corehours.model import clock
+from corehours.cache.response import CachedResponse
+from corehours.model.time import clock
 from corehours.model.versions import Versions
 from support.records import job, ms
 from support.site import Site
@@ -73,7 +73,7 @@ def test_identical_misses_compute_once_and_memory_is_bounded():
     async def compute():
         computed.append(1)
         await asyncio.sleep(0)
-        return Entry(b"x" * 40_000, {}, (), 0, None)
+        return CachedResponse(b"x" * 40_000, {}, (), 0, None)
 
     async def scenario():
         answers = Answers(None, memory_bytes=100_000)

@@ -5,11 +5,11 @@ from statistics import mean
 
 import pytest
 
-from corehours.adapters.formats import recognised
+from corehours.adapters.registry import recognised
 from corehours.demo.clusters import CLUSTERS
 from corehours.demo.site import files
+from corehours.model.enums import Result
 from corehours.model.records import Figure, Run, SetAside
-from corehours.model.words import Result
 from support.reading import records_of
 
 HOUR = 3_600_000

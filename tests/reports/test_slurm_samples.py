@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
 from corehours.adapters.slurm.hosts import expand
 from corehours.model.records import Run
 from support.reading import records_of
@@ -135,7 +135,7 @@ def test_a_finished_job_with_no_end_counts_nothing_and_warns(embedded):
     embedded.imported(slurm("slurm2sql-header-2019.sacct"))
     assert seconds(embedded) == 25_610
     assert "STILL_RUNNING" in embedded.codes()
-    records = records_of(formats.named("slurm-sacct"), slurm("slurm2sql-header-2019.sacct").read_text())
+    records = records_of(registry.named("slurm-sacct"), slurm("slurm2sql-header-2019.sacct").read_text())
     runs = [(run.native_state, run.ended_at is None) for run in records if isinstance(run, Run)]
     assert runs == [("CANCELLED", False), ("CANCELLED", True)]
 
@@ -173,7 +173,7 @@ def test_node_states_without_cpus_are_refused_and_their_ranges_expand(embedded):
 
 def test_no_other_schedulers_file_is_taken_for_slurms():
     others = [path for path in sample("").rglob("*") if path.is_file() and "slurm" not in path.parent.name]
-    ours = [kind for name, kind in formats.FORMATS.items() if name.startswith("slurm")]
+    ours = [kind for name, kind in registry.FORMATS.items() if name.startswith("slurm")]
     heads = {path.name: path.read_bytes()[: 1 << 16].decode(errors="replace") for path in others}
     assert len(heads) > 20
     assert [name for name, head in heads.items() if any(kind.recognises(head) for kind in ours)] == []

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from corehours.model.words import Origin, Result
+from corehours.model.enums import Origin, Result
 from support.records import HOUR, job, ms, slot
 from support.site import refusal
 

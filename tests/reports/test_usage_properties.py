@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from corehours.model.words import Origin, Result
+from corehours.model.enums import Origin, Result
 from support import naive
 from support.marks import thorough
 from support.naive import DAY, HOUR

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from xxhash import xxh3_128_hexdigest
 
-from corehours.adapters import bulk, formats
+from corehours.adapters import bulk, registry
 from corehours.adapters.format import Hints
+from corehours.model.enums import Result
 from corehours.model.records import Run, SetAside
-from corehours.model.words import Result
 from corehours.service import imports, loading
-from corehours.store import rollup
+from corehours.store.rollup import rollups
 from support.command import corehours
 from support.records import HOUR, acct, job, ms
 from support.site import answer, refusal
@@ -51,11 +51,11 @@ def stored(site, cluster):
 def test_overlapping_untidy_logs_give_what_their_records_give(site, monkeypatch, seed):
     monkeypatch.setattr(bulk, "PIECE_BYTES", 50_000)
     monkeypatch.setattr(loading, "_BATCH_ROWS", 300)
-    monkeypatch.setattr(rollup, "_MANY_RUNS", 200)
+    monkeypatch.setattr(rollups, "_MANY_RUNS", 200)
     lines = untidy_log(random.Random(seed))
     for content in (b"".join(lines[:600]), b"".join(lines[300:])):
         receipt = site.imported(gzip.compress(content) if seed else content, "bulk")
-        records = list(formats.named("lsf-acct").read(io.StringIO(content.decode(), "\n"), Hints(ZoneInfo("UTC"), 0)))
+        records = list(registry.named("lsf-acct").read(io.StringIO(content.decode(), "\n"), Hints(ZoneInfo("UTC"), 0)))
         plain = site.load(*(record for record in records if isinstance(record, Run)), cluster="plain")
         assert (receipt["new"], receipt["updated"] + receipt["unchanged"]) == (
             plain.new,
@@ -90,7 +90,7 @@ def test_a_log_is_known_by_its_digest_until_loading_it_could_change_something(si
     assert [by_digest(site, LOG, **options).status_code for options in others] == [404] * 3
     assert site.upload(LOG, digest=xxh3_128_hexdigest(LOG)).status_code == 400
     with monkeypatch.context() as upgraded:
-        upgraded.setattr("corehours.service.memory.fingerprint", lambda: "another release")
+        upgraded.setattr("corehours.service.import_digests.fingerprint", lambda: "another release")
         assert by_digest(site, LOG).status_code == 404
     answer(site.http.delete("/v1/clusters/c1?period=2024-03"))
     assert by_digest(site, LOG).status_code == 404

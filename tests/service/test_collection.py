@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from corehours.adapters.polling import pause
+from corehours.adapters.collect.polling import pause
 from corehours.adapters.source import Source
 from support.command import corehours, serving
 from support.records import acct, job

@@ -7,7 +7,7 @@ import pytest
 
 from corehours.model.configuration import Instance, Parameter, Pool
 from corehours.model.samples import QueueState, Topic
-from corehours.store import gauges, snapshots
+from corehours.store.tables import gauges, snapshots
 from support.records import HOUR, acct, job
 from support.site import answer
 from support.sshd import Sshd

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from corehours.model import clock
+from corehours.model.time import clock
 from support.records import HOUR, ms
 from support.site import answer
 from support.stand_ins import Commands

@@ -12,7 +12,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from corehours.model import clock, limits
+from corehours.model import limits
+from corehours.model.time import clock
 from support.resource_manager import EPOCH, Reply, ResourceManager, captured
 from support.samples import sample
 from support.servers import find_program, free_port, unavailable

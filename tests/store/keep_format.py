@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from corehours.store.migrations import STEPS
+from corehours.store.maintenance.migrations import STEPS
 from support.everything import fill
 from support.servers import Postgres, find_program
 from support.site import Site
@@ -25,7 +25,9 @@ with TemporaryDirectory() as folder, Postgres(folder) as postgres:
     for database_url in (None, postgres.url):
         with Site(Path(folder), database_url=database_url) as site:
             fill(site, "lsf", "moab", "own", cores=3)
-            with patch("corehours.store.tokens.new_secret", return_value=(KEPT / "token.txt").read_text().strip()):
+            with patch(
+                "corehours.store.tables.tokens.new_secret", return_value=(KEPT / "token.txt").read_text().strip()
+            ):
                 site.token()
             keep("zip", site.http.get("/v1/backup").content)
     keep("duckdb", (Path(folder) / "corehours.duckdb").read_bytes())

@@ -11,7 +11,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from corehours.store import migrations
+from corehours.store.maintenance import migrations
 from support.command import new_token, serving
 from support.marks import thorough
 from support.records import acct, job

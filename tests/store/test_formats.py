@@ -6,7 +6,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from corehours.store.migrations import STEPS
+from corehours.store.maintenance.migrations import STEPS
 from support.everything import PRICES, answers, fill
 from support.site import Site, answer
 

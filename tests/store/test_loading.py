@@ -3,10 +3,10 @@ from itertools import permutations
 
 import pytest
 
+from corehours.model.enums import Result
 from corehours.model.errors import Problem
-from corehours.model.words import Result
-from corehours.store.migrations import note, noted
-from corehours.store.outcome import Outcome
+from corehours.store.maintenance.migrations import note, noted
+from corehours.store.tables.outcome import Outcome
 from support.records import HOUR, job, slot
 
 

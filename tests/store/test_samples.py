@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
+from corehours.model.enums import Scheduler
 from corehours.model.samples import Gauges, QueueState, Snapshot, Topic
-from corehours.model.words import Scheduler
-from corehours.store import gauges, snapshots
+from corehours.store.tables import gauges, snapshots
 from support.records import HOUR, ms
 
 DAY = 24 * HOUR

@@ -2,11 +2,11 @@
 
 import re
 
-from corehours.api.routes import REPORTS
+from corehours.api.rest.routes import REPORTS
 from corehours.model.configuration import Instance, Listing, Parameter, Pool
+from corehours.model.enums import Scheduler
 from corehours.model.records import SetAside
 from corehours.model.samples import Gauges, QueueState, Snapshot, Statistics, Topic
-from corehours.model.words import Scheduler
 from corehours.service.loading import Loading
 from support.records import HOUR, job, ms, slot
 

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from itertools import count
 
-from corehours.adapters.lsf.synthetic import acct_lines
+from corehours.demo.writers.lsf import acct_lines
+from corehours.model.enums import Origin, Result
 from corehours.model.records import Figure, Run, allocation, job_key
-from corehours.model.words import Origin, Result
 
 HOUR = 3_600_000
 _ids = count(1)

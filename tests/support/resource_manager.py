@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from .samples import sample
+from corehours.tests.support.samples import sample
 
 EPOCH = 1_700_000_000_000
 _FILES = {

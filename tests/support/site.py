@@ -7,11 +7,11 @@ import httpx
 import msgspec
 
 from corehours.api.server import in_background
-from corehours.model.settings import Settings
-from corehours.model.words import Origin, Scheduler
+from corehours.model.enums import Origin, Scheduler
+from corehours.model.settings.declared import Settings
 from corehours.service.service import Service
 from corehours.store import store
-from corehours.store.outcome import Outcome
+from corehours.store.tables.outcome import Outcome
 
 SCHEDULERS = {
     Origin.LSF_ACCT: Scheduler.LSF,
@@ -48,7 +48,7 @@ class Site:
         """Store records as one batch, with no parser in between. Samples need their scheduler named."""
         outcome = Outcome()
         store.load(self.service.engine, cluster, scheduler or SCHEDULERS[records[0].origin], None, records, outcome)
-        self.service.pulse.take()
+        self.service.store_state.take()
         return outcome
 
     def upload(self, content, cluster="c1", **options):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from .servers import _Server, find_program
+from corehours.tests.support.servers import _Server, find_program
 
 
 class Sshd(_Server):

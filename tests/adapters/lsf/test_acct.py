@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from corehours.adapters.format import Hints
 from corehours.adapters.lsf import FORMATS
 from corehours.model import limits
+from corehours.model.enums import Origin, Result
 from corehours.model.records import Run, SetAside, Skipped
-from corehours.model.words import Origin, Result
 from support.reading import records_of
 
 ACCT = FORMATS[0]
@@ -306,7 +306,7 @@ def test_a_bad_record_is_set_aside_with_its_line_cause_key_and_end(changes, caus
 
 def test_an_end_before_the_start_is_a_flaw_of_its_own():
     found = one(start=END + 30)
-    assert (found.flaw.name, found.cause.split(";")[0]) == ("END_BEFORE_START", "job 812 ends 30 s before it starts")
+    assert (found.code.name, found.cause.split(";")[0]) == ("END_BEFORE_START", "job 812 ends 30 s before it starts")
 
 
 def test_an_element_that_is_set_aside_has_the_key_of_its_whole_record():

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from corehours.adapters.lsf import FORMATS
+from corehours.model.enums import Result
 from corehours.model.records import Run, Skipped
-from corehours.model.words import Result
 from support.reading import records_of
 from support.samples import sample
 

@@ -5,16 +5,16 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
 from corehours.adapters.format import Hints
+from corehours.model.enums import Origin, Result
 from corehours.model.errors import Problem
 from corehours.model.records import SetAside, Skipped, Unfinished
-from corehours.model.words import Origin, Result
 from support.reading import records_of
 from support.records import HOUR, acct, job, ms
 from support.samples import sample
 
-BJOBS = formats.named("lsf-bjobs")
+BJOBS = registry.named("lsf-bjobs")
 NOON = "2024-03-05T12:00"
 RUNNING = {
     "JOBID": "812",

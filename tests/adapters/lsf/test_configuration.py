@@ -13,7 +13,7 @@ from corehours.model.configuration import Consumer, Instance, Listing
 from corehours.model.errors import Problem
 from corehours.model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
 from corehours.model.parameter_guide import DEFAULTS, DESCRIPTIONS
-from corehours.model.records import Noticed, Skipped
+from corehours.model.records import LoadFinding, Skipped
 from corehours.model.samples import Snapshot, Topic
 from support.reading import records_of
 from support.samples import sample
@@ -81,7 +81,7 @@ def test_a_file_cut_inside_a_line_is_refused_or_doubted_or_loses_nothing(name):
         if text[end - 1] != "\n" or FILES[name] is LSB_PARAMS:
             with suppress(Problem):
                 *doubts, found = records_of(FILES[name], text[:end])
-                assert found == whole or [type(doubt) for doubt in doubts] == [Noticed], end
+                assert found == whole or [type(doubt) for doubt in doubts] == [LoadFinding], end
 
 
 @pytest.mark.parametrize("name", FILES)

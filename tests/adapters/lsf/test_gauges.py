@@ -2,13 +2,13 @@
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
 from corehours.model.records import SetAside, Skipped
 from corehours.model.samples import Gauges, QueueState, Size
 from support.reading import records_of
 from support.samples import sample
 
-BQUEUES, BHOSTS = formats.named("lsf-bqueues"), formats.named("lsf-bhosts")
+BQUEUES, BHOSTS = registry.named("lsf-bqueues"), registry.named("lsf-bhosts")
 AT = 1_800_000_000_000
 QUEUES = """\
 QUEUE_NAME      PRIO STATUS          MAX JL/U JL/P JL/H NJOBS  PEND   RUN  SUSP
@@ -30,9 +30,9 @@ def test_a_format_recognises_its_own_samples_and_no_others(name):
         for path in sample("").rglob("*.*")
         if path.is_file()
     }
-    kind = formats.named(name)
+    kind = registry.named(name)
     assert {path.name for path, head in heads.items() if kind.recognises(head)} == OWN[name]
-    assert all(formats.recognised(head) is kind for path, head in heads.items() if path.name in OWN[name])
+    assert all(registry.recognised(head) is kind for path, head in heads.items() if path.name in OWN[name])
 
 
 @pytest.mark.parametrize(
@@ -114,4 +114,4 @@ def test_a_damaged_table_gives_its_cause_and_no_sample(text, cause):
 
 
 def test_lsid_is_skipped():
-    assert records_of(formats.named("lsf-lsid"), sample("lsf/commands/lsid-lsf10.txt")) == [Skipped("lsid")]
+    assert records_of(registry.named("lsf-lsid"), sample("lsf/commands/lsid-lsf10.txt")) == [Skipped("lsid")]

@@ -6,10 +6,10 @@ import pytest
 
 from corehours.adapters.format import Hints
 from corehours.adapters.lsf.rtm import FORMATS
+from corehours.model.enums import Origin, Result
 from corehours.model.errors import Code, Problem
-from corehours.model.flaws import Flaw
-from corehours.model.records import Figure, Noticed, SetAside, Skipped
-from corehours.model.words import Origin, Result
+from corehours.model.findings import FindingCode
+from corehours.model.records import Figure, LoadFinding, SetAside, Skipped
 from support.reading import records_of
 from support.samples import sample
 
@@ -201,7 +201,9 @@ def test_of_several_clusters_only_the_one_named_loads():
 @pytest.mark.parametrize(("count", "copies", "warned"), [(999, 1, 0), (1000, 1, 1), (1000, 2, 1), (1001, 1, 0)])
 def test_an_export_as_long_as_rtms_limit_may_be_cut(count, copies, warned):
     records = read(export(*({"user": f"user{n}"} for n in range(count))) * copies)
-    assert [record.flaw for record in records if isinstance(record, Noticed)] == [Flaw.POSSIBLY_LOST] * warned
+    assert [record.code for record in records if isinstance(record, LoadFinding)] == [
+        FindingCode.POSSIBLY_LOST
+    ] * warned
 
 
 def test_serial_day_numbers_are_refused_as_such():
@@ -211,7 +213,7 @@ def test_serial_day_numbers_are_refused_as_such():
 
 def test_rows_of_one_day_that_are_not_added_up_are_pointed_out():
     def doubts(text):
-        return [record.message for record in read(text) if isinstance(record, Noticed)]
+        return [record.message for record in read(text) if isinstance(record, LoadFinding)]
 
     named_so = {"projectName": "N/A", "total_jobs": "1"}
     [message] = doubts(export({}, named_so))

@@ -9,9 +9,9 @@ import pytest
 from corehours.adapters.format import Hints
 from corehours.adapters.moab.events import FORMAT
 from corehours.model import limits
-from corehours.model.copies import one_run, worth_keeping
+from corehours.model.enums import Result
+from corehours.model.merging import one_run, worth_keeping
 from corehours.model.records import Carry, Run, SetAside, Skipped
-from corehours.model.words import Result
 from support.reading import records_of
 
 T = 1_700_000_000

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corehours.adapters.formats import FORMATS
 from corehours.adapters.moab import event_jobs
+from corehours.adapters.registry import FORMATS
 from support.samples import sample
 
 EVENTS = FORMATS["moab-events"]

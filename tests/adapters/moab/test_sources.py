@@ -13,7 +13,7 @@ from corehours.adapters.source import Checkpoint, Heading, Poll
 from corehours.model.errors import Code, Problem
 from corehours.model.records import Fetched, Figure
 from corehours.model.samples import Gauges, Size, Snapshot
-from corehours.model.settings import ClusterSettings
+from corehours.model.settings.declared import ClusterSettings
 
 ZONE = ZoneInfo("Europe/Brussels")
 # It logs its arguments, and gives a reply that was left for its first time, or else one slot: the last one asked for.

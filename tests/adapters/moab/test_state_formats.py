@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
 from corehours.adapters.format import Hints
 from corehours.model.errors import Code, Problem
 from corehours.model.records import SetAside
@@ -12,13 +12,13 @@ from corehours.model.samples import Gauges, QueueState, Size, Snapshot, Statisti
 from support.reading import records_of
 from support.samples import sample
 
-STATISTICS, QUEUE, NODES = (formats.named(f"moab-{name}") for name in ("statistics", "queue", "nodes"))
+STATISTICS, QUEUE, NODES = (registry.named(f"moab-{name}") for name in ("statistics", "queue", "nodes"))
 NOW = 1_800_000_000_000
 TIME = 1_767_225_600
 
 
 def read(kind, text):
-    assert formats.recognised(text[:65536]) is kind
+    assert registry.recognised(text[:65536]) is kind
     return records_of(kind, text, at=NOW)
 
 

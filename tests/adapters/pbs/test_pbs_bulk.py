@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corehours.adapters.formats import FORMATS
 from corehours.adapters.pbs import log
-from corehours.model.words import Result
+from corehours.adapters.registry import FORMATS
+from corehours.model.enums import Result
 from support.samples import sample
 
 PBS = FORMATS["pbs-log"]

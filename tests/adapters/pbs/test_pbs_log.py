@@ -5,11 +5,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from corehours.adapters.format import Hints
-from corehours.adapters.formats import named
 from corehours.adapters.pbs import log
+from corehours.adapters.registry import named
 from corehours.model import limits
+from corehours.model.enums import Result
 from corehours.model.records import Carry, Run, SetAside, Skipped
-from corehours.model.words import Result
 from support.reading import records_of
 
 PBS = named("pbs-log")

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from corehours.adapters.formats import named, recognised
-from corehours.model.copies import one_run, worth_keeping
+from corehours.adapters.registry import named, recognised
+from corehours.model.enums import Result
+from corehours.model.merging import one_run, worth_keeping
 from corehours.model.records import Run, SetAside
-from corehours.model.words import Result
 from support.reading import records_of
 from support.samples import sample
 from support.site import Site

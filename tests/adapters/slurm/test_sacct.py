@@ -6,17 +6,17 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
 from corehours.adapters.format import Hints
 from corehours.adapters.slurm.hosts import expand
 from corehours.adapters.slurm.layout import XDMOD
-from corehours.adapters.slurm.synthetic import sacct_lines
+from corehours.demo.writers.slurm import sacct_lines
+from corehours.model.enums import Origin, Result
 from corehours.model.errors import Problem
-from corehours.model.records import Noticed, Run, SetAside, Skipped
-from corehours.model.words import Origin, Result
+from corehours.model.records import LoadFinding, Run, SetAside, Skipped
 from support.records import HOUR, job, ms
 
-SACCT = formats.named("slurm-sacct")
+SACCT = registry.named("slurm-sacct")
 JOB = {
     "JobID": "812",
     "JobIDRaw": "812",
@@ -124,7 +124,7 @@ def test_each_column_lands_in_its_field():
     ],
 )
 def test_every_way_to_save_a_job_gives_the_same_run(text, hints):
-    assert formats.recognised(text) is SACCT
+    assert registry.recognised(text) is SACCT
     [run] = runs(text, **hints)
     assert (run.key, run.user_name, run.name, run.core_ms) == ("1709629200:812", "user01", "solve", 8 * HOUR)
     assert (run.started_at, run.ended_at) == (ms("2024-03-05T10:00"), ms("2024-03-05T12:00"))
@@ -145,7 +145,7 @@ def test_every_way_to_save_a_job_gives_the_same_run(text, hints):
     ],
 )
 def test_output_that_cannot_be_trusted_is_refused_with_the_remedy(text, cause):
-    assert formats.recognised(text) is SACCT
+    assert registry.recognised(text) is SACCT
     with pytest.raises(Problem, match=cause):
         read(text)
 
@@ -190,7 +190,7 @@ def test_folded_array_tasks_count_as_that_many_jobs(tasks, jobs):
 
 def test_a_list_of_tasks_that_was_cut_is_a_finding():
     notice, run = read(text_of(NOT_STARTED | {"JobID": "812_[1,3,5-7,1...]", "State": "PENDING"}))
-    assert (type(notice), run.jobs) == (Noticed, 5)
+    assert (type(notice), run.jobs) == (LoadFinding, 5)
 
 
 def test_the_parts_of_a_heterogeneous_job_and_the_runs_of_a_requeued_one_stay_apart():

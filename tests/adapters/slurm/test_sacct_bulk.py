@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corehours.adapters.formats import FORMATS
+from corehours.adapters.registry import FORMATS
 from corehours.adapters.slurm import listing, parsable
 from support.samples import COSTSIM, SONAR, sample
 

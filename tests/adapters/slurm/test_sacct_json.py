@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
+from corehours.model.enums import Result
 from corehours.model.records import Run, SetAside
-from corehours.model.words import Result
 from support.reading import records_of
 
-JSON = formats.named("slurm-json")
+JSON = registry.named("slurm-json")
 SUBMIT = 1_709_629_200
 
 
@@ -38,7 +38,7 @@ def document(*jobs, plugin="openapi/slurmdbd", errors=()):
 
 def one(job, **options):
     text = document(job, **options)
-    assert formats.recognised(text) is JSON
+    assert registry.recognised(text) is JSON
     [run] = records_of(JSON, text)
     return run
 
@@ -79,7 +79,7 @@ def test_a_running_job_of_21_08_starts_with_its_first_step():
 def test_documents_may_be_large_joined_and_behind_a_banner():
     name = '"jobs": [ {"account": \ud800' * 40
     text = "Welcome\n" + document(*(entry(number, name=name) for number in range(1, 2001))) + document() * 2
-    assert (len(text) > 3 << 20, formats.recognised(text[: 1 << 16])) == (True, JSON)
+    assert (len(text) > 3 << 20, registry.recognised(text[: 1 << 16])) == (True, JSON)
     runs = records_of(JSON, text + document(entry(2001)))
     assert [run.job_id for run in runs] == [str(number) for number in range(1, 2002)]
     assert runs[0].name.encode().startswith(b'"jobs": [ {"account": ?')

@@ -2,7 +2,7 @@
 
 import pytest
 
-from corehours.adapters import formats
+from corehours.adapters import registry
 from corehours.model.errors import Problem
 from corehours.model.records import SetAside
 from support.reading import records_of
@@ -19,7 +19,7 @@ SQUEUE = """JOBID|PARTITION|STATE|CPUS|REASON
 
 
 def read(text):
-    return records_of(formats.recognised(text), text)
+    return records_of(registry.recognised(text), text)
 
 
 def backlog(text):

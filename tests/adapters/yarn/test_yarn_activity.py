@@ -10,7 +10,7 @@ import pytest
 from corehours.adapters.format import Hints
 from corehours.adapters.yarn.replies import read
 from corehours.model.records import Live
-from corehours.model.settings import ClusterSettings
+from corehours.model.settings.declared import ClusterSettings
 from support.samples import sample
 
 T = 1_700_000_000_000

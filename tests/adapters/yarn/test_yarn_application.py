@@ -1,8 +1,8 @@
 import pytest
 
 from corehours.adapters.yarn.application import run_of
+from corehours.model.enums import Origin, Result
 from corehours.model.records import Run, SetAside
-from corehours.model.words import Origin, Result
 
 T = 1_700_000_000_000
 ID = "application_1690000000000_0042"

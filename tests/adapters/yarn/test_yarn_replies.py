@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from corehours.adapters.format import Hints
 from corehours.adapters.yarn import FORMATS
-from corehours.adapters.yarn.synthetic import apps_json
+from corehours.demo.writers.yarn import apps_json
+from corehours.model.enums import Origin, Result
 from corehours.model.errors import Code, Problem
 from corehours.model.limits import RECORD_BYTES
 from corehours.model.records import Run, SetAside
-from corehours.model.words import Origin, Result
 from support.reading import records_of
 
 APPS = FORMATS[0]

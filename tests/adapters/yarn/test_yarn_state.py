@@ -8,7 +8,7 @@ import pytest
 
 from corehours.adapters import yarn
 from corehours.adapters.format import Hints
-from corehours.adapters.formats import FORMATS, recognised
+from corehours.adapters.registry import FORMATS, recognised
 from corehours.adapters.yarn import state
 from corehours.model.errors import Code, Problem
 from corehours.model.limits import RECORD_BYTES

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from corehours.adapters.formats import FORMATS
+from corehours.adapters.registry import FORMATS
 from corehours.model.limits import RECORD_BYTES
 from corehours.model.records import Run, SetAside
 from support.reading import records_of

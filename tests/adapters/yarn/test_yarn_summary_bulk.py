@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corehours.adapters.formats import FORMATS
-from corehours.model.settings import ClusterSettings
+from corehours.adapters.registry import FORMATS
+from corehours.model.settings.declared import ClusterSettings
 from support.samples import sample
 
 SUMMARY = FORMATS["yarn-summary"]

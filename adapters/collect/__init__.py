@@ -1,0 +1,1 @@
+"""Fetches scheduler output: commands, followed logs and the polling loop."""

@@ -1,0 +1,233 @@
+"""Reads what is new in one followed log."""
+
+import dataclasses
+import io
+import os
+import threading
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from ...model import limits
+from ...model.errors import Code, Problem
+from ...model.records import Carry, Record, SetAside, Skipped
+from .. import registry
+from ..format import Format, whole_lines
+from ..input.text import Text
+from ..source import Checkpoint, Heading, Item, Poll
+from .positions import DAY_MS, EDGE_BYTES, Ledger, Position, Stamp, Visit
+
+_PIECE_BYTES = 1 << 20
+_CHECKPOINT_BYTES = 32 << 20
+# The limit on a record counts characters, of up to four bytes each.
+_HELD_BYTES = 4 * limits.RECORD_BYTES.value
+_COPYING_MS = 60_000
+_AT_ONCE = 0
+
+
+class Stopped(Problem):
+    """A Problem, since Text takes any other error for damage."""
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+class _Content:
+    """An open file as far as it went when it was opened, whatever becomes of its name."""
+
+    def __init__(self, descriptor: int, stopping: threading.Event) -> None:
+        self._descriptor, self._stopping = descriptor, stopping
+        self.stamp = stamp_of(os.fstat(descriptor))
+        self._text = Text(self._stored(0))
+        self.head = self._text.head
+        self.edge = self._text.stream.buffer.read(EDGE_BYTES)
+        self.is_plain = self.edge == os.pread(descriptor, min(EDGE_BYTES, self.stamp.size), 0)
+
+    @property
+    def damage(self) -> str | None:
+        """What the latest pass has met."""
+        return self._text.damage
+
+    def text(self) -> Text:
+        self._text = Text(self._stored(0))
+        return self._text
+
+    def chunks(self, offset: int = 0) -> Iterator[bytes]:
+        if self.is_plain:
+            yield from self._stored(offset)
+            return
+        stream = self.text().stream
+        while chunk := stream.buffer.read(_PIECE_BYTES):
+            self._watch()
+            if offset < len(chunk):
+                yield chunk[offset:]
+            offset = max(offset - len(chunk), 0)
+
+    def stored_edge_before(self, offset: int) -> bytes:
+        return os.pread(self._descriptor, min(offset, EDGE_BYTES), max(offset - EDGE_BYTES, 0))
+
+    def _stored(self, offset: int) -> Iterator[bytes]:
+        try:
+            while chunk := os.pread(self._descriptor, min(_PIECE_BYTES, max(self.stamp.size - offset, 0)), offset):
+                self._watch()
+                offset += len(chunk)
+                yield chunk
+        except OSError as error:
+            raise Problem(Code.SOURCE_FAILED, f"{error.strerror}.") from None
+
+    def _watch(self) -> None:
+        if self._stopping.is_set():
+            raise Stopped(Code.SOURCE_FAILED, "corehours is stopping.")
+
+
+class LogFile:
+    def __init__(self, name: str, descriptor: int, poll: Poll, ledger: Ledger) -> None:
+        self._name, self._descriptor, self._poll, self._ledger = name, descriptor, poll, ledger
+        self._stamp = stamp_of(os.fstat(descriptor))
+        self._last = ledger.last_visit(self._stamp)
+        # After a day without change, nothing more is coming to finish it.
+        self._settles_at = self._stamp.modified_at + DAY_MS
+        self._settled = poll.hints.at >= self._settles_at
+
+    def news(self) -> Iterator[Item]:
+        try:
+            content = _Content(self._descriptor, self._poll.stopping)
+        except Problem as problem:
+            if problem.code is not Code.UNKNOWN_FORMAT:
+                raise
+            yield from self._unknown()
+            return
+        self._stamp = content.stamp
+        kind = registry.recognised(content.head)
+        too_early = (content.damage and len(content.edge) < EDGE_BYTES) or not (kind or "\n" in content.head)
+        if not (content.head.strip() or content.damage):
+            self._note(None)
+        elif too_early and not self._settled:
+            self._note(None, self._settles_at)
+        elif kind is None:
+            yield from self._unknown()
+        elif kind.whole:
+            yield from self._continued(content, kind, kind.whole)
+        else:
+            yield from self._entire(content, kind)
+
+    def _unknown(self) -> Iterator[Item]:
+        if not (self._last and self._last.unknown_kind):
+            yield Skipped(f"{self._name}, a file of no known kind")
+        self._note(None, unknown_kind=True)
+
+    def _entire(self, content: _Content, kind: Format) -> Iterator[Item]:
+        size = crc = 0
+        for chunk in content.chunks():
+            size, crc = size + len(chunk), crc32(chunk, crc)
+        if content.damage and not self._settled:
+            self._note(None, self._settles_at)
+            return
+        position = Position(kind.name, size, crc=crc, start_crc=crc32(content.edge))
+        if position not in self._ledger.starting_like(content.edge, kind.name):
+            yield Heading(self._name, kind.scheduler)
+            # A sample with no time of its own gets the same one however often the file is read.
+            hints = dataclasses.replace(self._poll.hints, at=min(self._stamp.modified_at, self._poll.hints.at))
+            yield from (record for record in kind.read(content.text().stream, hints) if not isinstance(record, Carry))
+            if content.damage:
+                yield SetAside(None, content.damage)
+        last = self._last and self._last.position
+        self._note(position, goes_on=bool(last and last.start_crc == position.start_crc))
+
+    def _continued(self, content: _Content, kind: Format, whole: Callable[[bytes], int]) -> Iterator[Item]:
+        known = self._ledger.starting_like(content.edge, kind.name)
+        matches, edge, ends_early = self._matches(content, known)
+        if ends_early and (due_at := self._copied_at(content)) > self._poll.hints.at:
+            self._note(None, due_at)
+            return
+        position = matches[-1] if matches else Position(kind.name)
+        last = self._last and self._last.position
+        goes_on = bool(last and (last in matches or not last.offset))
+
+        heading = iter([Heading(self._name, kind.scheduler)])
+        held, saved = b"", position.offset
+        for chunk in content.chunks(position.offset):
+            held += chunk
+            size = whole(held)
+            if not size and len(held) > _HELD_BYTES:
+                size = whole_lines(held) or len(held)
+            if not size:
+                continue
+            piece, held = held[:size], held[size:]
+            yield from heading
+            carried = yield from self._records(kind, piece, position)
+            edge = (edge + piece[-EDGE_BYTES:])[-EDGE_BYTES:]
+            offset, lines = position.offset + size, position.lines + piece.count(b"\n")
+            crcs = crc32(piece, position.crc), crc32(content.edge[:offset]), crc32(edge)
+            position = Position(kind.name, offset, lines, *crcs, carried=carried)
+            self._note(position, _AT_ONCE, goes_on=goes_on)
+            goes_on = True
+            if offset - saved >= _CHECKPOINT_BYTES:
+                saved = offset
+                yield Checkpoint(self._ledger.state())
+
+        unread = bool(held) and crc32(held) != position.tail_crc
+        if (unread or content.damage) and not self._settled:
+            self._note(position, self._settles_at, goes_on=goes_on)
+            return
+        if unread:
+            yield from heading
+            yield from self._records(kind, held, position)
+            position = replace(position, tail_crc=crc32(held))
+        if content.damage:
+            yield from chain(heading, [SetAside(None, content.damage)])
+        self._note(position, goes_on=goes_on)
+
+    def _matches(self, content: _Content, known: list[Position]) -> tuple[list[Position], bytes, bool]:
+        """Those that lie in this text, the edge before the last of them, and whether the text ends short of one."""
+        # A live log that has only grown is not checked from its start at every poll.
+        if (last := self._last) and (own := last.position) and content.is_plain and own in known:
+            grown = last.stamp == self._stamp or last.stamp.size < self._stamp.size
+            edge = content.stored_edge_before(own.offset)
+            if grown and own.offset == known[-1].offset and crc32(edge) == own.end_crc:
+                return [own], edge, False
+
+        matches: list[Position] = []
+        chunks, rest = content.chunks(), memoryview(b"")
+        offset, crc, edge, matched_edge = 0, 0, b"", b""
+        for position in known:
+            while offset < position.offset:
+                if not (rest := rest or memoryview(next(chunks, b""))):
+                    return matches, matched_edge, True
+                part, rest = rest[: position.offset - offset], rest[position.offset - offset :]
+                offset, crc = offset + len(part), crc32(part, crc)
+                edge = (edge + part[-EDGE_BYTES:].tobytes())[-EDGE_BYTES:]
+            if (crc, crc32(edge)) == (position.crc, position.end_crc):
+                matches.append(position)
+                matched_edge = edge
+        return matches, matched_edge, False
+
+    def _copied_at(self, content: _Content) -> int:
+        """Until when a short text that starts like a known one may be a copy that is still being written."""
+        if content.damage:
+            return self._settles_at
+        is_read = self._last and self._last.position
+        return _AT_ONCE if is_read else self._stamp.modified_at + _COPYING_MS
+
+    def _records(self, kind: Format, piece: bytes, start: Position) -> Generator[Record, None, str | None]:
+        text = io.TextIOWrapper(io.BytesIO(piece), "utf-8" if start.offset else "utf-8-sig", "replace", newline="\n")
+        carried = None
+        for record in kind.read(text, dataclasses.replace(self._poll.hints, carried=start.carried)):
+            if isinstance(record, Carry):
+                carried = record.text
+            elif isinstance(record, SetAside) and record.line is not None:
+                yield record._replace(line=start.lines + record.line)
+            else:
+                yield record
+        return carried
+
+    def _note(
+        self, position: Position | None, due_at: int | None = None, *, goes_on: bool = False, unknown_kind: bool = False
+    ) -> None:
+        """The last visit stays unless this one goes on from it: its text may turn up in another file."""
+        visit = Visit(self._stamp, position, due_at, unknown_kind).aged(self._poll.hints.at)
+        self._ledger.note(visit, self._last if self._last and (goes_on or not self._last.position) else None)
+        self._last = visit

@@ -1,0 +1,1 @@
+"""The routes that are no reports: imports, polls, tokens, maintenance and metrics."""

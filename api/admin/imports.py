@@ -1,0 +1,31 @@
+"""POST /v1/clusters/{name}/imports."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...adapters.input.text import too_large
+from ...model.access import Role
+from ...model.errors import quoted
+from ...service.imports import Options, import_file
+from ..auth.access import caller_of, service_of
+from ..http.bodies import announced_bytes, json_response, uploaded
+from ..rest.parameters import Parameter, read_all
+
+_DESCRIBED: dict[str, Any] = msgspec.json.schema(Options)["$defs"]["Options"]["properties"]
+PARAMETERS = [Parameter(name, field["description"], field.get("type", "string")) for name, field in _DESCRIBED.items()]
+
+
+async def upload(request: Request) -> Response:
+    caller = await caller_of(request, Role.IMPORTER, "import")
+    given = read_all(PARAMETERS, request.query_params.multi_items())
+    if "file" in given:
+        given["file"] = quoted(given["file"], 300)[1:-1]
+    service, cluster = service_of(request), request.path_params["name"]
+    if announced_bytes(request) > (most_bytes := service.settings.max_upload_mib << 20):
+        raise too_large(most_bytes)
+    receipt = await uploaded(request, partial(import_file, service, caller, cluster, Options(**given)))
+    return json_response(receipt)

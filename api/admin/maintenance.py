@@ -1,0 +1,61 @@
+"""The routes with which an admin looks after the store."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import IO
+
+from anyio import to_thread
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from ...model.access import Role
+from ...model.time import spans
+from ...service import maintenance
+from ..auth.access import caller_of, service_of
+from ..http.bodies import json_response, uploaded
+from ..rest.parameters import Parameter, read_all
+
+CHECK = [Parameter("repair", "Work out again what derives from the records, if it is wrong.", "boolean")]
+RESTORE = [Parameter("replace", "Drop what the store holds. Its tokens stay.", "boolean")]
+FORGET = [
+    Parameter("since", "The first moment to remove. With no span, the whole cluster goes."),
+    Parameter("until", "The first moment to keep."),
+    Parameter("through", "Instead of until: the last day to remove."),
+    Parameter("period", f"Instead of since, until and through: {spans.PERIODS}."),
+    Parameter("dryRun", "Only say what would be removed.", "boolean"),
+]
+
+
+async def check(request: Request) -> Response:
+    await caller_of(request, Role.ADMIN, "check the store")
+    repair = read_all(CHECK, request.query_params.multi_items()).get("repair", False)
+    work = partial(maintenance.check, service_of(request), repair)
+    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))
+
+
+async def backup(request: Request) -> Response:
+    await caller_of(request, Role.ADMIN, "make a backup")
+    read_all([], request.query_params.multi_items())
+    file = await to_thread.run_sync(maintenance.back_up, service_of(request), limiter=request.app.state.imports_at_once)
+    headers = {"content-length": str(os.fstat(file.fileno()).st_size), "cache-control": "no-store"}
+    return StreamingResponse(_chunks(file), headers=headers, media_type="application/zip")
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(partial(file.read, 1 << 20), b"")
+
+
+async def restore(request: Request) -> Response:
+    await caller_of(request, Role.ADMIN, "restore a backup")
+    replace = read_all(RESTORE, request.query_params.multi_items()).get("replace", False)
+    return json_response(await uploaded(request, partial(maintenance.restore, service_of(request), replace=replace)))
+
+
+async def forget(request: Request) -> Response:
+    await caller_of(request, Role.ADMIN, "remove data")
+    given = read_all(FORGET, request.query_params.multi_items())
+    dry_run = given.pop("dryRun", False)
+    work = partial(maintenance.forget, service_of(request), request.path_params["name"], spans.Span(**given), dry_run)
+    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))

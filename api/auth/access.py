@@ -1,0 +1,76 @@
+"""Who is calling, and whether they have called too often."""
+
+from starlette.requests import Request
+
+from ...model.access import ANONYMOUS, LOCAL, Caller, Role, Token
+from ...model.errors import Code, Problem
+from ...model.time import clock
+from ...service.service import Service
+from ...store.tables.tokens import PREFIX
+from .throttle import Throttle
+
+# The key in a request's scope for the name of its token.
+CALLER = "corehours.caller"
+
+
+class Gate:
+    def __init__(self, service: Service) -> None:
+        self._service, settings = service, service.settings
+        self._issuer = None
+        if settings.oidc_issuer:
+            from .oidc import Issuer  # slow to import
+
+            self._issuer = Issuer(settings)
+        self._anonymous = settings.anonymous == "read"
+        self._requests = Throttle(settings.max_requests_per_minute, "requests", "max_requests_per_minute")
+        self._queries = Throttle(settings.max_queries_per_minute, "uncached questions", "max_queries_per_minute")
+
+    async def admit(self, request: Request, role: Role, action: str) -> Caller:
+        if (header := request.headers.get("authorization")) is not None:
+            token = await self._token(header)
+            request.scope[CALLER], caller = token.name, token.caller
+        elif role is Role.READER and self._anonymous:
+            caller = ANONYMOUS
+        else:
+            raise Problem(
+                Code.UNAUTHENTICATED,
+                f"To {action}, send the header Authorization: Bearer TOKEN. "
+                f"Make one with `corehours token create --name NAME --role {role}`.",
+            )
+        _count(self._requests, request)
+        caller.require(role, action)
+        return caller
+
+    def count_query(self, request: Request) -> None:
+        _count(self._queries, request)
+
+    async def _token(self, header: str) -> Token:
+        scheme, _, secret = header.partition(" ")
+        token, secret = None, secret.strip()
+        if scheme.lower() == "bearer":
+            if self._issuer and not secret.startswith(PREFIX):
+                token = await self._issuer.token(secret)
+            else:
+                token = self._service.token(secret, await self._service.store_state.current())
+        if token is None:
+            raise Problem(
+                Code.UNAUTHENTICATED, "The token is unknown or revoked. The header is Authorization: Bearer TOKEN."
+            )
+        if token.expires_at is not None and token.expires_at <= clock.now():
+            raise Problem(Code.UNAUTHENTICATED, "The token has expired. Get a new one.")
+        return token
+
+
+def _count(throttle: Throttle, request: Request) -> None:
+    """Callers with no token are told apart by their address. Whoever holds the data folder is not held back."""
+    name = request.scope.get(CALLER) or f"from {request.client.host if request.client else ''}"
+    if name != LOCAL.name:
+        throttle.take(name)
+
+
+def service_of(request: Request) -> Service:
+    return request.app.state.service
+
+
+async def caller_of(request: Request, role: Role, action: str) -> Caller:
+    return await request.app.state.gate.admit(request, role, action)

@@ -1,0 +1,1 @@
+"""Bodies, errors, logging and large responses."""

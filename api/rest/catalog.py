@@ -1,0 +1,70 @@
+"""GET /v1/catalog: the product's vocabulary, for clients that build menus or explain codes."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from strawberry.utils.str_converters import to_camel_case
+
+from ...adapters.registry import FORMATS
+from ...model import limits
+from ...model.errors import Code
+from ...model.findings import FindingCode
+from ...model.questions import WarningCode
+from ...model.settings.declared import Settings
+from ...reports.query.dimensions import DIMENSIONS
+from ...reports.query.measures import MEASURES
+
+
+class Term(Struct):
+    """A word of the API."""
+
+    name: Annotated[str, Meta(description="As it is spelt in requests and answers.")]
+    description: Annotated[str, Meta(description="What it means.")]
+
+
+class MeasureTerm(Term):
+    """Something that usage can count."""
+
+    unit: Annotated[str, Meta(description="What it is counted in.")]
+
+
+class LimitTerm(Term):
+    """A bound on requests or input."""
+
+    value: Annotated[int, Meta(description="The most that is allowed, in the unit that its description names.")]
+
+
+class WarningTerm(Term):
+    """A code of warnings."""
+
+    incomplete: Annotated[bool, Meta(description="Whether requireComplete refuses an answer that has it.")]
+
+
+class ErrorTerm(Term):
+    """A code of errors."""
+
+    status: Annotated[int, Meta(description="Its HTTP status in REST.")]
+
+
+class Catalog(Struct):
+    """The words of the API."""
+
+    measures: Annotated[list[MeasureTerm], Meta(description="What usage can count.")]
+    dimensions: Annotated[list[Term], Meta(description="What usage can be grouped by.")]
+    formats: Annotated[list[Term], Meta(description="The kinds of file that load.")]
+    limits: Annotated[list[LimitTerm], Meta(description="As they are in force.")]
+    warnings: Annotated[list[WarningTerm], Meta(description="The codes that answers can carry.")]
+    findings: Annotated[list[Term], Meta(description="The codes of findings.")]
+    errors: Annotated[list[ErrorTerm], Meta(description="The codes of refusals and failures.")]
+
+
+def catalog(settings: Settings) -> Catalog:
+    return Catalog(
+        measures=[MeasureTerm(measure.public_name, measure.about, measure.unit) for measure in MEASURES.values()],
+        dimensions=[Term(to_camel_case(name.lower()), entry.about) for name, entry in DIMENSIONS.items()],
+        formats=[Term(kind.name, kind.about) for kind in FORMATS.values()],
+        limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.in_force(settings)],
+        warnings=[WarningTerm(code.name, code.meaning, code.incomplete) for code in WarningCode],
+        findings=[Term(code.name, code.value) for code in FindingCode],
+        errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
+    )

@@ -1,0 +1,148 @@
+"""The REST route of each root field, worked out from the schema."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, cast
+
+from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList, GraphQLNonNull, GraphQLObjectType
+from strawberry.types.arguments import convert_arguments
+from strawberry.types.field import StrawberryField
+from strawberry.utils.str_converters import to_camel_case
+
+from ...reports.moab.attributes import checked_names
+from ...reports.query.context import Answer
+from ...reports.query.measures import MEASURES, USUAL
+from ...schema.context import Context
+from ...schema.query import RESOLVERS, SCHEMA
+from .parameters import Parameter
+
+GRAPH = SCHEMA._schema  # pyright: ignore[reportPrivateUsage]
+JSON_TYPES = {"Int": "integer", "Float": "number", "Boolean": "boolean"}
+
+_FORMAT = Parameter("format", "json, or csv, which holds every row.", choices={"json": "json", "csv": "csv"})
+_COMPLETE = Parameter("requireComplete", "Refuse an answer that is not complete.", "boolean")
+_MEASURES = Parameter(
+    "measures",
+    f"The measures to compute. Default: {', '.join(MEASURES[name].public_name for name in USUAL)}.",
+    many=True,
+    choices={measure.public_name: name for name, measure in MEASURES.items()},
+)
+_ATTRIBUTES = Parameter(
+    "attributes",
+    "Only these attributes, repeated or joined by commas. Default: all. In CSV each is a column.",
+    many=True,
+)
+_COUNT = Parameter("count", "Also count the rows of all pages.", "boolean")
+
+
+# graphql-core's fields and wrapping types are only partly typed.
+Field = Any
+
+
+def nullable_type(kind: Any) -> Any:
+    wrapper = kind
+    return wrapper.of_type if isinstance(kind, GraphQLNonNull) else wrapper
+
+
+def named_type(kind: Any) -> Any:
+    return named_type(kind.of_type) if hasattr(kind, "of_type") else kind
+
+
+def fields_of(kind: Any) -> dict[str, Field]:
+    named = named_type(kind)
+    return named.fields if isinstance(named, GraphQLObjectType) else {}
+
+
+def python_name(field: Field) -> str:
+    return field.extensions["strawberry-definition"].python_name
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    field: Field
+    resolver: Callable[..., Answer]
+
+    @property
+    def path(self) -> str:
+        return "/v1/" + re.sub("[A-Z]", lambda capital: "-" + capital[0].lower(), self.name)
+
+    @cached_property
+    def row_fields(self) -> dict[str, Field]:
+        own = fields_of(self.field.type)
+        return fields_of(own["rows"].type) if "rows" in own else own
+
+    @cached_property
+    def has_attributes(self) -> bool:
+        return "attributes" in self.row_fields and "names" in self.row_fields["attributes"].args
+
+    @cached_property
+    def _arguments(self) -> dict[tuple[str, ...], Parameter]:
+        return dict(_flattened(self.field.args, (), True))
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        measured = named_type(self.field.type).name == "UsageReport"
+        counted = "count" in fields_of(self.field.type)
+        selecting = [*[_MEASURES] * measured, *[_COUNT] * counted, *[_ATTRIBUTES] * self.has_attributes]
+        return [*self._arguments.values(), *selecting, _FORMAT, _COMPLETE]
+
+    def attribute_names(self, given: Mapping[str, Any]) -> list[str] | None:
+        """None for all."""
+        if "attributes" not in given:
+            return None
+        return checked_names(name.strip() for text in given["attributes"] for name in text.split(",") if name.strip())
+
+    def costly_fields(self, given: Mapping[str, Any]) -> list[str]:
+        return [*dict.fromkeys(given.get("measures") or USUAL), *(["count"] if given.get("count") else [])]
+
+    def resolve(self, given: Mapping[str, Any], context: Context) -> Answer:
+        """Call the field's own resolver, so that REST cannot differ from GraphQL."""
+        needed = (name for name, own in self.field.args.items() if isinstance(own.type, GraphQLNonNull))
+        nested: dict[str, Any] = {name: {} for name in needed if any(p[:-1] == (name,) for p in self._arguments)}
+        for (*parents, name), parameter in self._arguments.items():
+            if parameter.name in given:
+                place = nested
+                for parent in parents:
+                    place = place.setdefault(parent, {})
+                place[name] = given[parameter.name]
+        definition: StrawberryField = self.field.extensions["strawberry-definition"]
+        scalars = SCHEMA.schema_converter.scalar_registry
+        arguments = convert_arguments(nested, definition.arguments, scalar_registry=scalars, config=SCHEMA.config)
+        return self.resolver(SimpleNamespace(context=context), **arguments)
+
+
+def _flattened(
+    arguments: Mapping[str, Field],
+    path: tuple[str, ...],
+    required: bool,
+    prefix: str = "",
+) -> Iterator[tuple[tuple[str, ...], Parameter]]:
+    """An input's fields are plain parameters. Only an input inside an input lends them its name: not.user."""
+    for name, argument in arguments.items():
+        kind: Any = argument.type
+        named, needed = named_type(kind), required and isinstance(kind, GraphQLNonNull)
+        if isinstance(named, GraphQLInputObjectType):
+            yield from _flattened(named.fields, (*path, name), needed, f"{argument.description} " if path else "")
+            continue
+        parameter = Parameter(
+            name=".".join((*path[1:], name)),
+            about=prefix + (argument.description or ""),
+            kind=JSON_TYPES.get(named.name, "string"),
+            many=isinstance(nullable_type(kind), GraphQLList),
+            required=needed,
+            choices=_members(named) if isinstance(named, GraphQLEnumType) else None,
+        )
+        yield (*path, name), parameter
+
+
+def _members(kind: GraphQLEnumType) -> dict[str, object]:
+    members = kind.extensions["strawberry-definition"].wrapped_cls
+    return {to_camel_case(name.lower()): members[name] for name in kind.values}
+
+
+_ROOT = cast(GraphQLObjectType, GRAPH.query_type).fields
+REPORTS = [Report(name := to_camel_case(resolver.__name__), _ROOT[name], resolver) for resolver in RESOLVERS]

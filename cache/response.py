@@ -1,0 +1,21 @@
+"""A whole response, and what it depends on."""
+
+from msgspec import Struct
+
+from ..model.versions import Scope, Versions
+
+LARGEST_BYTES = 4 << 20
+
+
+class CachedResponse(Struct, frozen=True):
+    body: bytes
+    headers: dict[str, str]
+    scopes: tuple[Scope, ...]
+    stamp: int
+    expires_at: int | None
+
+    def expired(self, now: int) -> bool:
+        return self.expires_at is not None and now >= self.expires_at
+
+    def stands(self, versions: Versions, now: int) -> bool:
+        return not self.expired(now) and versions.stamp(self.scopes) == self.stamp

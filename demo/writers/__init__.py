@@ -1,0 +1,1 @@
+"""Write runs as each scheduler would, for the demo and for tests."""

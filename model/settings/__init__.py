@@ -1,0 +1,1 @@
+"""What a site declares: its settings, rates, budgets and people."""

@@ -1,0 +1,21 @@
+"""What is applied when a question is asked, and so can change while the service runs."""
+
+from dataclasses import dataclass, field
+
+from .declared import Settings
+from .people import People
+
+# The other settings take effect at the next start, as does what `clusters` says of polling.
+LIVE_SETTINGS = ("people", "currency", "rates", "budgets", "fiscal_year_starts", "tolerated_spread", "clusters")
+
+
+@dataclass(frozen=True)
+class LiveSettings:
+    settings: Settings
+    # None if the table has been broken since the start.
+    people: People | None = field(default_factory=People)
+    # Why a changed file is not in force.
+    settings_fault: str | None = None
+    people_fault: str | None = None
+    # Equal for settings that give equal answers.
+    digest: bytes = b""

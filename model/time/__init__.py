@@ -1,0 +1,1 @@
+"""Instants, spans and sets of intervals."""

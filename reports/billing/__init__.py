@@ -1,0 +1,1 @@
+"""Charges, statements and budgets."""

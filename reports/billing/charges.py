@@ -1,0 +1,141 @@
+"""Prices an aggregation. The database adds up whatever shares a rate, and the rate is applied here, exactly."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from ...model import limits
+from ...model.enums import Dimension, Scheduler
+from ...model.questions import WarningCode
+from ...model.settings.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
+from ...model.time.intervals import Intervals, clipped, common, merged
+from ...model.time.spans import EARLIEST
+from ...store.engines.engine import Values
+from ...store.rollup.slices import LACKS
+from ..query.aggregate import Aggregation, Cell
+from ..query.context import Answer, QueryContext, describe_times, warning
+from ..query.dimensions import column_of
+from ..query.paging import check_size
+from . import misspellings
+
+_SUMS = ("lacking", *(resource.amount for resource in RESOURCES))
+
+
+class Charge(NamedTuple):
+    cell: Cell
+    cluster: str
+    resource: Resource
+    term: Term
+    amount: int
+
+
+def priced_by(query: QueryContext, clusters: Sequence[str]) -> list[Dimension]:
+    """The dimensions that these clusters' rates name."""
+    rates = [rate for rate in query.prices.rates if rate.cluster is None or rate.cluster in clusters]
+    return [dimension for dimension in SELECTORS if any(getattr(rate, dimension.lower()) for rate in rates)]
+
+
+class Charges:
+    """The aggregation's plan must want the dimensions of `priced_by`."""
+
+    def __init__(self, aggregation: Aggregation) -> None:
+        self._plan, self._prices = aggregation.plan, aggregation.plan.query.prices
+        self.all: list[Charge] = []
+        # Cells with a record of unknown size, and for each cluster what such records lack.
+        self._unsized: set[Cell] = set()
+        self._lacking: dict[str, int] = defaultdict(int)
+        self._add_up(aggregation)
+
+    def _add_up(self, aggregation: Aggregation) -> None:
+        plan, prices, values = self._plan, self._prices, Values()
+        if (source := aggregation.source(values, _SUMS, prices.changes)) is None:
+            return
+        named = priced_by(plan.query, plan.row_filter.clusters)
+        use = [*(self._selector(d, values) if d in named else "NULL::text" for d in SELECTORS), "cluster"]
+        eras = "".join(f"WHEN segment >= {at} THEN {at} " for at in reversed(prices.changes))
+        group = [*aggregation.columns, *use, f"CASE {eras} ELSE {EARLIEST} END" if eras else "0 * segment"]
+        rows = plan.query.session.rows(
+            f"""SELECT {", ".join(group)}, bit_or(lacking), {", ".join(f"sum({name})" for name in _SUMS[1:])}
+            FROM {source} GROUP BY {", ".join(str(place + 1) for place in range(len(group)))}
+            LIMIT {limits.ROWS.value + 1}""",
+            values,
+        )
+        check_size(len(rows))
+        width = len(aggregation.columns)
+        for row in rows:
+            cell, use = (row[0], row[1], row[2:width]), Use._make(row[width : width + 4])
+            era, lacking, *amounts = row[width + 4 :]
+            self._lacking[use.cluster] |= lacking
+            if lacking & LACKS[CORES.amount]:
+                self._unsized.add(cell)
+            for resource, amount in zip(RESOURCES, amounts, strict=True):
+                if amount and prices.bills(resource, use.cluster):
+                    self.all.append(Charge(cell, use.cluster, resource, prices.term(resource, use, era), int(amount)))
+
+    def _selector(self, dimension: Dimension, values: Values) -> str:
+        """Names that no rate has are folded into one. A queue may be below one that has."""
+        column = column_of(dimension)
+        names = sorted(self._prices.names(dimension))
+        return column if dimension is Dimension.QUEUE else f"CASE WHEN {values.any_of(column, names)} THEN {column} END"
+
+    def costs(self) -> dict[Cell, Fraction | None]:
+        """For the cells that used something. None where none of it has a price."""
+        costs: dict[Cell, Fraction | None] = dict.fromkeys(self._unsized)
+        for cell, _, resource, term, amount in self.all:
+            costs.setdefault(cell, None)
+            if term.price is not None:
+                costs[cell] = (costs[cell] or 0) + exact(resource, amount, term.price)
+        return costs
+
+    def warnings(self) -> Iterator[Answer]:
+        yield from self._unpriced()
+        yield from self._unsure()
+        yield from misspellings.in_rates(self._plan.query)
+        charged = {(charge.cluster, charge.resource) for charge in self.all if charge.term.price}
+        for cluster, lacking in sorted(self._lacking.items()):
+            own = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
+            # Other schedulers say nothing of GPUs for a job that has none.
+            counts_gpus = self._plan.query.clusters[cluster] is Scheduler.SLURM and (cluster, GPUS) in charged
+            for resource in (CORES, *[GPUS] * counts_gpus, *[MEMORY] * (own or (cluster, MEMORY) in charged)):
+                if lacking & LACKS[resource.amount]:
+                    message = (
+                        f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
+                    )
+                    yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
+
+    def _unpriced(self) -> Iterator[Answer]:
+        amounts: dict[tuple[str, Resource], int] = defaultdict(int)
+        times: dict[tuple[str, Resource], Intervals] = defaultdict(list)
+        for _, cluster, resource, term, amount in self.all:
+            if term.price is None:
+                amounts[cluster, resource] += amount
+                times[cluster, resource].append(term[:2])
+        for (cluster, resource), amount in sorted(amounts.items()):
+            when = describe_times(
+                common(merged(times[cluster, resource]), self._plan.covered[cluster]), self._plan.zone
+            )
+            yield unpriced(f"{amount / resource.size:,.6g} {resource.unit} on {cluster} in {when}", resource, cluster)
+
+    def _unsure(self) -> Iterator[Answer]:
+        """Reported figures come broken down by one thing or another, and a rate may name a different one."""
+        for source in (source for source in self._plan.sources if source.views is not None):
+            for dimension in SELECTORS:
+                starts = [
+                    self._prices.start(rate)
+                    for rate in self._prices.of_cluster(source.cluster)
+                    if getattr(rate, dimension.lower())
+                ]
+                if starts and (blind := clipped(self._plan.blind(source, {dimension}), min(starts), 2**62)):
+                    yield warning(
+                        WarningCode.RATE_NOT_APPLIED,
+                        f"{source.origin} of {source.cluster} cannot be split by {dimension.lower()} in this question, "
+                        f"so rates that name one are not applied in {describe_times(blind, self._plan.zone)}. "
+                        "Import the cluster's job log.",
+                        source.cluster,
+                    )
+
+
+def unpriced(what: str, resource: Resource, cluster: str) -> Answer:
+    remedy = f'Add a rate with {resource.key} to the settings; "0" makes them free.'
+    return warning(WarningCode.UNPRICED, f"{what} have no rate, and are not charged. {remedy}", cluster)

@@ -1,0 +1,113 @@
+"""A bill: quantity, rate and amount for each group and resource."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+
+from ...model.enums import Dimension, Origin
+from ...model.questions import Filter, WarningCode
+from ...model.settings.prices import RESOURCES, Resource, exact, rounded
+from ...model.time import clock
+from ...model.time.intervals import TimeRange
+from ...model.time.spans import Span
+from ...store.tables import sources
+from ..query.aggregate import Aggregation, Keys
+from ..query.context import Answer, QueryContext, describe_times, warning
+from ..query.dimensions import checked_grouping
+from ..query.filters import RowFilter
+from ..query.paging import sortable
+from ..query.plan import Plan
+from ..query.warnings import plan_warnings
+from . import misspellings
+from .charges import Charge, Charges, priced_by
+
+_CENTS, _QUANTITY_PLACES = 2, 6
+
+
+@dataclass(frozen=True)
+class Question:
+    during: Span
+    group_by: tuple[Dimension, ...]
+    where: Filter
+    unit_depth: int | None = None
+
+
+def statement(query: QueryContext, question: Question) -> Answer:
+    group_by = checked_grouping(question.group_by)
+    row_filter = RowFilter(query, question.where, group_by, question.unit_depth)
+    wanted = [*group_by, *priced_by(query, row_filter.clusters)]
+    plan = Plan(query, row_filter, query.bounds(question.during), None, wanted, list(Origin))
+    charges = Charges(Aggregation(plan, group_by, plan.buckets))
+
+    lines: dict[tuple[Keys, Resource, Decimal | None], list[Charge]] = defaultdict(list)
+    for charge in charges.all:
+        lines[charge.cell[2], charge.resource, charge.term.price].append(charge)
+    names, currency = [dimension.lower() for dimension in group_by], query.settings.currency
+    rows: list[Answer] = [
+        {"keys": keys, **dict(zip(names, keys, strict=True)), **_line(plan, same), "currency": currency}
+        for (keys, *_), same in sorted(lines.items(), key=lambda line: _place(line[1]))
+    ]
+    warnings = [*plan_warnings(plan, False), *charges.warnings(), *_not_over(plan)]
+    warnings += misspellings.in_people(query) if row_filter.people_join else ()
+    return {
+        "rows": rows,
+        "columns": [*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],
+        "currency": currency,
+        "total": rounded(sum((Fraction(row["amount"] or 0) for row in rows), Fraction()), _CENTS),
+        "complete": not any(WarningCode[found["code"]].incomplete for found in (*warnings, *query.setting_faults())),
+        "as_of": clock.local(query.now, plan.zone),
+        "warnings": warnings,
+    }
+
+
+def _held(charges: list[Charge]) -> TimeRange:
+    return min(charge.term.since for charge in charges), max(charge.term.until for charge in charges)
+
+
+def _place(charges: list[Charge]) -> tuple[object, ...]:
+    cell, _, resource, term, _ = charges[0]
+    return sortable(cell[2]), RESOURCES.index(resource), _held(charges), term.price is None, term.price or 0
+
+
+def _line(plan: Plan, charges: list[Charge]) -> Answer:
+    resource, amount = charges[0].resource, sum(charge.amount for charge in charges)
+    # Equal prices may be written differently, and the engines give rows in different orders.
+    price = min((charge.term.price for charge in charges), key=str)
+    (since, until), (first, last) = _held(charges), plan.buckets[0]
+    due = None if price is None else rounded(exact(resource, amount, price), _CENTS)
+    return {
+        "start": clock.local(max(since, first), plan.zone),
+        "end": clock.local(min(until, last), plan.zone),
+        "resource": resource.measure.upper(),
+        "quantity": _quantity(Fraction(amount, resource.size), price, due),
+        "rate": price,
+        "amount": due,
+    }
+
+
+def _quantity(quantity: Fraction, price: Decimal | None, due: Decimal | None) -> Decimal:
+    """Rounded to the side on which, times the rate, it gives the amount: readers will check."""
+    nearest, step = rounded(quantity, _QUANTITY_PLACES), Fraction(1, 10**_QUANTITY_PLACES)
+    other = rounded(Fraction(nearest) + (step if nearest < quantity else -step), _QUANTITY_PLACES)
+    fitting = (q for q in (nearest, other) if price and rounded(Fraction(q) * Fraction(price), _CENTS) == due)
+    return next(fitting, nearest)
+
+
+def _not_over(plan: Plan) -> Iterator[Answer]:
+    query, until = plan.query, plan.bounds.until
+    if until is None or until > query.now:
+        if until is not None:
+            query.expires(until)
+        state = "has no end" if until is None else "is not over"
+        yield warning(WarningCode.SPAN_NOT_OVER, f"The span {state}, so more use may be added to it.")
+        return
+    for source in sources.health(query.session):
+        cluster = query.settings.clusters.get(source.cluster)
+        behind = source.succeeded_at is None or source.succeeded_at < until
+        if behind and source.cluster in plan.row_filter.clusters and cluster and (source.error or cluster.poll_seconds):
+            query.depends_on([sources.scope(source.cluster)])
+            read = describe_times([(source.succeeded_at, until)], plan.zone) if source.succeeded_at else "any time"
+            message = f"The source {source.name} of {source.cluster} has not been read for {read}. `clusters` says why."
+            yield warning(WarningCode.SOURCE_BEHIND, message, source.cluster)

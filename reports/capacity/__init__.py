@@ -1,0 +1,1 @@
+"""Queues, and how full a cluster was."""

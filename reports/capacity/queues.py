@@ -1,0 +1,136 @@
+"""The queues as last seen, and one queue over time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...model.enums import Interval
+from ...model.questions import WarningCode
+from ...model.time import clock
+from ...model.time.intervals import Intervals, TimeRange, common, merged
+from ...model.time.spans import Bounds, Span
+from ...store.engines.engine import Values
+from ...store.rollup.slices import Grid
+from ...store.tables import gauges
+from ..query.context import Answer, QueryContext, warning
+from ..query.plan import buckets_of, span_of
+from ..query.warnings import gap_warnings
+from .sampling import Samples, in_turn, laid_over, segments
+from .weights import Totals, added, mean, mean_sql
+
+_MEANS = (
+    *("allocated_memory_mib", "pending_memory_mib", "reserved_memory_mib", "allocated_cores", "pending_cores"),
+    *("waiting_jobs", "pending_containers", "running_jobs", "allocated_containers"),
+)
+_MAXIMA = ("pending_memory_mib", "waiting_jobs")
+_SUMS = {
+    "observed_ms": "sum(ms)",
+    **{key: sql for name in _MEANS for key, sql in mean_sql(name).items()},
+    **{f"{name}_max": f"max({name})" for name in _MAXIMA},
+}
+# A source that was sampled this long before the newest describes another time.
+_CONTEMPORARY = 900_000
+
+
+def queues(query: QueryContext, cluster: str | None) -> Answer:
+    clusters = query.whole_clusters("queues", cluster)
+    query.depends_on(clusters)
+    rows = [row for name in clusters for row in _last_seen(query, name)]
+    nothing = "No queue has been sampled. Set up collection, or import showq, bqueues or YARN's scheduler reply."
+    return {"rows": rows, "warnings": [] if rows else [warning(WarningCode.NO_DATA, nothing, cluster)]}
+
+
+def _last_seen(query: QueryContext, cluster: str) -> list[Answer]:
+    """What the newest source lacks comes from others of about the same time."""
+    latest = [entry for entry in gauges.latest(query.session, cluster) if any(queue.queue for queue in entry[2])]
+    rows: dict[tuple[str, str], Answer] = {}
+    for _, at, states in latest:
+        for state in states if at >= latest[0][1] - _CONTEMPORARY else ():
+            if state.queue is not None:
+                fresh = {"cluster": cluster, "name": state.queue, "seen_at": clock.local(at, query.zone)}
+                row = rows.setdefault((state.queue, state.partition or ""), fresh)
+                row |= {name: value for name, value in state._asdict().items() if row.get(name) is None}
+    return [rows[key] for key in sorted(rows)]
+
+
+def queue_history(
+    query: QueryContext, cluster: str, queue: str | None, partition: str | None, during: Span, interval: Interval | None
+) -> Answer:
+    query.whole_clusters("queueHistory", cluster)
+    bounds = query.bounds(during)
+    samples = Samples(query, cluster, queue, partition, bounds)
+    feeds = samples.feeds([*_MEANS, "containers_allocated"])
+    span = span_of(bounds, [part for feed in feeds for part in feed.observed], interval)
+    buckets = buckets_of(span, interval, bounds.zone)
+
+    sums: dict[int, list[Totals]] = defaultdict(list)
+    for feed, times in in_turn(feeds):
+        values = Values()
+        slices = laid_over(query, samples.states(feed, values), "bucket integer", segments(times, buckets), values)
+        sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM {slices} AS time_slice GROUP BY bucket"
+        for index, *row in query.session.rows(sql, values):
+            sums[index].append(dict(zip(_SUMS, row, strict=True)))
+    counting = {feed.source: samples.counting(feed) for feed in feeds if "containers_allocated" in feed.knows}
+    counted = [replace(feed, observed=common(feed.observed, counting.get(feed.source, []))) for feed in feeds]
+    for feed, times in in_turn(counted):
+        for index, totals in _containers(query, samples, feed.source, counting[feed.source], segments(times, buckets)):
+            sums[index].append(totals)
+
+    by_bucket = [added(sums[index]) for index in range(len(buckets))]
+    total = added(by_bucket)
+    warnings = [] if feeds else samples.unknown_name()
+    if span is None:
+        warnings.append(warning(WarningCode.NO_DATA, f"{cluster} has no samples for this question.", cluster))
+    else:
+        warnings += gap_warnings(cluster, merged(part for feed in feeds for part in feed.observed), bounds, span)
+    if restarts := total.get("restarts"):
+        message = f"The counters started again {restarts:,} times. Containers around a restart are an estimate."
+        warnings.append(warning(WarningCode.COUNTERS_RESTARTED, message, cluster))
+    rows = [_row(totals, bucket, bounds) for totals, bucket in zip(by_bucket, buckets, strict=True)]
+    return {"rows": rows, "total": _row(total, span, bounds), "warnings": warnings}
+
+
+def _containers(
+    query: QueryContext, samples: Samples, source: str, counting: Intervals, parts: list[tuple[int, int, int]]
+) -> Iterator[tuple[int, Totals]]:
+    """A change counts where it was seen, and so does the time that it took, which makes a steady rate exact.
+
+    One that built up while the counters were not read is real, but has no part in a rate.
+    """
+    values = Values()
+    grid = Grid([part[:2] for part in parts], values)
+    resumed = {since for since, _ in counting}
+    tags = values.table(
+        "segment bigint, bucket integer, resumed boolean", [(p[0], p[2], p[0] in resumed) for p in parts]
+    )
+    for index, watched, ms, allocated, released, restarts in query.session.rows(
+        f"""SELECT bucket, ms IS NOT NULL AND NOT (resumed AND sampled_at = segment), sum(ms),
+            sum(allocated), sum(released), count(*) FILTER (WHERE restarted)
+        FROM {samples.polls(source, values)} AS poll
+        LEFT JOIN {samples.counters(source, counting[0][0], values)} AS change USING (sampled_at)
+        JOIN {grid.table} AS grid ON grid.cell = {grid.cell("sampled_at")} AND sampled_at >= lo AND sampled_at < hi
+        JOIN {tags} AS tags USING (segment) GROUP BY 1, 2""",
+        values,
+    ):
+        if watched:
+            allocated, released = allocated or 0, released or 0
+            yield index, {"watched_ms": ms, "watched_allocated": allocated, "watched_released": released}
+        yield index, {"allocated": allocated, "released": released, "restarts": restarts}
+
+
+def _row(totals: Totals, time: TimeRange | None, bounds: Bounds) -> Answer:
+    def rate(name: str) -> float | None:
+        watched = totals.get("watched_ms")
+        return totals[f"watched_{name}"] * 1000 / watched if watched else None
+
+    return {
+        "start": time and clock.local(time[0], bounds.zone),
+        "end": time and clock.local(time[1], bounds.zone),
+        "hours_observed": totals.get("observed_ms", 0) / clock.HOUR,
+        **{f"{name}_mean": mean(totals, name) for name in _MEANS},
+        **{f"{name}_max": totals.get(f"{name}_max") for name in _MAXIMA},
+        "container_allocations": totals.get("allocated"),
+        "container_releases": totals.get("released"),
+        "container_allocations_per_second": rate("allocated"),
+        "container_releases_per_second": rate("released"),
+    }

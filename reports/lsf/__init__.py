@@ -1,0 +1,1 @@
+"""Reports in LSF's own terms."""

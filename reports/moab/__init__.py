@@ -1,0 +1,1 @@
+"""Reports in Moab's own terms."""

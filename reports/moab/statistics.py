@@ -1,0 +1,84 @@
+"""Moab's cumulative statistics, as last seen."""
+
+from ...model.samples import Statistics, Topic
+from ...model.time import clock
+from ...store.tables import snapshots
+from ..query.context import Answer, QueryContext
+from .attributes import Attributes
+
+# Moab leaves these out when they are 0. It never prints some others, such as TQT, which are therefore unknown.
+_COUNTERS = (
+    *("GCAJobs", "GCEJobs", "GCIJobs", "GPHAvl", "GPHDed", "GPHSuc", "GPHUtl", "TEvalJC", "TSchedDuration"),
+    *("JStartRate", "JSubmitRate", "JSuccessRate", "MBP", "MQT", "MXF", "TJA", "TJC", "TNJA", "TNJC"),
+    *("TMSA", "TMSD", "TMSU", "TPSD", "TPSE", "TPSR", "TPSU"),
+    *("TStartJC", "TStartPC", "TStartQT", "TStartXF", "TSubmitJC", "TSubmitPH"),
+)
+# The same for its second element, which a saved file can lack.
+_OF_THE_SYSTEM = ("APS", "ATAPH", "ATQPH", "IC", "IMEM", "INC", "IPC", "QPS", "SCJC", "UPMEM", "UPN", "UPP")
+_MEANS_OF_ENDED_JOBS = ("ABP", "AQT", "AXF")
+_COUNTS = {
+    "jobs_submitted": "TSubmitJC",
+    "jobs_started": "TStartJC",
+    "jobs_ended": "TJC",
+    "jobs_successful": "SCJC",
+    "running_jobs": "GCAJobs",
+    "eligible_jobs": "GCEJobs",
+    "idle_jobs": "GCIJobs",
+    "total_cores": "UPP",
+}
+
+
+def scheduler_statistics(query: QueryContext, cluster: str) -> Answer | None:
+    query.whole_clusters("schedulerStatistics", cluster)
+    query.depends_on([snapshots.scope(cluster, Topic.STATISTICS)])
+    if not (found := snapshots.as_of(query.session, [cluster], Topic.STATISTICS, Statistics)):
+        return None
+    latest = max(found, key=lambda seen: seen.seen_at)
+    since, values = latest.content.since, _completed(latest.content.attributes)
+    return {
+        "seen_at": clock.local(latest.seen_at, query.zone),
+        "since": None if since is None else clock.local(since, query.zone),
+        **_figures(values),
+        "attributes": Attributes(values),
+        "attribute_names": sorted(values),
+    }
+
+
+def _completed(sent: dict[str, float]) -> dict[str, float | None]:
+    values: dict[str, float | None] = {}
+    for names in (_COUNTERS, _OF_THE_SYSTEM):
+        values |= dict.fromkeys(names, None if sent.keys().isdisjoint(names) else 0.0)
+    return values | dict.fromkeys(_MEANS_OF_ENDED_JOBS, 0.0 if sent.get("TJC") else None) | sent
+
+
+def _figures(values: dict[str, float | None]) -> Answer:
+    def total(*names: str) -> float | None:
+        known = [value for name in names if (value := values[name]) is not None]
+        return sum(known) if len(known) == len(names) else None
+
+    cores, idle, ended = values["UPP"], values["IPC"], values["TJC"]
+    busy = None if cores is None or idle is None else round(cores - idle)
+    utilization, accuracy = _over(values["GPHDed"], values["GPHAvl"]), _over(values["TJA"], ended)
+    return {
+        **{field: None if (count := values[name]) is None else round(count) for field, name in _COUNTS.items()},
+        "uptime_seconds": _over(values["TSchedDuration"], 100),
+        "eligible_share": _over(values["GCEJobs"], values["GCIJobs"]),
+        "successful_share": _over(values["SCJC"], ended),
+        "wait_seconds_mean": values["AQT"] if ended else None,
+        "wait_seconds_max": values["MQT"] if ended else None,
+        "expansion_factor_weighted": values["AXF"] if ended else None,
+        "expansion_factor_max": values["MXF"] if ended else None,
+        "dedicated_core_hours": values["GPHDed"],
+        "available_core_hours": values["GPHAvl"],
+        "utilization": utilization,
+        "busy_cores": busy,
+        "busy_share": _over(busy, cores),
+        "walltime_accuracy_mean": accuracy,
+        "cpu_efficiency": _over(values["TPSU"], values["TPSD"]),
+        "backlog_seconds": _over(_over(total("APS", "QPS"), cores), _over(utilization, accuracy)),
+        "backlog_seconds_mean": _over(total("ATAPH", "ATQPH"), _over(cores, 3600)),
+    }
+
+
+def _over(amount: float | None, size: float | None) -> float | None:
+    return amount / size if amount is not None and size else None

@@ -1,0 +1,281 @@
+"""Looks through one cluster's stored figures for what cannot be true, or is missing.
+
+These run when asked, so a finding goes away when the data or the setting behind it is mended.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...model.enums import Origin
+from ...model.findings import FindingCode
+from ...model.samples import Statistics, Topic
+from ...model.time.clock import DAY, HOUR
+from ...model.time.intervals import TimeRange, clipped, length, merged, without
+from ...model.time.spans import Bounds
+from ...store.engines.engine import Row, Values
+from ...store.rollup.slices import COUNTED, Grid
+from ...store.tables import snapshots
+from ..query import cluster_size
+from ..query.context import QueryContext, describe_times
+from ..query.coverage import WHOLE_JOBS, coverage_of
+from ..query.people import unmapped
+from .reconciliation import Said, Witness, by_day, covered_days, spread
+
+# Moab adds up once an iteration, so a slot can be off by one: 30 s in 1,800.
+_SAMPLING_ERROR = 0.02
+
+
+class CheckFinding(NamedTuple):
+    code: FindingCode
+    at: int
+    until: int | None
+    message: str
+
+
+def _hours(milliseconds: float) -> str:
+    return f"{milliseconds / HOUR:,.{2 if milliseconds < 100 * HOUR else 0}f}"
+
+
+class Checks:
+    def __init__(self, query: QueryContext, cluster: str, bounds: Bounds) -> None:
+        self._query, self._cluster, self._zone = query, cluster, bounds.zone
+        self._span = bounds.stretch
+        self._held = coverage_of(query, [cluster])[cluster]
+        self._days = covered_days(self._held, bounds.since, bounds.until, bounds.zone)
+
+    def __iter__(self) -> Iterator[CheckFinding]:
+        if self._days:
+            yield from self._slots_above_dedicated()
+            yield from self._runs_above_dedicated()
+            yield from self._slots_above_capacity()
+            yield from self._logs_above_capacity()
+            yield from self._disagreements()
+        yield from self._gaps()
+        yield from self._gaps_of_types()
+        yield from self._never_ended()
+        yield from self._statistics()
+        yield from self._restarts()
+        yield from (
+            CheckFinding(FindingCode.UNMAPPED_LOGIN, *login)
+            for login in unmapped(self._query, self._cluster, self._span)
+        )
+
+    def _on(self, day: TimeRange) -> str:
+        return describe_times([day], self._zone)
+
+    @cached_property
+    def _said(self) -> dict[TimeRange, dict[Witness, Said]]:
+        return by_day(self._query, self._cluster, self._held, self._days, each_view=True)
+
+    @cached_property
+    def _sizes(self) -> list[tuple[int, int, int]]:
+        return cluster_size.sizes(self._query, self._cluster)
+
+    def _each_day(
+        self, select: str, table: str, moment: str, rest: str, values: Values
+    ) -> Iterator[tuple[TimeRange, Row]]:
+        """Rows of a query on this cluster that is grouped by the day of a moment, and by whatever `rest` adds."""
+        grid, ends = Grid(self._days, values), dict(self._days)
+        for start, *row in self._query.session.rows(
+            f"""SELECT segment, {select} FROM {table} JOIN {grid.table} AS grid
+                ON grid.cell = {grid.cell(moment)} AND {moment} >= lo AND {moment} < hi
+            WHERE cluster = {values.bind(self._cluster)}
+                AND {moment} >= {grid.since} AND {moment} < {grid.until} {rest}""",
+            values,
+        ):
+            yield (start, ends[start]), tuple(row)
+
+    def _slots_above_dedicated(self) -> Iterator[CheckFinding]:
+        over = f"""AND origin = '{Origin.MOAB_PROFILE}' AND cpu_us / 1000 > core_ms * {1 + _SAMPLING_ERROR} + 1000
+            GROUP BY segment, view, key"""
+        select = "view, key, count(*), sum(cpu_us / 1000), sum(core_ms)"
+        for day, (view, name, slots, used, dedicated) in self._each_day(select, "figures", "starts_at", over, Values()):
+            yield CheckFinding(
+                *(FindingCode.USED_ABOVE_DEDICATED, *day),
+                f"On {self._on(day)}, {view.lower()} {name} used {_hours(used)} core-hours with {_hours(dedicated)} "
+                f"dedicated, in {slots:,} of its slots. Its jobs may run more threads than they asked for, or Moab "
+                "may be guessing use from the load of shared nodes.",
+            )
+
+    def _runs_above_dedicated(self) -> Iterator[CheckFinding]:
+        # A little over is normal for a short job, as times are whole seconds.
+        over = f"AND {COUNTED} AND cpu_us / 1000 > core_ms * 1.1 + 60000 GROUP BY segment, origin, user_name"
+        select = "origin, user_name, count(*), sum(cpu_us / 1000), sum(core_ms), min(job_id)"
+        for day, (origin, user, runs, used, dedicated, one) in self._each_day(
+            select, "runs", "ended_at", over, Values()
+        ):
+            yield CheckFinding(
+                *(FindingCode.USED_ABOVE_DEDICATED, *day),
+                f"In {origin}, {runs:,} of the runs of {user} that ended on {self._on(day)}, such as {one}, used "
+                f"{_hours(used)} CPU-hours with {_hours(dedicated)} core-hours allocated. They probably ran more "
+                "threads than they asked for.",
+            )
+
+    def _slots_above_capacity(self) -> Iterator[CheckFinding]:
+        values = Values()
+        table = f"""(SELECT cluster, starts_at, cores, max(core_ms::double precision / (ends_at - starts_at)) AS busy
+            FROM slots JOIN {values.table("since bigint, until bigint, cores bigint", self._sizes)} AS size
+                ON starts_at >= since AND starts_at < until
+            WHERE origin = '{Origin.MOAB_PROFILE}' GROUP BY cluster, starts_at, cores) AS slot"""
+        over = f"AND busy > cores * {1 + _SAMPLING_ERROR} GROUP BY segment"
+        for day, (slots, busy, cores) in self._each_day(
+            "count(*), max(busy), max(cores)", table, "starts_at", over, values
+        ):
+            yield CheckFinding(
+                *(FindingCode.DEDICATED_ABOVE_CAPACITY, *day),
+                f"On {self._on(day)}, Moab's profile has up to {busy:,.1f} cores dedicated on a cluster of {cores:,}, "
+                f"in {slots:,} of its slots. The capacity may be out of date; or Moab counted a job with several "
+                "resource requests once for each.",
+            )
+
+    def _logs_above_capacity(self) -> Iterator[CheckFinding]:
+        for day, said in self._said.items():
+            parts = [(length(clipped([day], since, until)), cores) for since, until, cores in self._sizes]
+            most, known = sum(time * cores for time, cores in parts), sum(time for time, _ in parts) == length([day])
+            for witness, figure in said.items():
+                if known and witness.origin in self._held.logs and figure.core_ms > most:
+                    yield CheckFinding(
+                        *(FindingCode.DEDICATED_ABOVE_CAPACITY, *day),
+                        f"On {self._on(day)}, {witness.origin} has {_hours(figure.core_ms)} core-hours, and "
+                        "the cluster "
+                        f"had {_hours(most)}. The capacity may be out of date, cores may be shared or jobs suspended, "
+                        "or another cluster's files were imported here.",
+                    )
+
+    def _disagreements(self) -> Iterator[CheckFinding]:
+        tolerated = self._query.settings.tolerated_spread
+        for day, said in self._said.items():
+            types = {f"{w.credential_type}": f.core_ms for w, f in said.items() if w.credential_type}
+            origins: dict[str, int] = {}
+            for witness, figure in said.items():
+                if witness.origin is not WHOLE_JOBS:
+                    origins[witness.origin] = max(figure.core_ms, origins.get(witness.origin, 0))
+            for code, figures, cause in (
+                (
+                    *(FindingCode.CREDENTIAL_TYPES_DISAGREE, types),
+                    "Moab leaves out jobs that have no credential of a type, and credentials with profiling off.",
+                ),
+                (
+                    *(FindingCode.ORIGINS_DISAGREE, origins),
+                    "A job log lacks jobs that have not ended, and Torque's lacks attempts that were rerun; "
+                    "or one origin covers only part of the day.",
+                ),
+            ):
+                if figures and max(figures.values()) > min(figures.values()) * (1 + tolerated):
+                    apart = spread(figures.values())
+                    each = ", ".join(f"{name} {_hours(core_ms)}" for name, core_ms in figures.items())
+                    yield CheckFinding(
+                        code, *day, f"On {self._on(day)}, core-hours differ by {apart:.1%}: {each}. {cause}"
+                    )
+
+    def _gaps(self) -> Iterator[CheckFinding]:
+        sql = "SELECT since, until FROM fetched WHERE cluster = $cluster"
+        asked = self._query.session.rows(sql, {"cluster": self._cluster})
+        covered = {**({Origin.MOAB_PROFILE: []} if asked else {}), **self._held.covered}
+        for origin, known in covered.items():
+            log = self._held.logs.get(origin)
+            reach = merged([*known, *(asked if origin is Origin.MOAB_PROFILE else ())])
+            gaps = without([(reach[0][0], reach[-1][1])], known)
+            cause = (
+                "A log file is probably missing."
+                if log
+                else "No job ended, or an export is missing."
+                if origin is WHOLE_JOBS
+                else "The scheduler was down, profiling was off, its slot length changed, or that time was not fetched."
+            )
+            lacking = [(gap, "nothing") for gap in gaps] + [
+                (gap, "no run that ended") for gap in (log.doubtful if log else ())
+            ]
+            for gap, what in lacking:
+                for part in clipped([gap], *self._span):
+                    message = f"{origin} has {what} for {self._on(part)}, {_hours(length([part]))} hours. {cause}"
+                    yield CheckFinding(FindingCode.GAP, *part, message)
+
+    def _gaps_of_types(self) -> Iterator[CheckFinding]:
+        """Where one credential type lacks time that another has."""
+        if (profile := self._held.reported.get(Origin.MOAB_PROFILE)) is None:
+            return
+        for view, known in sorted(profile.views.items()):
+            lacking = without(clipped(profile.covered, known[0][0], known[-1][1]), known) if known else []
+            for part in clipped(lacking, *self._span):
+                yield CheckFinding(
+                    *(FindingCode.GAP, *part),
+                    f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has nothing for "
+                    f"{self._on(part)}, {_hours(length([part]))} hours, though another type has. That time was not "
+                    "fetched for this type, or its profiling was off.",
+                )
+
+    def _never_ended(self) -> Iterator[CheckFinding]:
+        values = Values(cluster=self._cluster)
+        # A start is overdue too once its log has gone on without it. The log's last day may have only just begun.
+        ends = [(str(origin), log.ended[-1][1] - DAY) for origin, log in self._held.logs.items() if log.ended]
+        seen = "greatest(seen_at, CASE WHEN provisional THEN log_end END)"
+        for job_id, started_at, limit, seen_at in self._query.session.rows(
+            f"""SELECT job_id, started_at, time_limit_ms, {seen}
+            FROM runs LEFT JOIN {values.table("origin text, log_end bigint", ends)} AS log USING (origin)
+            WHERE cluster = $cluster AND ended_at IS NULL AND {seen} - started_at > time_limit_ms + {DAY}
+                AND started_at < {self._span[1]} AND seen_at >= {self._span[0]}""",
+            values,
+        ):
+            yield CheckFinding(
+                *(FindingCode.NEVER_ENDED, started_at, None),
+                f"Job {job_id} has a limit of {_hours(limit)} hours, and no end {_hours(seen_at - started_at)} hours "
+                "after its start. It counts nothing. The scheduler lost it, or the file with its end is missing.",
+            )
+
+    def _statistics(self) -> Iterator[CheckFinding]:
+        self._query.depends_on([snapshots.scope(self._cluster, Topic.STATISTICS)])
+        history = snapshots.history(self._query.session, [self._cluster], Topic.STATISTICS, Statistics)
+        for before, after in pairwise(history):
+            old, new = before.content, after.content
+            fallen = [
+                name
+                for name in ("TJC", "GPHDed", "GPHAvl")
+                if new.attributes.get(name, 0) < old.attributes.get(name, 0)
+            ]
+            if (fallen or old.since != new.since) and self._span[0] <= after.since < self._span[1]:
+                change = "".join(
+                    f" {n} fell from {old.attributes[n]:,.0f} to {new.attributes.get(n, 0):,.0f}." for n in fallen
+                )
+                yield CheckFinding(
+                    *(FindingCode.COUNTER_RESET, after.since, None),
+                    f"Moab's statistics started again in {self._on((before.seen_at, after.since))}.{change} "
+                    "Someone reset them, or Moab lost its checkpoint file.",
+                )
+        # They are cumulative, so the latest says it all.
+        for seen in [seen for seen in history if self._span[0] <= seen.since < self._span[1]][-1:]:
+            for code, larger, smaller, cause in (
+                (
+                    FindingCode.USED_ABOVE_DEDICATED,
+                    "GPHUtl",
+                    "GPHDed",
+                    "Moab counts the load of nodes, whoever causes it.",
+                ),
+                (
+                    FindingCode.DEDICATED_ABOVE_CAPACITY,
+                    "GPHDed",
+                    "GPHAvl",
+                    "Nodes may be over-committed, or down with jobs on them.",
+                ),
+            ):
+                high, low = (seen.content.attributes.get(name, 0) for name in (larger, smaller))
+                if high > low:
+                    excess = f"{larger} is {high:,.0f} core-hours, {high - low:,.0f} above {smaller}"
+                    yield CheckFinding(code, seen.since, None, f"In Moab's statistics, {excess}. {cause}")
+
+    def _restarts(self) -> Iterator[CheckFinding]:
+        for before, at in self._query.session.rows(
+            f"""SELECT earlier, sampled_at FROM (
+                SELECT sampled_at, epoch, lag(sampled_at) OVER line AS earlier, lag(epoch) OVER line AS old_epoch
+                FROM polls WHERE cluster = $cluster AND epoch IS NOT NULL
+                WINDOW line AS (PARTITION BY source ORDER BY sampled_at)
+            ) AS poll WHERE epoch <> old_epoch AND sampled_at >= {self._span[0]} AND sampled_at < {self._span[1]}""",
+            {"cluster": self._cluster},
+        ):
+            yield CheckFinding(
+                *(FindingCode.COUNTER_RESET, at, None),
+                f"The queues' counters started again in {self._on((before, at))}: the scheduler restarted or failed "
+                "over. Containers that came and went in between are not counted.",
+            )

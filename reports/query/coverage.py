@@ -1,0 +1,109 @@
+"""Which origin answers for which days, so that nothing counts twice."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from zoneinfo import ZoneInfo
+
+from ...model.enums import Origin
+from ...model.time import clock
+from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.spans import EARLIEST, LATEST
+from ...store.tables import coverage
+from ...store.tables.coverage import Log, Reported
+from .context import QueryContext
+
+# RTM's rows hold whole jobs, so they are none of the runs that ended on other days, and displace none.
+# They count at noon, which keeps them on their date in a report of a nearby zone.
+WHOLE_JOBS = Origin.RTM_DAILY
+NOON = 12 * clock.HOUR
+
+
+@dataclass(frozen=True)
+class ClusterCoverage:
+    """What is stored for one cluster."""
+
+    logs: dict[Origin, Log]
+    reported: dict[Origin, Reported]
+    # The reporting days of RTM rows that share a job with a log, although no logged run ended on that reporting day.
+    displaced: Intervals = field(default_factory=list[TimeRange])
+
+    @property
+    def covered(self) -> dict[Origin, Intervals]:
+        both: dict[Origin, Log | Reported] = {**self.logs, **self.reported}
+        return {origin: both[origin].covered for origin in Origin if origin in both}
+
+    @property
+    def everything(self) -> Intervals:
+        return merged(part for parts in self.covered.values() for part in parts)
+
+    @property
+    def ended(self) -> Intervals:
+        return merged(part for log in self.logs.values() for part in log.ended)
+
+    def only(self, origins: Collection[Origin]) -> "ClusterCoverage":
+        return ClusterCoverage(
+            {name: log for name, log in self.logs.items() if name in origins},
+            {name: figures for name, figures in self.reported.items() if name in origins},
+            self.displaced if self.logs.keys() & origins else [],
+        )
+
+    def answering(self, preferred: tuple[Origin, ...], zone: ZoneInfo) -> dict[Origin, Intervals]:
+        """The whole reporting days of each origin. No two overlap, but for RTM's."""
+        order = list(dict.fromkeys((*preferred, *Origin)))
+        with_data = {origin: log.ended for origin, log in self.logs.items()} | {
+            origin: merged(clock.whole_days(since, until, zone) for since, until in figures.covered)
+            for origin, figures in self.reported.items()
+            if origin is not WHOLE_JOBS
+        }
+        # On a day when none of its runs ended a log may lack files, so it answers only if nothing else does.
+        touched = {origin: log.touched for origin, log in self.logs.items()}
+        idle = {origin: log.covered for origin, log in self.logs.items()}
+        chosen: dict[Origin, Intervals] = {}
+        taken: Intervals = []
+        for claims in (with_data, touched, idle):
+            for origin in order:
+                if days := without(claims.get(origin, []), taken):
+                    chosen[origin] = merged(chosen.get(origin, []) + days)
+                    taken = merged(taken + days)
+        if WHOLE_JOBS in self.reported:
+            covered = self.reported[WHOLE_JOBS].covered
+            days = merged(
+                clock.whole_days(since + NOON, until - NOON + clock.HOUR + 1, zone) for since, until in covered
+            )
+            chosen[WHOLE_JOBS] = without(days, merged(self.ended + self.displaced))
+        return chosen
+
+
+def coverage_of(
+    query: QueryContext, clusters: Collection[str], since: int | None = None, until: int | None = None
+) -> dict[str, ClusterCoverage]:
+    """Right for the reporting days that the span touches."""
+    window = clock.whole_days(since or EARLIEST, until or LATEST, query.zone)
+    logs = coverage.logs(query.session, clusters, query.zone)
+    reported = coverage.reported(query.session, clusters, *window)
+    found: dict[str, ClusterCoverage] = {}
+    for name in clusters:
+        held = ClusterCoverage(
+            {origin: log for (cluster, origin), log in logs.items() if cluster == name},
+            {origin: figures for (cluster, origin), figures in reported.items() if cluster == name},
+        )
+        if WHOLE_JOBS in held.reported:
+            query.depends_on([name], max(window[0] - clock.DAY, EARLIEST), window[1] + clock.DAY)
+            held = replace(held, displaced=_displaced(query, name, held.ended, window))
+        found[name] = held
+    return found
+
+
+def _displaced(query: QueryContext, cluster: str, ended: Intervals, window: TimeRange) -> Intervals:
+    """RTM's days are those of the cluster's zone, so one can reach into the reporting day beside its own."""
+    values, days = {"cluster": cluster}, list[TimeRange]()
+    for since, until in query.session.rows(
+        f"""SELECT DISTINCT starts_at, ends_at FROM slots WHERE cluster = $cluster AND origin = '{WHOLE_JOBS}'
+        AND ends_at > {window[0]} AND starts_at < {window[1]}""",
+        values,
+    ):
+        own = clock.whole_days(since + NOON, since + NOON + 1, query.zone)
+        logged = f"SELECT 1 FROM runs WHERE cluster = $cluster AND ended_at >= {since} AND ended_at < {until} LIMIT 1"
+        if clipped(ended, since, until) and not clipped(ended, *own) and query.session.rows(logged, values):
+            days.append(own)
+    return merged(days)

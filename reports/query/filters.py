@@ -1,0 +1,141 @@
+"""Which records a question is about. This is the one place where a caller's limits are applied to rows."""
+
+from collections.abc import Iterable, Sequence
+
+from ...model.enums import Dimension, Scheduler
+from ...model.errors import Code, Problem, quoted
+from ...model.questions import Filter, WarningCode
+from ...model.settings.people import within
+from ...store.engines.engine import Values
+from .context import Answer, QueryContext, listed, warning
+from .dimensions import OF_PEOPLE, column_of
+from .people import PeopleJoin
+
+_OF_CLUSTERS = (Dimension.CLUSTER, Dimension.SCHEDULER)
+_LAST_MOMENT = "coalesce(ended_at, seen_at)"
+_Clause = tuple[Dimension, Sequence[str]]
+
+
+class RowFilter:
+    def __init__(
+        self, query: QueryContext, where: Filter, group_by: Sequence[Dimension] = (), unit_depth: int | None = None
+    ) -> None:
+        if unit_depth is not None and unit_depth < 1:
+            raise Problem(Code.INVALID_ARGUMENT, "unitDepth must be 1 or more. Leave it out to get whole paths.")
+        self._query = query
+        for dimension, names in (*where.only.items(), *where.excluded.items()):
+            for name in names:
+                checked_text(f"The filter {dimension.lower()}", name)
+            if dimension is Dimension.CLUSTER:
+                query.check_clusters(names)
+        self.clusters = [
+            name
+            for name, scheduler in query.clusters.items()
+            if all(
+                value in where.only.get(dimension, (value,)) and value not in where.excluded.get(dimension, ())
+                for dimension, value in zip(_OF_CLUSTERS, (name, scheduler), strict=True)
+            )
+        ]
+        self._asked = [(d, names) for d, names in where.only.items() if d not in _OF_CLUSTERS]
+        self._excluded = [(d, names) for d, names in where.excluded.items() if d not in _OF_CLUSTERS and names]
+        caller = query.caller
+        limits = ((Dimension.USER, caller.users), (Dimension.ACCOUNT, caller.accounts), (Dimension.UNIT, caller.units))
+        self._limits = [(dimension, names) for dimension, names in limits if names is not None]
+        # A source must know these to give anything. An empty list matches nothing, which any source can say.
+        self.required = {dimension for dimension, names in self._asked + self._limits if names}
+        self.excluding = {dimension for dimension, _ in self._excluded}
+        self.dimensions = {dimension for dimension, _ in self._asked + self._limits + self._excluded}
+        named = OF_PEOPLE & {*self.dimensions, *group_by}
+        self.people_join = PeopleJoin(query, self.clusters, Dimension.UNIT in named, unit_depth) if named else None
+        # The stored columns that `named` and `condition` read.
+        self.columns = {"forwarded_to", *map(column_of, self.dimensions - OF_PEOPLE)}
+        self.columns |= self.people_join.columns if self.people_join else set[str]()
+
+    @property
+    def changes(self) -> set[int]:
+        """The moments at which a slice must be cut to have one person and one unit."""
+        return self.people_join.changes if self.people_join else set()
+
+    def named(self, source: str, moment: str, values: Values) -> str:
+        """Rows as `condition` needs them. They have the person and the unit of that moment."""
+        return self.people_join.applied(source, moment, values) if self.people_join else source
+
+    def runs(self, values: Values) -> str:
+        """Whole runs, under that name. Each goes by its last moment."""
+        return f"{self.named('runs', _LAST_MOMENT, values)} AS runs"
+
+    def condition(self, values: Values, whole_runs: bool = False) -> str:
+        """For named slices, which have one host each, or for whole runs."""
+        parts = [values.any_of("cluster", self.clusters)]
+        parts += [self._matches(clause, values, whole_runs) for clause in self._asked + self._limits]
+        parts += [f"NOT coalesce({self._matches(clause, values, whole_runs)}, false)" for clause in self._excluded]
+        for cluster in self.clusters:
+            if skipped := self._query.settings.cluster(cluster).skip_forwarded_to:
+                forwarded = values.any_of("forwarded_to", skipped)
+                parts.append(f"NOT coalesce(cluster = {values.bind(cluster)} AND {forwarded}, false)")
+        return " AND ".join(parts)
+
+    def _matches(self, clause: _Clause, values: Values, whole_runs: bool) -> str:
+        dimension, names = clause
+        if dimension is Dimension.HOST and whole_runs:
+            return f"hosts && {values.bind(list(names))}::text[]"
+        if dimension is Dimension.UNIT:
+            return values.any_of("unit_path", sorted(unit for unit in self._query.people.units if within(unit, names)))
+        exact = values.any_of(column_of(dimension), names)
+        nested = [name for name in self.clusters if self._query.clusters[name] is Scheduler.YARN]
+        if dimension is not Dimension.QUEUE or not nested or not names:
+            return exact
+        below = " OR ".join(f"starts_with(queue, {values.bind(name + '.')})" for name in names)
+        return f"({exact} OR ({values.any_of('cluster', nested)} AND ({below})))"
+
+    def unknown_values(self) -> list[Answer]:
+        """A misspelt name would otherwise look like someone who used nothing."""
+        found: list[Answer] = []
+        for dimension, names in self._asked + self._excluded:
+            if dimension is not Dimension.RESULT and (unseen := self.unseen(dimension, names)):
+                self._query.depends_on(self.clusters)
+                message = f"No record has the {dimension.lower()} {listed(sorted(unseen), quoted)}. Check the spelling."
+                found.append(warning(WarningCode.UNKNOWN_VALUE, message))
+        return found
+
+    def unseen(self, dimension: Dimension, asked: Iterable[str]) -> set[str]:
+        names = set(asked)
+        if dimension in OF_PEOPLE and self._query.caller.sees_everything:
+            names = {name for name in names if not self._listed(dimension, name)}
+        unfinished = {"daily": "day", "(SELECT * FROM runs WHERE ended_at IS NULL)": _LAST_MOMENT}
+        sources = {"runs": _LAST_MOMENT} if dimension is Dimension.HOST else unfinished
+        for source, moment in (sources | {"figures": "starts_at"}).items():
+            listed_hosts = dimension is Dimension.HOST and source == "runs"
+            column = "hosts" if listed_hosts else "unit_path" if dimension is Dimension.UNIT else column_of(dimension)
+            # Stopping at the first matches is far cheaper than listing all that there are.
+            while names:
+                values = Values()
+                clauses = [
+                    self._matches(clause, values, listed_hosts)
+                    for clause in [(dimension, sorted(names)), *self._limits]
+                ]
+                rows = self._query.session.rows(
+                    f"""SELECT {column} FROM {self.named(source, moment, values)} AS source
+                    WHERE {values.any_of("cluster", self.clusters)} AND {" AND ".join(clauses)}
+                    LIMIT {50 * len(names)}""",
+                    values,
+                )
+                if not rows:
+                    break
+                for (seen,) in rows:
+                    if dimension is Dimension.QUEUE:
+                        names -= {seen[:index] for index, character in enumerate(seen) if character == "."}
+                    if dimension is Dimension.UNIT:
+                        names = {name for name in names if not within(seen, [name])}
+                    names -= set(seen) if listed_hosts else {seen}
+        return names
+
+    def _listed(self, dimension: Dimension, name: str) -> bool:
+        people = self._query.people
+        return name in people.persons if dimension is Dimension.PERSON else any(within(u, [name]) for u in people.units)
+
+
+def checked_text(argument: str, text: str) -> str:
+    if "\0" in text or text.encode(errors="replace").decode() != text:
+        raise Problem(Code.INVALID_ARGUMENT, f"{argument} holds a character that no name can have: {quoted(text)}.")
+    return text

@@ -1,0 +1,149 @@
+"""The catalogue of measures. The schema, REST, CSV, the command and the reference all derive from it.
+
+The database adds up integers, and Python divides them, so that both engines give the same digits.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...model.time.clock import HOUR
+from ...store.rollup.slices import AMOUNTS, combined
+
+Sums = Mapping[str, Any]
+
+
+class Aggregate(NamedTuple):
+    sql: str
+    amounts: tuple[str, ...] = ()
+
+
+AGGREGATES = {
+    **{amount: Aggregate(combined(amount), (amount,)) for amount in AMOUNTS},
+    "sized_core_ms": Aggregate("sum(CASE WHEN sized THEN core_ms ELSE 0 END)", ("core_ms",)),
+    "users": Aggregate("nullif(count(DISTINCT user_name), 0)"),
+    # A slice of a single run has that run's wait as its longest.
+    "percentiles": Aggregate(
+        "percentile_cont(ARRAY[0.5, 0.95]::double precision[]) "
+        "WITHIN GROUP (ORDER BY longest_wait_ms::double precision)",
+        ("longest_wait_ms",),
+    ),
+}
+# Not from the database: the report works them out from the settings.
+CAPACITY, COST = "capacity_ms", "cost"
+# The sums of a time in which a cluster was watched, and nothing matched.
+NOTHING: Sums = {name: None if name in ("percentiles", "longest_wait_ms") else 0 for name in AGGREGATES}
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    unit: str
+    about: str
+    sums: tuple[str, ...]
+    value: Callable[[Sums], float | None]
+    # The bit of `lacking` that tells when only some records carry it.
+    lacks: str | None
+    whole: bool = False
+
+    @property
+    def public_name(self) -> str:
+        first, *rest = self.name.split("_")
+        return first + "".join(map(str.title, rest))
+
+
+def _scaled(name: str, unit: str, about: str, amount: str, size: int) -> Measure:
+    def value(sums: Sums) -> float | None:
+        return None if sums.get(amount) is None else int(sums[amount]) / size
+
+    return Measure(name, unit, about, (amount,), value, None if amount == CAPACITY else amount)
+
+
+def _count(name: str, unit: str, about: str, amount: str, lacks: str | None = None) -> Measure:
+    def value(sums: Sums) -> int | None:
+        return None if sums.get(amount) is None else int(sums[amount])
+
+    return Measure(name, unit, about, (amount,), value, lacks or amount, whole=True)
+
+
+def _ratio(name: str, unit: str, about: str, above: str, below: str, size: int, lacks: str | None) -> Measure:
+    def value(sums: Sums) -> float | None:
+        return int(sums[above]) / (int(sums[below]) * size) if sums.get(above) is not None and sums.get(below) else None
+
+    return Measure(name, unit, about, (above, below), value, lacks)
+
+
+def _percentile(name: str, about: str, index: int) -> Measure:
+    def value(sums: Sums) -> float | None:
+        # The engines interpolate differently in the last bits.
+        return round(sums["percentiles"][index] / 1000, 6) if sums.get("percentiles") else None
+
+    return Measure(name, "seconds", about, ("percentiles",), value, "longest_wait_ms")
+
+
+_FRACTION = "fraction (1 is 100 %)"
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        _scaled("core_hours", "core-hours", "Allocated cores times run time.", "core_ms", HOUR),
+        _scaled("gpu_hours", "GPU-hours", "Allocated GPUs times run time.", "gpu_ms", HOUR),
+        _scaled(
+            "node_hours", "node-hours", "Hosts times run time. A shared host counts for each job.", "node_ms", HOUR
+        ),
+        _scaled("memory_gib_hours", "GiB-hours", "Allocated memory times run time.", "memory_mib_ms", 1024 * HOUR),
+        _scaled("wall_hours", "hours", "Run time, whatever the job's size.", "wall_ms", HOUR),
+        _scaled(
+            "capacity_core_hours",
+            "core-hours",
+            "All cores of the row's clusters times their covered time, whatever else is filtered.",
+            CAPACITY,
+            HOUR,
+        ),
+        _scaled("cpu_hours", "hours", "CPU time consumed, user plus system.", "cpu_us", 1000 * HOUR),
+        _count("jobs_submitted", "jobs", "Jobs submitted. A requeued job counts once.", "submitted"),
+        _count("jobs_started", "runs", "Starts. A requeued job starts again.", "started"),
+        _count("jobs_ended", "jobs", "Jobs that ended, in any way.", "ended"),
+        _count("jobs_never_started", "jobs", "The part of jobsEnded that never ran.", "never_started"),
+        _count("active_users", "users", "Users with a job that was submitted, ran or ended.", "users", "user_name"),
+        _scaled("wait_hours", "hours", "Time from submit to start, of the runs that started.", "wait_ms", HOUR),
+        _ratio(
+            "wait_seconds_mean", "seconds", "Mean wait of the runs that started.", "wait_ms", "waits", 1000, "wait_ms"
+        ),
+        _percentile("wait_seconds_median", "Median wait of the runs that started.", 0),
+        _percentile("wait_seconds_p95", "95th percentile of the waits of the runs that started.", 1),
+        _scaled("wait_seconds_max", "seconds", "Longest wait of the runs that started.", "longest_wait_ms", 1000),
+        _ratio(
+            "cpu_efficiency",
+            _FRACTION,
+            "CPU time over core time, of the records that have both.",
+            *("rated_cpu_us", "rated_core_ms"),
+            size=1000,
+            lacks="cpu_us",
+        ),
+        _ratio(
+            "walltime_accuracy",
+            _FRACTION,
+            "Run time over time limit, of the jobs that ended and had a limit.",
+            *("timed_run_ms", "timed_limit_ms"),
+            size=1,
+            lacks=None,
+        ),
+        _ratio(
+            "utilization",
+            _FRACTION,
+            "Core-hours over capacityCoreHours, of the clusters whose capacity is known.",
+            *("sized_core_ms", CAPACITY),
+            size=1,
+            lacks="core_ms",
+        ),
+        Measure(
+            "cost",
+            "the setting `currency`",
+            "Core-, GPU- and memory-hours at their rates, not rounded. Null if none of the use has a rate.",
+            (COST,),
+            lambda sums: None if sums.get(COST) is None else float(sums[COST]),
+            None,
+        ),
+    )
+}
+USUAL = ("core_hours", "gpu_hours", "jobs_ended")

@@ -1,0 +1,136 @@
+"""What the store asks of a database. SQL is written once, in what DuckDB and PostgreSQL share."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from ...model import limits
+from ...model.errors import Code, Problem
+
+Row = tuple[Any, ...]
+
+
+class Values(dict[str, object]):
+    """The bound values of a statement that is put together from parts."""
+
+    def bind(self, value: object) -> str:
+        name = f"v{len(self)}"
+        self[name] = value
+        return f"${name}"
+
+    def any_of(self, column: str, texts: Sequence[str]) -> str:
+        """A condition that is never true for an empty list, and unknown for a null."""
+        if 0 < len(texts) <= 20:  # DuckDB skips blocks for a short IN list, and not for ANY
+            return f"{column} IN ({', '.join(self.bind(str(text)) for text in texts)})"
+        return f"{column} = ANY({self.bind([str(text) for text in texts])}::text[])"
+
+    def table(self, columns: str, rows: Sequence[Row]) -> str:
+        """Rows as a subquery. `columns` is like "name text, since bigint"."""
+        parts = [
+            f"unnest({self.bind([row[index] for row in rows])}::{kind}[]) AS {name}"
+            for index, (name, kind) in enumerate(column.split() for column in columns.split(","))
+        ]
+        return f"(SELECT {', '.join(parts)})"
+
+
+def numbered(sql: str, values: Mapping[str, object] | None) -> tuple[str, list[object]]:
+    """Turn $name into $1, leaving out the values that the text does not use: both engines refuse those."""
+    names: dict[str, int] = {}
+    text = re.sub(r"\$([a-z]\w*)", lambda match: f"${names.setdefault(match[1], len(names) + 1)}", sql)
+    return text, [(values or {})[name] for name in names]
+
+
+def differences(columns: str, first: str, second: str) -> str:
+    """SQL for these columns of the rows that only one of two queries gives."""
+    return f"""WITH one AS MATERIALIZED ({first}), other AS MATERIALIZED ({second})
+        SELECT DISTINCT {columns} FROM (
+            (SELECT * FROM one EXCEPT ALL SELECT * FROM other)
+            UNION ALL (SELECT * FROM other EXCEPT ALL SELECT * FROM one)
+        ) AS odd"""
+
+
+class Deadline:
+    """Shares one time limit among a transaction's statements. The database enforces it, and so really stops."""
+
+    def __init__(self, seconds: float) -> None:
+        self.restart(seconds)
+
+    def restart(self, seconds: float) -> None:
+        self._seconds, self._at = seconds, time.monotonic() + seconds
+        self._told: float | None = None
+
+    def for_export(self) -> None:
+        self.restart(max(self._seconds, limits.EXPORT_SECONDS.value))
+
+    def renewal(self) -> int | None:
+        """The milliseconds to allow the next statement, or None if what was allowed last is still near enough."""
+        if (left := self._at - time.monotonic()) <= 0:
+            raise self.passed()
+        if self._told is not None and self._told - left < self._seconds / 20:
+            return None
+        self._told = left
+        return int(left * 1000) + 1
+
+    def passed(self) -> Problem:
+        return Problem(
+            Code.TOO_SLOW,
+            f"The question took over {self._seconds:g} s, and was cancelled. Ask for a shorter span or whole days; "
+            "hosts and percentiles are slow too. The setting is max_query_seconds.",
+        )
+
+
+class Session(Protocol):
+    """One transaction."""
+
+    def run(self, sql: str, values: Mapping[str, object] | None = None) -> None: ...
+
+    def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]: ...
+
+    def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
+        """Rows in bounded memory. Run nothing else in the session until they are read."""
+        ...
+
+    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """The same, as columns."""
+        ...
+
+    def append(self, name: str, table: pa.Table) -> None:
+        """Insert rows in bulk, by the names of their columns."""
+        ...
+
+    def stage(self, name: str, table: pa.Table) -> None:
+        """Make rows readable under a name until the transaction ends."""
+        ...
+
+    def columns(self, table: str) -> list[Row]:
+        """Their names, and their types in lower case."""
+        ...
+
+    def series(self, first: str, last: str) -> str:
+        """An expression for a select list that repeats the row for each integer from first to last."""
+        ...
+
+
+class Engine(Protocol):
+    # Whether other processes can write to it too.
+    shared: bool
+
+    def reading(self, seconds: float | None = None) -> AbstractContextManager[Session]:
+        """A snapshot: every statement sees the same data. With `seconds`, it raises a Problem once they are over."""
+        ...
+
+    def writing(self, cluster: str | None) -> AbstractContextManager[Session]:
+        """The only writer of a cluster, or with None of the whole store."""
+        ...
+
+    def hold(self, name: str) -> bool:
+        """Take a name, or keep it, unless another process has it. It is free again when this process dies."""
+        ...
+
+    def release(self, name: str) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,67 @@
+"""Moves records between Python and the tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from ...model.arrow import arrow_types
+from ...model.records import Figure, Run
+from ...model.samples import QueueState
+from .engine import Row, Session
+
+_Record = TypeVar("_Record", Run, Figure, QueueState)
+
+_TYPES = {kind: arrow_types(kind) for kind in (Run, Figure, QueueState)}
+_TEXTS = {kind: [index for index, arrow in enumerate(types) if arrow == pa.string()] for kind, types in _TYPES.items()}
+
+
+def types_of(kind: type[_Record]) -> list[pa.DataType]:
+    return _TYPES[kind]
+
+
+def table_of(records: Sequence[_Record], width: int | None = None) -> pa.Table:
+    """Records as columns: all, or the first few."""
+    kind = type(records[0])
+    return columns_of(
+        kind._fields[:width], _TYPES[kind][:width], [record[:width] for record in records] if width else records
+    )
+
+
+def columns_of(names: Sequence[str], types: Sequence[pa.DataType], rows: Iterable[Row]) -> pa.Table:
+    arrow: Any = pa  # its stubs are only partly typed without NumPy and pandas
+    return arrow.table(
+        [arrow.array(*column) for column in zip(zip(*rows, strict=True), types, strict=True)], list(names)
+    )
+
+
+def insert(session: Session, into: str, cluster: str, records: Sequence[_Record], staged_as: str | None = None) -> str:
+    """Insert records, and return SQL that reads them again within this transaction."""
+    session.stage(name := staged_as or f"new_{into}", table_of(records))
+    return staged_insert(session, into, cluster, name, records[0]._fields)
+
+
+def staged_insert(session: Session, into: str, cluster: str, name: str, fields: Sequence[str]) -> str:
+    columns = ", ".join(fields)
+    staged = f"(SELECT $cluster::text AS cluster, {columns} FROM {name})"
+    session.run(f"INSERT INTO {into} (cluster, {columns}) SELECT * FROM {staged} AS staged", {"cluster": cluster})
+    return staged
+
+
+def record_of(kind: type[_Record], row: Row) -> _Record:
+    return kind._make([tuple[Any, ...](value) if type(value) is list else value for value in row])  # pyright: ignore
+
+
+def storable(record: _Record) -> _Record:
+    """PostgreSQL refuses NUL in text, so both engines get the replacement character."""
+    fields: tuple[Any, ...] = record
+    texts: list[Any] = [fields[index] for index in _TEXTS[type(record)] if fields[index]]
+    if "\0" not in "".join(texts) and "\0" not in "".join(getattr(record, "hosts", None) or ()):
+        return record
+    return record._make(map(_without_nul, fields))
+
+
+def _without_nul(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_without_nul, value))  # pyright: ignore[reportUnknownArgumentType]
+    return value.replace("\0", "\ufffd") if type(value) is str else value

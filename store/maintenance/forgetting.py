@@ -1,0 +1,98 @@
+"""Removes a cluster, or what it holds of a span."""
+
+from zoneinfo import ZoneInfo
+
+from ...model.enums import Interval
+from ...model.findings import FindingCode
+from ...model.records import Fetched
+from ...model.time import clock
+from ...model.time.intervals import TimeRange, without
+from ..engines.engine import Session
+from ..rollup import rollups
+from ..tables import findings, gauges, import_digests, versions
+from .migrations import DERIVED, LOADED
+
+_MINE = "cluster = $cluster"
+# The moment by which a row belongs to a span.
+_MOMENTS = {
+    "runs": "coalesce(ended_at, seen_at)",
+    "figures": "starts_at",
+    "polls": "sampled_at",
+    "snapshots": "since",
+    "findings": "happened_at",
+}
+
+
+def counts(session: Session, cluster: str, span: TimeRange | None) -> dict[str, int]:
+    return {
+        table: session.rows(f"SELECT count(*) FROM {table} WHERE {_chosen(table, span)}", {"cluster": cluster})[0][0]
+        for table in _MOMENTS
+    }
+
+
+def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInfo) -> None:
+    values = {"cluster": cluster}
+    versions.raise_shared(session)
+    import_digests.begin_era(session)
+    if span is None:
+        for table in (*LOADED, *DERIVED):
+            session.run(f"DELETE FROM {table} WHERE {_MINE}", values)
+        session.run("DELETE FROM clusters WHERE name = $cluster", values)
+        return
+
+    [(first, last, began, first_end, last_end)] = session.rows(
+        f"""SELECT min(least(submitted_at, started_at, ended_at)), max(greatest(submitted_at, ended_at)),
+            min(coalesce(started_at, ended_at)), min(ended_at), max(ended_at)
+        FROM runs WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
+        values,
+    )
+    session.run(
+        f"""DELETE FROM run_copies WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
+            AND runs.origin = run_copies.origin AND runs.key = run_copies.key AND runs.attempt = run_copies.attempt)""",
+        values,
+    )
+    _carry_gauges_over(session, cluster, span)
+    for table, like in {"slots": "figures", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
+        session.run(f"DELETE FROM {table} WHERE {_chosen(like, span)}", values)
+    gauges.copy_whole_clusters(session)
+    fetched = session.rows(f"DELETE FROM fetched WHERE {_MINE} RETURNING view, since, until", values)
+    left = [Fetched(view, *part) for view, since, until in fetched for part in without([(since, until)], [span])]
+    findings.note_fetched(session, cluster, left)
+    if first is not None:
+        findings.note(session, cluster, [_removal(began, first_end, last_end, zone)])
+        for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
+            rollups.redo(session, cluster, [month], zone)
+
+
+def _removal(began: int, first: int, last: int, zone: ZoneInfo) -> findings.Finding:
+    """A short gap would pass for idle time, and a run that ended in the span may have begun long before it."""
+    days = [f"{clock.local(at, zone):%Y-%m-%d}" for at in (first, last, began)]
+    message = "Runs that ended from {} through {} were removed with `forget`. They ran from {} on.".format(*days)
+    return findings.Finding(FindingCode.FORGOTTEN.name, message, first, began, last + 1)
+
+
+def _chosen(table: str, span: TimeRange | None) -> str:
+    if span is None:
+        return _MINE
+    # A list that was seen again after the span still stands then.
+    ended = f" AND seen_at < {span[1]}" if table == "snapshots" else ""
+    kept = f" AND NOT {findings.OF_REMOVAL}" if table == "findings" else ""
+    return f"{_MINE} AND {_MOMENTS[table]} >= {span[0]} AND {_MOMENTS[table]} < {span[1]}{ended}{kept}"
+
+
+def _carry_gauges_over(session: Session, cluster: str, span: TimeRange) -> None:
+    """Only changes are stored, so the last one in the span moves to the first poll after it, on the same UTC day."""
+    since, until = span
+    day = until // clock.DAY * clock.DAY
+    columns = ", ".join(name for name, _ in session.columns("gauges") if name != "sampled_at")
+    session.run(
+        f"""INSERT INTO gauges (sampled_at, {columns}) SELECT resumed_at, {columns} FROM (
+            SELECT *, row_number() OVER (PARTITION BY source, queue, partition_name ORDER BY sampled_at DESC) AS age
+            FROM gauges JOIN (
+                SELECT source, min(sampled_at) AS resumed_at FROM polls
+                WHERE {_MINE} AND sampled_at >= {until} AND sampled_at < {day + clock.DAY} GROUP BY source
+            ) AS next USING (source)
+            WHERE {_MINE} AND sampled_at >= {max(since, day)} AND sampled_at <= resumed_at
+        ) AS change WHERE age = 1 AND sampled_at < {until}""",
+        {"cluster": cluster},
+    )

@@ -1,0 +1,139 @@
+"""The tables. A released step never changes: a new format is a new step."""
+
+from ...model.errors import Code, Problem
+from ..engines.engine import Session
+
+# Text sorts by its bytes on both engines, whatever the database's locale.
+_TEXT = 'text COLLATE "C"'
+
+_RUN = f"""
+    cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, key {_TEXT} NOT NULL, attempt bigint NOT NULL,
+    job_id {_TEXT} NOT NULL, result {_TEXT} NOT NULL,
+    submitted_at bigint, started_at bigint, ended_at bigint, seen_at bigint, wait_ms bigint, time_limit_ms bigint,
+    name text, user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT},
+    application {_TEXT}, native_state text, exit_code integer,
+    cores integer, nodes integer, gpus integer, hosts text[], slots_through bigint[],
+    requested_cores integer, requested_memory_kib bigint, peak_memory_kib bigint,
+    wall_ms bigint, core_ms bigint, node_ms bigint, gpu_ms bigint, memory_mib_ms bigint,
+    cpu_us bigint, system_us bigint, jobs integer NOT NULL, forwarded_to {_TEXT}, provisional boolean NOT NULL,
+    live text"""
+
+_ROLLED_UP = f"""
+    cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL,
+    user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT}, application {_TEXT},
+    forwarded_to {_TEXT},
+    core_ms bigint, gpu_ms bigint, node_ms bigint, wall_ms bigint, memory_mib_ms bigint, cpu_us bigint,
+    rated_cpu_us bigint, rated_core_ms bigint,
+    submitted bigint, started bigint, ended bigint, never_started bigint, runs_ended bigint,
+    wait_ms bigint, waits bigint, longest_wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint,
+    lacking integer NOT NULL"""
+
+_REPORTED = """
+    core_ms bigint, cpu_us bigint, memory_mib_ms bigint, submitted bigint, started bigint, ended bigint,
+    wait_ms bigint, timed_run_ms bigint, timed_limit_ms bigint, slots bigint, gpu_ms bigint, system_us bigint"""
+
+_FORMAT_1 = (
+    f"CREATE TABLE clusters (name {_TEXT} NOT NULL, scheduler text NOT NULL)",
+    f"CREATE TABLE versions (cluster {_TEXT}, month integer, version bigint NOT NULL, PRIMARY KEY (cluster, month))",
+    f"""CREATE TABLE tokens (
+        name {_TEXT} NOT NULL, digest text NOT NULL, role text NOT NULL,
+        clusters text[], users text[], accounts text[], units text[], created_at bigint NOT NULL, expires_at bigint)""",
+    # No key: on DuckDB it would make loads several times slower. The one writer keeps runs unique.
+    f"CREATE TABLE runs ({_RUN})",
+    f"CREATE TABLE run_copies ({_RUN})",
+    f"CREATE TABLE daily ({_ROLLED_UP}, result {_TEXT}, job_size {_TEXT})",
+    f"CREATE TABLE monthly ({_ROLLED_UP})",
+    f"""CREATE TABLE log_days (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, day bigint NOT NULL, day_end bigint NOT NULL,
+        ends bigint NOT NULL)""",
+    f"""CREATE TABLE figures (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL, key {_TEXT} NOT NULL,
+        starts_at bigint NOT NULL, ends_at bigint NOT NULL, quality bigint NOT NULL,
+        user_name {_TEXT}, group_name {_TEXT}, account {_TEXT}, queue {_TEXT}, qos {_TEXT},
+        result {_TEXT}, host {_TEXT}, application {_TEXT},
+        {_REPORTED}, attribute_names text, attribute_values text)""",
+    f"""CREATE TABLE slots (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, view {_TEXT} NOT NULL,
+        starts_at bigint NOT NULL, ends_at bigint NOT NULL, {_REPORTED})""",
+    f"""CREATE TABLE findings (
+        cluster {_TEXT} NOT NULL, id {_TEXT} NOT NULL, code {_TEXT} NOT NULL, message text NOT NULL,
+        happened_at bigint, since bigint, until bigint, record_key {_TEXT}, view {_TEXT})""",
+    f"""CREATE TABLE fetched (
+        cluster {_TEXT} NOT NULL, view {_TEXT} NOT NULL, since bigint NOT NULL, until bigint NOT NULL)""",
+    f"""CREATE TABLE snapshots (
+        cluster {_TEXT} NOT NULL, topic {_TEXT} NOT NULL, source {_TEXT} NOT NULL,
+        since bigint NOT NULL, seen_at bigint NOT NULL, content text NOT NULL)""",
+    f"CREATE TABLE polls (cluster {_TEXT} NOT NULL, source {_TEXT} NOT NULL, sampled_at bigint NOT NULL, epoch bigint)",
+    f"""CREATE TABLE gauges (
+        cluster {_TEXT} NOT NULL, source {_TEXT} NOT NULL, sampled_at bigint NOT NULL, gone boolean NOT NULL,
+        queue {_TEXT}, partition_name {_TEXT}, parent {_TEXT}, leaf boolean NOT NULL,
+        running_jobs bigint, waiting_jobs bigint,
+        allocated_cores bigint, reserved_cores bigint, pending_cores bigint, total_cores bigint,
+        allocated_memory_mib bigint, reserved_memory_mib bigint, pending_memory_mib bigint, total_memory_mib bigint,
+        allocated_containers bigint, reserved_containers bigint, pending_containers bigint,
+        containers_allocated bigint, containers_released bigint, enforces_cores boolean)""",
+    # A copy of the rows with no queue. They are one in a hundred, and finding them would mean reading all.
+    "CREATE TABLE cluster_gauges AS SELECT * FROM gauges",
+    f"CREATE TABLE sizes (cluster {_TEXT} NOT NULL, sampled_at bigint NOT NULL, cores bigint, memory_mib bigint)",
+    f"CREATE TABLE sources (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, succeeded_at bigint, error text)",
+    f"CREATE TABLE source_states (cluster {_TEXT} NOT NULL, name {_TEXT} NOT NULL, state text NOT NULL)",
+    f"CREATE TABLE imported (cluster {_TEXT} NOT NULL, id {_TEXT} NOT NULL, receipt text NOT NULL)",
+)
+# DuckDB skips blocks by their ranges instead.
+_INDEXES_1 = (
+    "CREATE UNIQUE INDEX runs_by_key ON runs (cluster, key, origin, attempt)",
+    "CREATE INDEX runs_by_end ON runs (cluster, ended_at)",
+    "CREATE INDEX runs_by_job ON runs (job_id)",
+    "CREATE INDEX run_copies_by_key ON run_copies (cluster, key)",
+    "CREATE INDEX daily_by_day ON daily (cluster, day)",
+    "CREATE INDEX monthly_by_day ON monthly (cluster, day)",
+    "CREATE INDEX figures_by_slot ON figures (cluster, starts_at)",
+    "CREATE INDEX slots_by_start ON slots (cluster, starts_at)",
+    "CREATE INDEX snapshots_by_time ON snapshots (cluster, topic, source, since)",
+    "CREATE INDEX polls_by_time ON polls (cluster, source, sampled_at)",
+    "CREATE INDEX gauges_by_queue ON gauges (cluster, source, queue, sampled_at)",
+    "CREATE INDEX gauges_by_time ON gauges (cluster, source, sampled_at)",
+    "CREATE INDEX cluster_gauges_by_time ON cluster_gauges (cluster, source, sampled_at)",
+    "CREATE INDEX sizes_by_time ON sizes (cluster, sampled_at)",
+    "CREATE UNIQUE INDEX findings_by_id ON findings (cluster, id)",
+    "CREATE INDEX imported_by_id ON imported (id)",
+)
+
+# The tables whose rows belong to a cluster: those that were loaded, and those that are worked out from them.
+LOADED = (
+    *("runs", "run_copies", "figures", "findings", "fetched", "snapshots"),
+    *("polls", "gauges", "sizes", "sources", "source_states"),
+)
+DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
+
+# For each format: the statements for both engines, and those for PostgreSQL alone.
+STEPS = ((_FORMAT_1, _INDEXES_1),)
+
+
+def migrate(session: Session, indexed: bool) -> None:
+    session.run("CREATE TABLE IF NOT EXISTS about_store (name text NOT NULL, value text NOT NULL)")
+    current = known_format(session)
+    for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
+        for statement in (*statements, *(indexes if indexed else ())):
+            session.run(statement)
+        note(session, "format", str(version))
+
+
+def known_format(session: Session) -> int:
+    if (current := int(noted(session, "format") or 0)) > len(STEPS):
+        raise Problem(
+            Code.UNAVAILABLE,
+            f"The store has format {current}, and this corehours knows formats up to {len(STEPS)}. "
+            "It was left untouched. Upgrade corehours.",
+        )
+    return current
+
+
+def noted(session: Session, name: str) -> str | None:
+    rows = session.rows("SELECT value FROM about_store WHERE name = $name", {"name": name})
+    return rows[0][0] if rows else None
+
+
+def note(session: Session, name: str, value: str) -> None:
+    session.run("DELETE FROM about_store WHERE name = $name", {"name": name})
+    session.run("INSERT INTO about_store VALUES ($name, $value)", {"name": name, "value": value})

@@ -1,0 +1,1 @@
+"""Ended runs, added up by day and by month."""

@@ -1,0 +1,156 @@
+"""The roll-ups of ended runs, by day and by month, kept in the transaction that changes them.
+
+Runs that have not ended stay out of them: they are few, and change with every poll.
+"""
+
+from collections.abc import Collection, Iterator
+from zoneinfo import ZoneInfo
+
+from ...model.enums import Interval
+from ...model.time import clock
+from ...model.time.intervals import Intervals, TimeRange, merged
+from ..engines.engine import Session, Values, differences
+from .slices import AMOUNTS, NAMES, Grid, combined, run_slices
+
+# Without the two names that vary from job to job, a month is a few rows for each user. Its `day` is its first.
+MONTHLY_NAMES = tuple(name for name in NAMES if name not in ("result", "job_size"))
+_KEYS = {"daily": ", ".join(NAMES), "monthly": ", ".join(MONTHLY_NAMES)}
+_COLUMNS = {table: f"cluster, origin, day, {keys}, {', '.join(AMOUNTS)}" for table, keys in _KEYS.items()}
+# So many share few daily rows with those before, and finding those few would cost more than it saves.
+_MANY_RUNS = 20_000
+
+
+def add(session: Session, cluster: str, runs: str, count: int, days: Intervals, zone: ZoneInfo) -> None:
+    """Add runs that the roll-ups do not hold yet. They lie within `days`."""
+    values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
+    session.run(f"CREATE TEMP TABLE fresh AS {_summed('daily', _pieces(session, runs, split, values))}", values)
+    if count >= _MANY_RUNS:
+        _insert(session, "daily", "SELECT * FROM fresh", values)
+    else:
+        _merge(session, "daily", "SELECT * FROM fresh", split, values)
+    _merge(session, "monthly", _by_month("fresh", months, values), months, values)
+    session.run("DROP TABLE fresh")
+    _note_days(session, cluster, split)
+
+
+def _merge(session: Session, table: str, fresh: str, periods: list[TimeRange], values: Values) -> None:
+    """Rows of the same day and user are summed again, or frequent small loads would grow it as large as the runs."""
+    columns = _COLUMNS[table]
+    touched = f"""cluster = $cluster AND day >= {periods[0][0]} AND day < {periods[-1][1]} AND EXISTS (
+        SELECT 1 FROM ({fresh}) AS arrived WHERE arrived.day = {table}.day
+            AND coalesce(arrived.user_name, '') = coalesce({table}.user_name, ''))"""
+    both = f"SELECT {columns} FROM ({fresh}) AS arrived UNION ALL SELECT {columns} FROM {table} WHERE {touched}"
+    session.run(f"CREATE TEMP TABLE summed AS {_summed(table, both)}", values)
+    session.run(f"DELETE FROM {table} WHERE {touched}", values)
+    _insert(session, table, "SELECT * FROM summed", values)
+    session.run("DROP TABLE summed")
+
+
+def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, users: Collection[str] | None = None) -> None:
+    """Work some days out again from the runs. Subtracting would lose maxima, and the difference of 0 and unknown."""
+    values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
+    whose = "cluster = $cluster"
+    if users is not None:
+        whose += " AND " + values.any_of("coalesce(user_name, '')", list(users))
+    for table, periods, rows in (
+        ("daily", split, _pieces(session, _runs_from(whose, days[0][0]), split, values)),
+        ("monthly", months, _by_month(f"(SELECT * FROM daily WHERE {whose})", months, values)),
+    ):
+        starts = values.bind([since for since, _ in periods])
+        session.run(f"DELETE FROM {table} WHERE {whose} AND day = ANY({starts}::bigint[])", values)
+        _insert(session, table, _summed(table, rows), values)
+    _note_days(session, cluster, split)
+
+
+def rebuild(session: Session, zone: ZoneInfo) -> None:
+    for table in (*_KEYS, "log_days"):
+        session.run(f"DELETE FROM {table}")
+    for cluster, month in _months(session, zone):
+        redo(session, cluster, [month], zone)
+
+
+def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
+    """The clusters and days for which the roll-up is not what the runs give."""
+    for cluster, (since, until) in _months(session, zone):
+        values = Values(cluster=cluster)
+        mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
+        days = _each(Interval.DAY, [(since, until)], zone)
+        right = _summed("daily", _pieces(session, _runs_from("cluster = $cluster", since), days, values))
+        ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"
+        pairs = (
+            (right, _summed("daily", f"SELECT * FROM daily WHERE {mine}")),
+            (
+                _summed(
+                    "monthly", _by_month("(SELECT * FROM daily WHERE cluster = $cluster)", [(since, until)], values)
+                ),
+                _summed("monthly", f"SELECT * FROM monthly WHERE {mine}"),
+            ),
+            (ends, f"SELECT origin, day, ends FROM log_days WHERE {mine}"),
+        )
+        wrong = {day for pair in pairs for (day,) in session.rows(differences("day", *pair), values)}
+        yield from ((cluster, day) for day in sorted(wrong))
+
+
+def _months(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, TimeRange]]:
+    """A month at a time bounds the memory."""
+    for cluster, first, last in session.rows(
+        """SELECT cluster, min(first_at), max(last_at) FROM (
+            SELECT cluster, least(submitted_at, started_at, ended_at) AS first_at,
+                greatest(submitted_at, ended_at) AS last_at FROM runs WHERE ended_at IS NOT NULL
+            UNION ALL SELECT cluster, day, day FROM daily
+            UNION ALL SELECT cluster, day, day FROM monthly
+            UNION ALL SELECT cluster, day, day FROM log_days
+        ) AS known GROUP BY cluster ORDER BY cluster"""
+    ):
+        for month in _each(Interval.MONTH, [(first, last + 1)], zone):
+            yield cluster, month
+
+
+def _runs_from(whose: str, since: int) -> str:
+    return f"(SELECT * FROM runs WHERE {whose} AND (ended_at >= {since} OR submitted_at >= {since}))"
+
+
+def _each(interval: Interval, stretches: Intervals, zone: ZoneInfo) -> list[TimeRange]:
+    """The whole days or months that these touch."""
+    whole = merged(clock.whole_buckets(since, until, interval, zone) for since, until in stretches)
+    return [period for since, until in whole for period in clock.buckets(since, until, interval, zone)]
+
+
+def _by_month(days: str, months: list[TimeRange], values: Values) -> str:
+    return f"""SELECT cluster, origin, segment AS day, {_KEYS["monthly"]}, {", ".join(AMOUNTS)}
+        FROM ({within(days, Grid(months, values))}) AS dated"""
+
+
+def within(rows: str, grid: Grid) -> str:
+    """A roll-up's rows, each with the segment that holds its day."""
+    return f"""SELECT rolled.*, segment FROM {rows} AS rolled JOIN {grid.table} AS grid
+        ON grid.cell = {grid.cell("day")} AND day >= lo AND day < hi WHERE day >= {grid.since} AND day < {grid.until}"""
+
+
+def _pieces(session: Session, runs: str, days: list[TimeRange], values: Values) -> str:
+    ended = f"(SELECT * FROM {runs} AS every_run WHERE ended_at IS NOT NULL)"
+    slices = run_slices(session, ended, Grid(days, values), NAMES, AMOUNTS)
+    return f"SELECT *, segment AS day FROM ({slices}) AS time_slice"
+
+
+def _summed(table: str, rows: str) -> str:
+    keys = f"cluster, origin, day, {_KEYS[table]}"
+    sums = ", ".join(f"{combined(amount)}::bigint AS {amount}" for amount in AMOUNTS)
+    return f"SELECT {keys}, {sums} FROM ({rows}) AS part GROUP BY {keys}"
+
+
+def _insert(session: Session, table: str, summed: str, values: Values) -> None:
+    session.run(f"INSERT INTO {table} ({_COLUMNS[table]}) {summed} ORDER BY day", values)
+
+
+def _note_days(session: Session, cluster: str, days: list[TimeRange]) -> None:
+    values = Values(cluster=cluster)
+    table = values.table("day bigint, day_end bigint", days)
+    mine = f"cluster = $cluster AND day >= {days[0][0]} AND day < {days[-1][1]}"
+    session.run(f"DELETE FROM log_days WHERE {mine} AND day IN (SELECT day FROM {table} AS days)", values)
+    session.run(
+        f"""INSERT INTO log_days
+        SELECT cluster, origin, day, day_end, sum(runs_ended) FROM daily JOIN {table} AS days USING (day)
+        WHERE {mine} GROUP BY cluster, origin, day, day_end""",
+        values,
+    )

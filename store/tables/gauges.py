@@ -1,0 +1,135 @@
+"""Queue samples, stored as changes: a queue has a row only when it differs from the poll before.
+
+The first poll of each UTC day has a row for every queue, so a state is never more than a day's rows away.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from ...model.samples import Gauges, QueueState, Size
+from ...model.time.clock import DAY, HOUR
+from ...model.time.intervals import Intervals
+from ..engines.engine import Row, Session, Values
+from ..engines.staging import columns_of, storable, types_of
+from .outcome import Outcome
+
+_State = dict[tuple[str | None, str | None], QueueState]
+_Poll = tuple[int | None, _State]
+_COLUMNS = ("sampled_at", "gone", *("partition_name" if name == "partition" else name for name in QueueState._fields))
+WHOLE_CLUSTERS = "SELECT * FROM gauges WHERE queue IS NULL"
+_MINE = "cluster = $cluster AND source = $source"
+
+
+def load(session: Session, cluster: str, batch: Sequence[Gauges], outcome: Outcome) -> Intervals:
+    """Returns the times for which an answer may have changed."""
+    groups: dict[tuple[str, int], list[Gauges]] = defaultdict(list)
+    for sample in batch:
+        groups[sample.source, sample.at // DAY].append(sample)
+    changed: Intervals = []
+    for number, ((source, day), samples) in enumerate(groups.items()):
+        values = {"cluster": cluster, "source": source, "first": min(s.at for s in samples), "end": (day + 1) * DAY}
+        before = state_at(session, cluster, source, min(s.at for s in samples) - 1, day * DAY)
+        stored = _polls_from(session, values, before)
+        polls = dict(stored)
+        for sample in samples:
+            poll = sample.epoch, {(queue.queue, queue.partition): queue for queue in map(storable, sample.queues)}
+            known = polls.get(sample.at)
+            # Of two that claim one moment, the same must win in either order.
+            if known is not None and max(known, poll, key=_rank) is known:
+                outcome.unchanged += 1
+                continue
+            outcome.new, outcome.updated = outcome.new + (known is None), outcome.updated + (known is not None)
+            polls[sample.at] = poll
+        if polls != stored:
+            _rewrite(session, values, before, polls, bool(stored), f"new_gauges_{number}")
+            changed.append((min(polls), max(polls) + 1))
+    return changed
+
+
+def _rank(poll: _Poll) -> tuple[int, list[str]]:
+    return poll[0] or 0, sorted(map(repr, poll[1].values()))
+
+
+def state_at(session: Session, cluster: str, source: str, at: int, day_start: int) -> _State:
+    rows = session.rows(
+        f"""SELECT {", ".join(_COLUMNS)} FROM (
+            SELECT *, row_number() OVER (PARTITION BY queue, partition_name ORDER BY sampled_at DESC) AS age
+            FROM gauges WHERE {_MINE} AND sampled_at BETWEEN {day_start} AND {at}
+        ) AS gauge WHERE age = 1 AND NOT gone""",
+        {"cluster": cluster, "source": source},
+    )
+    return {row[2:4]: QueueState._make(row[2:]) for row in rows}
+
+
+def _polls_from(session: Session, values: dict[str, str | int], state: _State) -> dict[int, _Poll]:
+    """The rest of the day, which is empty unless samples come out of order."""
+    later = f"{_MINE} AND sampled_at >= $first AND sampled_at < $end"
+    polls: dict[int, _Poll] = {}
+    if not (moments := session.rows(f"SELECT sampled_at, epoch FROM polls WHERE {later} ORDER BY sampled_at", values)):
+        return polls
+    changes: dict[int, list[Row]] = defaultdict(list)
+    for row in session.rows(f"SELECT {', '.join(_COLUMNS)} FROM gauges WHERE {later}", values):
+        changes[row[0]].append(row)
+    for at, epoch in moments:
+        gone = {row[2:4] for row in changes[at] if row[1]}
+        state = state | {row[2:4]: QueueState._make(row[2:]) for row in changes[at]}
+        state = {key: queue for key, queue in state.items() if key not in gone}
+        polls[at] = epoch, state
+    return polls
+
+
+def _rewrite(
+    session: Session, values: dict[str, str | int], state: _State, polls: dict[int, _Poll], replace: bool, name: str
+) -> None:
+    for table in ("polls", "gauges", "cluster_gauges") if replace else ():
+        session.run(f"DELETE FROM {table} WHERE {_MINE} AND sampled_at >= $first AND sampled_at < $end", values)
+    rows: list[Row] = []
+    for at, (_, after) in sorted(polls.items()):
+        rows += [(at, False, *queue) for key, queue in after.items() if state.get(key) != queue]
+        rows += [(at, True, *QueueState(*key)) for key in state.keys() - after.keys()]
+        state = after
+    bound = Values(values)
+    moments = bound.table("sampled_at bigint, epoch bigint", [(at, polls[at][0]) for at in sorted(polls)])
+    session.run(f"INSERT INTO polls SELECT $cluster::text, $source::text, * FROM {moments} AS poll", bound)
+    if rows:
+        session.stage(name, columns_of(_COLUMNS, [pa.int64(), pa.bool_(), *types_of(QueueState)], rows))
+        columns = ", ".join(_COLUMNS)
+        for table, which in (("gauges", "true"), ("cluster_gauges", "queue IS NULL")):
+            session.run(
+                f"""INSERT INTO {table} (cluster, source, {columns})
+                SELECT $cluster::text, $source::text, * FROM {name} WHERE {which}""",
+                values,
+            )
+
+
+def copy_whole_clusters(session: Session) -> None:
+    session.run("DELETE FROM cluster_gauges")
+    session.run(f"INSERT INTO cluster_gauges {WHOLE_CLUSTERS} ORDER BY sampled_at")
+
+
+def load_sizes(session: Session, cluster: str, batch: Sequence[Size]) -> Intervals:
+    """Keep the largest size of each quarter of an hour, which is enough for the days of any zone."""
+    values = Values(cluster=cluster)
+    table = values.table("seen_at bigint, cores bigint, memory_mib bigint", batch)
+    added = session.rows(
+        f"""INSERT INTO sizes SELECT $cluster::text, * FROM (
+            SELECT seen_at - seen_at % {HOUR // 4} AS sampled_at, max(cores) AS cores, max(memory_mib) AS memory_mib
+            FROM {table} AS size GROUP BY 1
+        ) AS seen WHERE NOT EXISTS (SELECT 1 FROM sizes WHERE cluster = $cluster AND sizes.sampled_at = seen.sampled_at
+            AND coalesce(sizes.cores, 0) >= coalesce(seen.cores, 0)
+            AND coalesce(sizes.memory_mib, 0) >= coalesce(seen.memory_mib, 0))
+        RETURNING sampled_at""",
+        values,
+    )
+    return [(at, at + 1) for (at,) in added]
+
+
+def latest(session: Session, cluster: str) -> list[tuple[str, int, list[QueueState]]]:
+    """Each source's last sample, newest first."""
+    sql = "SELECT source, max(sampled_at) FROM polls WHERE cluster = $cluster GROUP BY source ORDER BY 2 DESC, 1"
+    return [
+        (source, at, list(state_at(session, cluster, source, at, at // DAY * DAY).values()))
+        for source, at in session.rows(sql, {"cluster": cluster})
+    ]

@@ -1,0 +1,163 @@
+"""Loads runs, so that the same files in any order, any number of times, leave the same store."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+
+from ...model.findings import FindingCode
+from ...model.merging import one_run, standing, usage_of, worth_keeping
+from ...model.records import Run
+from ...model.time import clock
+from ...model.time.intervals import Intervals, merged
+from ..engines.engine import Session
+from ..engines.staging import columns_of, insert, record_of, storable
+from ..rollup import rollups
+from ..rollup.slices import LONGEST_LIMIT, UNLIMITED
+from . import findings
+from .findings import Finding
+from .outcome import Outcome
+
+_Job = tuple[str, str]
+# Local days start on a quarter of an hour, and there are far fewer of those than of runs.
+QUARTER = clock.HOUR // 4
+
+
+def load(session: Session, cluster: str, batch: Sequence[Run], zone: ZoneInfo, outcome: Outcome) -> Intervals:
+    """Returns the days on which an answer may have changed."""
+    incoming: dict[_Job, list[Run]] = defaultdict(list)
+    for run in map(storable, batch):
+        incoming[run.origin, run.key].append(run)
+    _stage_jobs(session, "incoming_jobs", incoming)
+    stored, stored_copies = (_fetch(session, table, cluster) for table in ("runs", "run_copies"))
+
+    changed: list[_Job] = []
+    added: list[Run] = []
+    removed: list[Run] = []
+    copies: list[Run] = []
+    noted: list[Finding] = []
+    for job, arrivals in incoming.items():
+        before = stored.get(job, [])
+        if not before and len(arrivals) == 1:
+            added += arrivals
+            outcome.new += 1
+        elif before == arrivals and job not in stored_copies:
+            outcome.unchanged += len(arrivals)
+        else:
+            known = _copies_of(before, stored_copies.get(job, []))
+            kept = _settle(known, arrivals, outcome, noted)
+            if {copy for run in kept for copy in run} != set(known):
+                changed.append(job)
+                removed += before
+                added += map(one_run, kept)
+                copies += [copy for run in kept if len(run) > 1 for copy in run]
+    days = _replace(session, cluster, changed, removed, added, copies, zone) if added else []
+    return merged(days + findings.note(session, cluster, noted))
+
+
+def _copies_of(runs: list[Run], copies: list[Run]) -> list[Run]:
+    """Copies are stored only for a run that is made of several. Any other is its own copy."""
+    made = {copy.attempt for copy in copies}
+    return copies + [run for run in runs if run.attempt not in made]
+
+
+def _settle(known: list[Run], arrivals: list[Run], outcome: Outcome, noted: list[Finding]) -> list[list[Run]]:
+    # Ended runs of a job do not bear on each other, so a job with many stays cheap.
+    by_attempt: dict[int, list[Run]] = defaultdict(list)
+    for copy in known:
+        by_attempt[copy.attempt].append(copy)
+    is_new: dict[int, bool] = {}
+    counted: list[tuple[int, bool]] = []
+    for arrival in arrivals:
+        same = by_attempt[arrival.attempt]
+        is_new.setdefault(arrival.attempt, not same)
+        noted += [_conflict(copy, arrival) for copy in same if _conflicting(copy, arrival)]
+        [after] = worth_keeping([*same, arrival])
+        counted.append((arrival.attempt, not same or one_run(worth_keeping(same)[0]) != one_run(after)))
+        by_attempt[arrival.attempt] = after
+    kept = worth_keeping(copy for same in by_attempt.values() for copy in same)
+    standing_attempts = {run[0].attempt for run in kept}
+    for attempt, differs in counted:
+        if not differs or attempt not in standing_attempts:
+            outcome.unchanged += 1
+        elif is_new.pop(attempt, False):
+            outcome.new += 1
+        else:
+            outcome.updated += 1
+    return kept
+
+
+def _conflicting(first: Run, second: Run) -> bool:
+    pairs = zip(usage_of(first), usage_of(second), strict=True)
+    return standing(first) == standing(second) and any(a != b for a, b in pairs if None not in (a, b))
+
+
+def _conflict(first: Run, second: Run) -> Finding:
+    def describe_usage(run: Run) -> str:
+        units = ((1e3, "core-seconds"), (1e3, "MiB-seconds"), (1e3, "GPU-seconds"), (1e6, "CPU-seconds"))
+        amounts = zip(usage_of(run), units, strict=True)
+        return ", ".join(f"{amount / size:,.0f} {unit}" for amount, (size, unit) in amounts if amount is not None)
+
+    one, other = sorted((describe_usage(first), describe_usage(second)))
+    return Finding(
+        FindingCode.COPIES_DISAGREE.name,
+        f"Two records of job {first.job_id} disagree: one has {one}; the other has {other}. The smaller counts. "
+        "A scheduler can log a job again after a restart.",
+        first.ended_at or first.seen_at,
+    )
+
+
+def _replace(
+    session: Session,
+    cluster: str,
+    jobs: list[_Job],
+    removed: list[Run],
+    added: list[Run],
+    copies: list[Run],
+    zone: ZoneInfo,
+) -> Intervals:
+    if removed:
+        _stage_jobs(session, "changed_jobs", jobs)
+        for table in ("runs", "run_copies"):
+            session.run(f"DELETE FROM {table} WHERE {_among('changed_jobs', table)}", {"cluster": cluster})
+    staged = insert(session, "runs", cluster, added)
+    if copies:
+        insert(session, "run_copies", cluster, copies)
+
+    if days := days_of([run for run in added if run.ended_at is not None], zone):
+        rollups.add(session, cluster, staged, len(added), days, zone)
+    if gone := [run for run in removed if run.ended_at is not None]:
+        rollups.redo(session, cluster, days_of(gone, zone), zone, {run.user_name or "" for run in gone})
+    return days_of(added + removed, zone)
+
+
+def days_of(runs: list[Run], zone: ZoneInfo) -> Intervals:
+    """The days whose answers these runs bear on."""
+    lives: set[tuple[int, int]] = set()
+    for run in runs:
+        last = run.ended_at or run.seen_at or 0
+        first = min(run.submitted_at or last, run.started_at or last)
+        if run.started_at and not run.ended_at:  # answers warn for as long as it may run
+            limit = run.time_limit_ms
+            last = last + UNLIMITED if limit is None else max(last, run.started_at + min(limit, LONGEST_LIMIT))
+        lives.add((first // QUARTER, max(run.submitted_at or last, last) // QUARTER + 1))
+    return merged(clock.whole_days(since * QUARTER, until * QUARTER, zone) for since, until in merged(lives))
+
+
+def _stage_jobs(session: Session, name: str, jobs: Iterable[_Job]) -> None:
+    session.stage(name, columns_of(("origin", "key"), (pa.string(), pa.string()), jobs))
+
+
+def _among(jobs: str, table: str) -> str:
+    return f"""cluster = $cluster
+        AND EXISTS (SELECT 1 FROM {jobs} AS job WHERE job.key = {table}.key AND job.origin = {table}.origin)"""
+
+
+def _fetch(session: Session, table: str, cluster: str) -> dict[_Job, list[Run]]:
+    found: dict[_Job, list[Run]] = {}
+    sql = f"SELECT {', '.join(Run._fields)} FROM {table} WHERE {_among('incoming_jobs', table)}"
+    for row in session.rows(sql, {"cluster": cluster}):
+        run = record_of(Run, row)
+        found.setdefault((run.origin, run.key), []).append(run)
+    return found

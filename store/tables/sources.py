@@ -1,0 +1,60 @@
+"""How far each polled source has come, and how its last poll went."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..engines.engine import Session, Values
+from . import versions
+
+_MINE = "cluster = $cluster AND name = $name"
+
+
+class Health(NamedTuple):
+    cluster: str
+    name: str
+    succeeded_at: int | None
+    error: str | None
+
+
+def scope(cluster: str) -> str:
+    """The name of the version that a poll raises. It is apart from the months, which a poll need not change."""
+    return f"{cluster}/sources"
+
+
+def state(session: Session, cluster: str, name: str) -> Any:
+    rows = session.rows(f"SELECT state FROM source_states WHERE {_MINE}", {"cluster": cluster, "name": name})
+    return msgspec.json.decode(rows[0][0]) if rows else None
+
+
+def save_state(session: Session, cluster: str, name: str, saved: Any) -> None:
+    values = {"cluster": cluster, "name": name, "state": msgspec.json.encode(saved).decode()}
+    session.run(f"DELETE FROM source_states WHERE {_MINE}", values)
+    session.run("INSERT INTO source_states VALUES ($cluster, $name, $state)", values)
+
+
+def note_poll(session: Session, cluster: str, name: str, at: int, error: str | None) -> None:
+    values = {"cluster": cluster, "name": name, "at": None if error else at, "error": error}
+    update = f"UPDATE sources SET succeeded_at = coalesce($at::bigint, succeeded_at), error = $error WHERE {_MINE}"
+    if not session.rows(f"{update} RETURNING name", values):
+        session.run("INSERT INTO sources VALUES ($cluster, $name, $at, $error)", values)
+    versions.raise_scopes(session, [scope(cluster)])
+
+
+def keep_only(session: Session, configured: Collection[str]) -> None:
+    """A source that is no longer polled must not go on showing its last error. Each name is "cluster/source"."""
+    values = Values()
+    kept = values.any_of("cluster || '/' || name", list(configured))
+    cleared = session.rows(
+        f"UPDATE sources SET error = NULL WHERE error IS NOT NULL AND NOT {kept} RETURNING cluster", values
+    )
+    versions.raise_scopes(session, {scope(cluster) for (cluster,) in cleared})
+
+
+def health(session: Session) -> list[Health]:
+    return [
+        *map(
+            Health._make, session.rows("SELECT cluster, name, succeeded_at, error FROM sources ORDER BY cluster, name")
+        )
+    ]

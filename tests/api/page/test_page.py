@@ -1,0 +1,243 @@
+"""The page, in Chromium."""
+
+import csv
+import re
+import subprocess
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from corehours.model.enums import Result, Scheduler
+from corehours.model.samples import Gauges, QueueState
+from support.records import job, ms
+from support.site import client
+
+pytestmark = pytest.mark.xdist_group("demo")
+MARKUP = '<img src=x onerror="alert(1)"><b>&amp;%{y}</b>'
+
+
+def settled(page):
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+
+
+def visit(page, url):
+    page.goto(url)
+    settled(page)
+
+
+def click(page, name, role="link"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+    settled(page)
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).select_option(label=option)
+    settled(page)
+
+
+def cells(place):
+    rows = place.locator("tbody tr").evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.innerText))")
+    return [[cell for cell in row if cell] for row in rows]
+
+
+def figure(page, title):
+    return page.locator(f"dt:text-is('{title}') + dd").first.inner_text()
+
+
+def address(page):
+    return parse_qs(urlsplit(page.url).query)
+
+
+def downloaded(page, panel):
+    with page.expect_download() as download:
+        page.get_by_role("region", name=panel, exact=True).get_by_role("button", name="Download CSV").click()
+    return list(csv.DictReader(download.value.path().read_text().splitlines()))
+
+
+@pytest.fixture
+def small(embedded):
+    """On 5 March user01 uses 6 core-hours and user02 1; on the 6th user01 uses 12."""
+    embedded.restart(anonymous="read", rates=[{"core_hour": "0.25"}], clusters={"c1": {"capacity": [{"cores": 6}]}})
+    embedded.load(job("2024-03-05T23:00", "2024-03-06T02:00", 6), job(user_name="user02", result=Result.FAILED))
+    return embedded
+
+
+def test_every_view_of_the_demo_has_figures_and_a_working_curl_line_and_fits_a_phone(page, demo):
+    page.set_viewport_size({"width": 380, "height": 800})
+    visit(page, demo.url)
+    lsf = ("LSF", "Parameters", "Parameter changes", "Shared resources", "Resource pools")
+    for view in ("Usage", "Capacity", "Jobs", *lsf, "Moab", "Costs", "Data health"):
+        click(page, view)
+        assert page.locator(".error").all_inner_texts() == [], view
+        assert "synthetic" in page.locator(".warnings").first.inner_text()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380, view
+        for panel in page.locator("section").all():
+            assert panel.locator("tbody tr, .js-plotly-plot").count(), (view, panel.inner_text())
+            line = panel.locator(".curl").text_content()
+            subprocess.run(f"{line} --fail --silent --noproxy '*'", shell=True, check=True, stdout=subprocess.DEVNULL)
+
+
+def test_a_new_users_questions_take_a_few_clicks(page, demo):
+    visit(page, demo.url)
+    choose(page, "Period", "Last month")
+    with client(demo.url) as http:
+        first = http.get("/v1/usage?period=last-month&groupBy=user").json()["rows"][0]
+        bill = http.get("/v1/statement?period=last-quarter&groupBy=unit").json()
+    assert cells(page)[0][:2] == [first["user"], f"{first['coreHours']:,.1f}"]
+
+    click(page, "Capacity")
+    assert page.get_by_label("Cluster", exact=True).input_value() == "demo-yarn"
+    assert 0 < float(figure(page, "Hours full a day")) < 24
+
+    click(page, "Costs")
+    choose(page, "Period", "Last quarter")
+    rows = downloaded(page, "Cost by unit")
+    assert len({row["unit"] for row in rows}) == len(rows) == 8
+    assert sum(float(row["cost"]) for row in rows) == pytest.approx(float(bill["total"]), abs=0.2)
+
+    choose(page, "Period", "Last 30 days")
+    click(page, "Data health")
+    assert 28 <= int(figure(page, "Days that agree within 1 %")) <= int(figure(page, "Days compared"))
+    assert "GAP" in [row[2] for row in cells(page.get_by_role("region", name="Findings"))]
+
+    click(page, "LSF")
+    click(page, "Parameter changes")
+    assert ["MBD_SLEEP_TIME", "20", "10"] in [row[2:5] for row in cells(page)]
+
+
+def test_a_click_on_a_bar_drills_down_and_back_returns(page, small):
+    visit(page, small.url)
+    assert page.evaluate("document.querySelector('.js-plotly-plot').data.map(trace => [trace.name, trace.x[0]])") == [
+        ["user01", "2024-03-05 00:00"],
+        ["user02", "2024-03-05 00:00"],
+    ]
+    choose(page, "Interval", "Day")
+    whole = [["user01", "18.0", "1"], ["user02", "1.0", "1"]]
+    assert cells(page) == whole
+    page.locator(".bars .point").nth(1).click(force=True)
+    page.wait_for_url(re.compile("user=user01"))
+    settled(page)
+    assert (address(page)["since"], address(page)["through"]) == (["2024-03-06"], ["2024-03-06"])
+    assert cells(page) == [["c1", "12.0", "1"]]
+    page.reload()
+    settled(page)
+    assert figure(page, "Core-hours") == "12.0"
+    page.go_back()
+    expect(page.locator("tbody tr")).to_have_count(2)
+    assert cells(page) == whole
+
+
+def test_capacity_costs_and_warnings_are_those_of_the_records(page, small):
+    visit(page, f"{small.url}/?view=capacity")
+    assert (figure(page, "Hours full a day"), figure(page, "Hours observed")) == ("1.5", "48.0")
+    week = page.evaluate("[...document.querySelectorAll('.js-plotly-plot')].at(-1).data[0].z")
+    full = [(day, hour) for day, hours in enumerate(week) for hour, share in enumerate(hours) if share]
+    assert (full, week[0][0]) == ([(1, 23), (2, 0), (2, 1)], None)
+
+    visit(page, f"{small.url}/?view=costs&period=2024-03&groupBy=user")
+    assert figure(page, "Total").startswith("4.75")
+    assert figure(page, "Complete") == "no"
+    expect(page.locator(".gap").first).to_contain_text("2024-03-07 through 2024-03-31")
+    assert [row["amount"] for row in downloaded(page, "Statement")] == ["4.50", "0.25"]
+
+
+def test_the_query_can_be_edited_and_run_and_a_mistake_is_explained(page, small):
+    visit(page, f"{small.url}/?view=jobs&result=failed")
+    assert [row[3] for row in cells(page)] == ["user02"]
+    page.get_by_text("Ask this yourself").click()
+    editor = page.get_by_label("GraphQL query")
+    editor.fill(editor.input_value().replace("FAILED", "COMPLETED"))
+    editor.press("Control+Enter")
+    expect(page.locator(".response")).to_contain_text('"coreHours": 18')
+    visit(page, f"{small.url}/?period=lately")
+    expect(page.get_by_role("alert").first).to_contain_text("lately")
+
+
+def test_jobs_come_in_pages_and_the_download_has_all(page, small):
+    small.load(*(job() for _ in range(60)))
+    visit(page, f"{small.url}/?view=jobs")
+    first = cells(page)
+    click(page, "Next page")
+    assert (len(first), len({row[1] for row in first + cells(page)}), len(downloaded(page, "Jobs"))) == (50, 62, 62)
+
+
+def test_markup_in_names_stays_text(page, small):
+    small.load(job(cores=100, name=MARKUP, user_name=MARKUP, queue=MARKUP))
+    small.load(Gauges("lsf", ms("2024-03-05T12:00"), (QueueState(MARKUP),)), scheduler=Scheduler.LSF)
+    visit(page, small.url)
+    assert page.locator(".legendtext").first.text_content() == MARKUP
+    click(page, MARKUP)
+    assert figure(page, "Core-hours") == "100.0"
+    for view in ("list the jobs", "Capacity", "LSF"):
+        click(page, view)
+        assert any(MARKUP in row for row in cells(page)), view
+        expect(page.locator("main img")).to_have_count(0)
+
+
+def test_signing_in_by_keyboard_shows_what_the_token_may_see(page, embedded):
+    embedded.restart(root_path="/under/here")
+    secret = embedded.token(users=["user02"])["authorization"].split()[1]
+    visit(page, f"{embedded.url}/under/here")
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
+    page.keyboard.type(f"{secret}\n")
+    expect(page.locator("main")).to_contain_text("corehours import --cluster")
+
+    embedded.load(job(cores=6), job(user_name="user02"))
+    page.reload()
+    settled(page)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Tab", "ArrowDown"):
+        page.keyboard.press(key)
+    settled(page)
+    assert address(page) == {"measure": ["gpuHours"]}
+    expect(page.get_by_label("Measure")).to_be_focused()
+    assert cells(page) == [["user02", "\N{EN DASH}", "1.0", "1"]]
+    assert len(downloaded(page, "GPU-hours by user, over the whole period")) == 1
+    assert secret not in page.content()
+    click(page, "Sign out", "button")
+    expect(page.get_by_label("Token")).to_be_focused()
+
+
+def test_charts_follow_the_colour_scheme_and_offer_no_upload(page, small):
+    visit(page, small.url)
+    tick = page.locator(".ytick text").first
+    light = tick.evaluate("tick => tick.style.fill")
+    page.emulate_media(color_scheme="dark")
+    expect(tick).not_to_have_css("fill", light)
+    titles = page.locator(".modebar-btn").evaluate_all("buttons => buttons.map(button => button.dataset.title)")
+    assert titles and not re.search("(?i)cloud|share|studio", " ".join(titles))
+
+
+def test_swagger_ui_runs_a_request_offline(page, small):
+    page.goto(f"{small.url}/docs#/reports/clusters")
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text("LSF_ACCT")
+
+
+def test_only_a_browser_gets_html_and_only_the_pages_files_are_served(embedded):
+    as_browser = {"accept": "text/html,*/*"}
+    with client(embedded.url) as http:
+        assert "script-src 'self';" in http.get("/", headers=as_browser).headers["content-security-policy"]
+        assert "/docs" in http.get("/").json()["routes"]
+        assert "GraphiQL" in http.get("/graphql", headers=as_browser).text
+        assert http.get("/graphql?query={__typename}", headers=as_browser).status_code == 401
+        script = http.get("/page/main.js")
+        assert http.get("/page/main.js", headers={"if-none-match": script.headers["etag"]}).status_code == 304
+        assert {http.get(f"/page/{name}").status_code for name in ("..%2fapp.py", "absent.js", "%00", "")} == {404}
+
+
+def test_typed_dates_hold_once_applied_and_back_undoes_them(page, small):
+    visit(page, f"{small.url}/?view=costs&groupBy=user&period=dates")
+    page.get_by_label("First day").press_sequentially("03012024", delay=20)
+    page.get_by_label("Last day").press_sequentially("03152024", delay=20)
+    page.keyboard.press("Enter")
+    settled(page)
+    assert (address(page)["since"], address(page)["through"]) == (["2024-03-01"], ["2024-03-15"])
+    assert cells(page.get_by_role("region", name="Statement"))[0][:3] == ["user01", "2024-03-01", "2024-03-15"]
+    page.go_back()
+    expect(page.get_by_label("Last day")).to_have_value("")
+    assert "through" not in address(page)
