@@ -80,6 +80,8 @@ class Format:
     read: Callable[[TextIO, Hints], Iterator[Record]]
     # For a log that grows: how many of these bytes, which start at a record, are whole records.
     whole: Callable[[bytes], int] | None = None
+    # Whether the same bytes always give the same records, so that a file can be known by its digest.
+    holds_only_runs: bool = False
     # Given the file's first bytes, decompressed. It gives None for a file that only `read` can read.
     bulk: Callable[[bytes, Hints], BulkReader | None] | None = None
     # In place of `bulk`, where a piece cannot be read on its own.

@@ -91,9 +91,9 @@ def _send(client: httpx.Client, route: str, query: dict[str, Any], file: Path, a
 
 
 def counted(counts: dict[str, Any]) -> str:
-    counts = f"{counts['new']:,} new, {counts['updated']:,} updated, {counts['unchanged']:,} unchanged"
+    stored = f"{counts['new']:,} new, {counts['updated']:,} updated, {counts['unchanged']:,} unchanged"
     skipped = "".join(f", {count:,} {kind} skipped" for kind, count in counts["skipped"].items())
-    return f"{counts}, {counts['setAside']:,} set aside{skipped}"
+    return f"{stored}, {counts['setAside']:,} set aside{skipped}"
 
 
 def _report(receipt: dict[str, Any], output: str) -> None:

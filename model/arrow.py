@@ -1,10 +1,11 @@
-"""The Arrow types of records' fields, which bulk readers and the store share."""
+"""The Arrow types of records' fields, which the readers and the store share."""
 
-from typing import get_type_hints
+from collections.abc import Sequence
+from typing import Any, get_type_hints
 
 import pyarrow as pa
 
-from .records import Run
+from .records import Run, Runs
 
 _ARROW: dict[object, pa.DataType] = {
     int: pa.int64(),
@@ -21,3 +22,17 @@ def arrow_types(kind: type) -> list[pa.DataType]:
 
 
 RUN_SCHEMA = pa.schema(list(zip(Run._fields, arrow_types(Run), strict=True)))
+
+
+def runs_of(rows: Sequence[Run]) -> Runs:
+    return Runs(pa.Table.from_pylist([run._asdict() for run in rows], RUN_SCHEMA))
+
+
+def rows_of(runs: Runs) -> list[Run]:
+    rows = zip(*(column.to_pylist() for column in runs.table.columns), strict=True)
+    return [Run._make(map(frozen, row)) for row in rows]
+
+
+def frozen(value: Any) -> Any:
+    """Records hold tuples where Arrow and the databases give lists."""
+    return tuple[Any, ...](value) if type(value) is list else value  # pyright: ignore[reportUnknownArgumentType]

@@ -6,13 +6,16 @@ None means unknown, and is never the same as 0. An empty name is None too.
 
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from .enums import Dimension, Origin, Result
 from .findings import FindingCode
 from .samples import Sample
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Run(NamedTuple):
@@ -75,6 +78,12 @@ class Run(NamedTuple):
     live: str | None = None
 
 
+class Runs(NamedTuple):
+    """Runs of one origin, as they go to the store: a column for each field of Run, and no NUL in any text."""
+
+    table: "pa.Table"
+
+
 class Live(Struct, frozen=True, omit_defaults=True):
     """What a YARN application that has not ended holds and asks for. Shares and progress are fractions."""
 
@@ -97,7 +106,8 @@ class Unfinished(NamedTuple):
 
     origin: Origin
     at: int
-    runs: tuple[Run, ...]
+    # None if there are no such jobs.
+    runs: Runs | None
 
 
 class Figure(NamedTuple):
@@ -180,9 +190,10 @@ class LoadFinding(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """A sound record of a kind that holds no usage, such as LSF's JOB_RESIZE."""
+    """Sound records of a kind that holds no usage, such as LSF's JOB_RESIZE."""
 
     kind: str
+    records: int = 1
 
 
 class Carry(NamedTuple):
@@ -191,7 +202,7 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Run | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
+Record = Run | Runs | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

@@ -14,6 +14,7 @@ from msgspec.structs import asdict
 from ..adapters.collect import polling
 from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
 from ..model.access import Caller, Role
+from ..model.background import workers
 from ..model.enums import Scheduler
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.time import clock
@@ -99,9 +100,10 @@ class Collector:
     def _poll(self, cluster: str, source: Source, turn: threading.Lock) -> tuple[Polled, bool]:
         """What it gave, and whether to go on at the usual pace."""
         service = self._service
-        loading = Loading(service, cluster, source.name, cast(Scheduler, self._settings.cluster(cluster).scheduler))
+        scheduler = cast(Scheduler, self._settings.cluster(cluster).scheduler)
         error, counts, harmless = None, ImportCounts(), False
-        with turn, self._alone(f"{cluster}/{source.name}"):
+        with turn, self._alone(f"{cluster}/{source.name}"), workers(1) as writer:
+            loading = Loading(service, cluster, source.name, scheduler, writer)
             try:
                 try:
                     self._read(cluster, source, loading)
@@ -150,10 +152,10 @@ class Collector:
                         )
                         continue
                     if item.scheduler is not loading.scheduler:
-                        loading.commit()
+                        loading.flush()
                     loading.name, loading.scheduler = item
                 elif isinstance(item, Checkpoint):
-                    loading.commit()
+                    loading.flush()
                     with service.engine.writing(cluster) as session:
                         if import_digests.era(session) != era:  # the place where it began may be gone
                             raise Problem(Code.SOURCE_FAILED, "A restore or a forget came between. It starts again.")

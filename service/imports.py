@@ -17,7 +17,7 @@ from ..adapters.input.text import Text
 from ..model.access import Caller, Role
 from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
-from ..model.records import Record, SetAside
+from ..model.records import Record, Runs, SetAside
 from ..model.settings.declared import checked_name
 from ..model.time import clock, spans
 from ..store.tables import clusters
@@ -59,7 +59,7 @@ def import_file(service: Service, caller: Caller, cluster: str, options: Options
         return _repeated(digest.recall(options.digest), options)
     receipt = _load(job, digest.digested(chunks))
     # Other formats may hold samples, which say something new each time that they come.
-    if receipt.format and ((kind := registry.named(receipt.format)).bulk or kind.ordered):
+    if receipt.format and registry.named(receipt.format).holds_only_runs:
         digest.keep(msgspec.json.encode(receipt).decode())
     return receipt
 
@@ -143,7 +143,7 @@ class _Import:
             for record in self._records(kind, text):
                 loading.add(record)
                 # A table knows its own size. Other records are taken to be as large as their text.
-                if isinstance(record, pa.Table):
+                if isinstance(record, pa.Table | Runs):
                     batch_start = text.bytes_read
                 elif loading.sound and text.bytes_read - batch_start >= _BATCH_BYTES:
                     loading.commit()

@@ -7,12 +7,14 @@ from typing import Annotated
 import pyarrow as pa
 from msgspec import Meta, Struct
 
+from ..model.arrow import runs_of
 from ..model.enums import Scheduler
 from ..model.findings import FindingCode
-from ..model.records import Carry, LoadFinding, Record, SetAside, Skipped, submission_in
+from ..model.records import Carry, LoadFinding, Record, Run, Runs, SetAside, Skipped, submission_in
 from ..model.time import spans
 from ..model.time.clock import DAY
 from ..store import store
+from ..store.engines.staging import storable
 from ..store.tables.findings import Finding
 from ..store.tables.outcome import Outcome
 from .service import Service
@@ -56,28 +58,34 @@ def _times_of(record: SetAside) -> tuple[int | None, int | None, int | None]:
 
 
 class Loading:
-    def __init__(
-        self, service: Service, cluster: str, name: str, scheduler: Scheduler, writer: Executor | None = None
-    ) -> None:
-        """With a writer, the next batch is gathered while it stores the last."""
+    def __init__(self, service: Service, cluster: str, name: str, scheduler: Scheduler, writer: Executor) -> None:
+        """The next batch is gathered while the writer stores the last."""
         self._service, self._cluster, self._writer = service, cluster, writer
         self._writing: Future[None] | None = None
-        # What the records now coming are from. Commit before changing the scheduler.
+        # What the records now coming are from. Flush before changing the scheduler.
         self.name, self.scheduler = name, scheduler
         self.sound = 0
         self.warnings: list[Remark] = []
         self._batch: list[store.Stored] = []
+        self._single: list[Run] = []
         self._outcome, self._skipped, self._set_aside = Outcome(), Counter[str](), 0
         self._unkept = self._rows = self._bytes = 0
 
     def add(self, record: Record | pa.Table) -> None:
         if isinstance(record, pa.Table):
             self._add_table(record)
+        elif isinstance(record, Runs):
+            self._add_table(record.table)
+        elif isinstance(record, Run):
+            self.sound += 1
+            self._single.append(storable(record))
+            if len(self._single) >= _BATCH_RECORDS:
+                self.commit()
         elif isinstance(record, SetAside):
             self._note(record)
         elif isinstance(record, Skipped):
             roomy = record.kind in self._skipped or len(self._skipped) < _FINDINGS_TOLD
-            self._skipped[record.kind if roomy else "other"] += 1
+            self._skipped[record.kind if roomy else "other"] += record.records
         elif isinstance(record, LoadFinding):
             self._batch.append(Finding(record.code.name, record.message, record.at))
             if len(self.warnings) < _FINDINGS_TOLD:
@@ -91,20 +99,25 @@ class Loading:
     def _add_table(self, table: pa.Table) -> None:
         while len(table):
             part, table = table.slice(0, room := _BATCH_ROWS - self._rows), table.slice(room)
-            self._batch.append(part)
+            self._batch.append(Runs(part))
             self.sound += len(part)
             self._rows, self._bytes = self._rows + len(part), self._bytes + part.nbytes
             if self._rows >= _BATCH_ROWS or self._bytes >= _BATCH_BYTES:
                 self.commit()
 
     def commit(self, even_nothing: bool = False) -> None:
+        if self._single:
+            self._batch.append(runs_of(self._single))
+            self._single = []
         if self._batch or even_nothing:
             batch, self._batch, self._rows, self._bytes = self._batch, [], 0, 0
-            if self._writer:
-                self._wait()
-                self._writing = self._writer.submit(self._store, batch)
-            else:
-                self._store(batch)
+            self._wait()
+            self._writing = self._writer.submit(self._store, batch)
+
+    def flush(self, even_nothing: bool = False) -> None:
+        """Returns once all that was added is stored."""
+        self.commit(even_nothing)
+        self._wait()
 
     def _store(self, batch: list[store.Stored]) -> None:
         configured = self._service.settings.cluster(self._cluster).scheduler
@@ -112,14 +125,14 @@ class Loading:
         self._service.store_state.take()
 
     def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
 
     def finish(self, even_nothing: bool = False) -> ImportCounts:
         if unkept := self._unkept:
             self._batch.append(Finding(_SET_ASIDE, f"{self.name}: {unkept:,} more records were set aside."))
-        self.commit(even_nothing)
-        self._wait()
+        self.flush(even_nothing)
         if (untold := self._set_aside - _FINDINGS_TOLD) > 0:
             self.warnings.append(Remark(_SET_ASIDE, f"{self.name}: {untold:,} more records were set aside."))
         self._service.meters.loads.inc()

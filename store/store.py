@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 
 from ..model.enums import Scheduler
-from ..model.records import Fetched, Figure, Run, Unfinished
+from ..model.records import Fetched, Figure, Runs, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings.declared import Settings
 from ..model.time import clock
@@ -21,7 +21,7 @@ from .tables import clusters, coverage, figures, findings, gauges, run_tables, r
 from .tables.findings import Finding
 from .tables.outcome import Outcome
 
-Stored = Run | Unfinished | Figure | Sample | Fetched | Finding | pa.Table
+Stored = Runs | Unfinished | Figure | Sample | Fetched | Finding
 # For imports, polls and the versions, which questions must never crowd out.
 _OTHER_CONNECTIONS = 12
 
@@ -76,7 +76,7 @@ def load(
         zone = reporting_zone(session)
         changed = findings.note(session, cluster, kinds[Finding])
         changed += findings.note_fetched(session, cluster, kinds[Fetched])
-        if kinds[Run] or kinds[pa.Table] or kinds[Unfinished]:
+        if kinds[Runs] or kinds[Unfinished]:
             changed += _load_runs(session, cluster, kinds, zone, outcome)
         if kinds[Figure]:
             changed += figures.load(session, cluster, kinds[Figure], outcome)
@@ -92,11 +92,11 @@ def _load_runs(
 ) -> Intervals:
     before = coverage.logs(session, [cluster], zone)
     changed: Intervals = []
-    left: list[Run] = []
-    if tables := kinds[pa.Table]:
-        changed, left = run_tables.load(session, cluster, pa.concat_tables(tables), zone, outcome)
-    if logged := left + kinds[Run]:
-        changed += runs.load(session, cluster, logged, zone, outcome)
+    if kinds[Runs]:
+        table = pa.concat_tables([each.table for each in kinds[Runs]])
+        changed, with_copies = run_tables.load(session, cluster, table, zone, outcome)
+        if with_copies:
+            changed += runs.load(session, cluster, with_copies, zone, outcome)
     if changed:
         changed += unfinished.hide_logged(session, cluster, min(changed)[0], zone)
     if lists := kinds[Unfinished]:

@@ -19,8 +19,10 @@ from ..input.text import Text
 from ..source import Checkpoint, Heading, Item, Poll
 from .positions import DAY_MS, EDGE_BYTES, Ledger, Position, Stamp, Visit
 
-_PIECE_BYTES = 1 << 20
-_CHECKPOINT_BYTES = 32 << 20
+_CHUNK_BYTES = 1 << 20
+# A format's reader gets this much at once, which is enough to keep its threads busy.
+_PIECE_BYTES = 32 << 20
+_CHECKPOINT_BYTES = 256 << 20
 # The limit on a record counts characters, of up to four bytes each.
 _HELD_BYTES = 4 * limits.RECORD_BYTES.value
 _COPYING_MS = 60_000
@@ -33,6 +35,26 @@ class Stopped(Problem):
 
 def stamp_of(status: os.stat_result) -> Stamp:
     return Stamp(status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    gathered, size = list[bytes](), 0
+    for chunk in chunks:
+        gathered.append(chunk)
+        size += len(chunk)
+        if size >= _PIECE_BYTES:
+            yield b"".join(gathered)
+            gathered, size = [], 0
+    if gathered:
+        yield b"".join(gathered)
+
+
+def _readable(held: bytes, whole: Callable[[bytes], int]) -> int:
+    """How many of these bytes to read now. The rest waits for its end, unless it is too long to be a record."""
+    for size in (whole(held), whole_lines(held)):
+        if len(held) - size <= _HELD_BYTES:
+            return size
+    return len(held)
 
 
 class _Content:
@@ -60,7 +82,7 @@ class _Content:
             yield from self._stored(offset)
             return
         stream = self.text().stream
-        while chunk := stream.buffer.read(_PIECE_BYTES):
+        while chunk := stream.buffer.read(_CHUNK_BYTES):
             self._watch()
             if offset < len(chunk):
                 yield chunk[offset:]
@@ -71,7 +93,7 @@ class _Content:
 
     def _stored(self, offset: int) -> Iterator[bytes]:
         try:
-            while chunk := os.pread(self._descriptor, min(_PIECE_BYTES, max(self.stamp.size - offset, 0)), offset):
+            while chunk := os.pread(self._descriptor, min(_CHUNK_BYTES, max(self.stamp.size - offset, 0)), offset):
                 self._watch()
                 offset += len(chunk)
                 yield chunk
@@ -149,11 +171,9 @@ class LogFile:
 
         heading = iter([Heading(self._name, kind.scheduler)])
         held, saved = b"", position.offset
-        for chunk in content.chunks(position.offset):
-            held += chunk
-            size = whole(held)
-            if not size and len(held) > _HELD_BYTES:
-                size = whole_lines(held) or len(held)
+        for more in _gathered(content.chunks(position.offset)):
+            held += more
+            size = _readable(held, whole)
             if not size:
                 continue
             piece, held = held[:size], held[size:]

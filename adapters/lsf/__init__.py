@@ -15,7 +15,7 @@ FORMATS: tuple[Format, ...] = (
         recognises=acct.recognises,
         read=acct.read,
         whole=entries.whole,
-        bulk=acct.bulk,
+        holds_only_runs=True,
     ),
     Format("lsf-bqueues", Scheduler.LSF, "The output of bqueues -w, -o or -json.", queues.recognises, queues.read),
     Format("lsf-bhosts", Scheduler.LSF, "The output of bhosts -w, -o or -json.", hosts.recognises, hosts.read),

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from typing import TextIO
 
-from ...model.records import Record, Skipped
-from ..format import BulkReader, Hints
-from .entries import RECORD_START, entries
-from .job_finish import run_of, set_aside
+import polars as pl
+from polars import col
+
+from ...model.records import Record
+from ..format import Hints
+from ..input.frames import map_ahead, skipped
+from ..input.lines import blocks
+from .entries import RECORD_START, records_in
+from .fields import fields_of
+from .job_finish import runs_of
 
 # lsb.events has the same syntax, shares most of lsb.stream's types, and never holds these.
 _TELLING_TYPES = {"JOB_FINISH", "JOB_FINISH2", "JOB_STATUS2"}
@@ -19,16 +25,14 @@ def recognises(head: str) -> bool:
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
-    for entry in entries(text):
-        if entry.flaw:
-            yield set_aside(entry, entry.flaw)
-        elif entry.type == "JOB_FINISH":
-            yield run_of(entry)
-        else:
-            yield Skipped(entry.type)
+    for records in map_ahead(lambda block: read_records(records_in(block)), blocks(text, RECORD_START)):
+        yield from records
 
 
-def bulk(head: bytes, hints: Hints) -> BulkReader:
-    from .acct_bulk import Reader  # Arrow is slow to import
-
-    return Reader(lambda text: read(text, hints))
+def read_records(records: pl.DataFrame) -> list[Record]:
+    is_sound = col("damage").is_null()
+    holds_no_usage = is_sound & (col("type") != "JOB_FINISH")
+    # A damaged record may still hold the start of a JOB_FINISH, which names the job that is lost.
+    named_job = pl.when(~is_sound).then("text").str.extract(r'(?s)("JOB_FINISH" .*)')
+    finished = records.filter(~holds_no_usage).with_columns(text=pl.when(is_sound).then("text").otherwise(named_job))
+    return [*runs_of(fields_of(finished)), *skipped(records.filter(holds_no_usage)["type"])]

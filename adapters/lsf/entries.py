@@ -4,12 +4,16 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import NamedTuple, TextIO
+
+import polars as pl
+from polars import col
 
 from ...model import limits
+from ..input.frames import first_that_holds, line_frame
+from ..input.lines import Block
 
 # No line of a string can start like this, since quotes inside a string are doubled.
-RECORD_START = re.compile(r' *+"(?P<type>[A-Z][A-Z0-9_]{0,63})" ++"')
+RECORD_START = re.compile(r' *"(?P<type>[A-Z][A-Z0-9_]{0,63})" +"')
 # A record that follows another on its line, as after a full disk. The numbers rule out a job's own strings.
 _INNER_START = re.compile(r'"(?P<type>JOB_[A-Z0-9_]{1,60})" "[0-9.]{1,12}" [0-9]{9,10} [0-9]{1,10} [0-9]{1,10} ')
 
@@ -21,22 +25,22 @@ _TOO_LONG = f"the record is over {_LONGEST >> 20} MiB long"
 _OPEN_QUOTE = "a quote is never closed"
 _NO_START = 'the line does not start with a record type such as "JOB_FINISH"'
 
-
-class Entry(NamedTuple):
-    line: int
-    type: str
-    # With its line end, if it has one.
-    text: str
-    # Why it cannot be read.
-    flaw: str | None
+_TEXT = col("text")
+_HAS_ODD_QUOTES = _TEXT.str.count_matches('"', literal=True) % 2 == 1
 
 
-def entries(text: TextIO) -> Iterator[Entry]:
-    for entry in _joined(text):
-        if entry.type and entry.flaw != _TOO_LONG and _INNER_START.search(entry.text, entry.text.index('"') + 1):
-            yield from _parted(entry)
-        else:
-            yield entry
+def records_in(block: Block) -> pl.DataFrame:
+    """A row for each: its first `line`, its `type`, its `text` with any line end, and `damage`: why it is lost."""
+    lines = line_frame(block).with_columns(type=_TEXT.str.extract(f"^{RECORD_START.pattern}"), is_open=_HAS_ODD_QUOTES)
+    records = _joined(lines) if lines["is_open"].any() else lines
+
+    is_too_long = _TEXT.str.len_chars() > _LONGEST
+    is_blank = col("type").is_null() & ~is_too_long & (_TEXT.str.strip_chars() == "")
+    damage = first_that_holds(
+        (_NO_START, col("type").is_null()), (_TOO_LONG, is_too_long), (_OPEN_QUOTE, col("is_open"))
+    )
+    kept = pl.when(is_too_long).then(_TEXT.str.head(_KEPT)).otherwise(_TEXT)
+    return _parted(records.filter(~is_blank).select("line", "type", text=kept, damage=damage))
 
 
 def whole(piece: bytes) -> int:
@@ -50,63 +54,35 @@ def whole(piece: bytes) -> int:
     return end
 
 
-def _joined(text: TextIO) -> Iterator[Entry]:
-    unclosed: _Unclosed | None = None
-    for number, (line, size, odd_quotes) in enumerate(_lines(text), 1):
-        if start := RECORD_START.match(line):
-            if unclosed:
-                yield unclosed.entry(_OPEN_QUOTE)
-                unclosed = None
-            if odd_quotes:
-                unclosed = _Unclosed(number, start["type"])
-                unclosed.add(line, size)
-            else:
-                yield Entry(number, start["type"], line, _TOO_LONG if size > _LONGEST else None)
-        elif unclosed:
-            unclosed.add(line, size)
-            if odd_quotes:
-                yield unclosed.entry(None)
-                unclosed = None
-        elif size > _LONGEST or not line.isspace():
-            yield Entry(number, "", line, _NO_START)
-    if unclosed:
-        yield unclosed.entry(_OPEN_QUOTE)
+def _joined(lines: pl.DataFrame) -> pl.DataFrame:
+    """A record that leaves a string open goes on through the next line with an odd number of quotes."""
+    is_start = col("type").is_not_null()
+    since_start = is_start.cum_sum()
+    odd_lines_before = (col("is_open").cum_sum() - col("is_open")).over(since_start)
+    starts_open = (is_start & col("is_open")).first().over(since_start)
+    goes_on = starts_open & (odd_lines_before == 1)
+    return (
+        lines.with_columns(record=(~goes_on).cum_sum())
+        .group_by("record", maintain_order=True)
+        .agg(col("line", "type").first(), _TEXT.str.join(""), is_open=col("is_open").sum() % 2 == 1)
+    )
 
 
-def _lines(text: TextIO) -> Iterator[tuple[str, int, int]]:
-    """Each line, its length, and whether its quotes are odd in number. Only the start of an overlong one is given."""
-    while line := text.readline(_LONGEST + 1):
-        size, quotes = len(line), line.count('"')
-        if size > _LONGEST:
-            line, rest = line[:_KEPT], line[-1]
-            while rest and not rest.endswith("\n"):
-                rest = text.readline(_KEPT)
-                quotes += rest.count('"')
-        yield line, size, quotes % 2
+def _parted(records: pl.DataFrame) -> pl.DataFrame:
+    after_own_start = _TEXT.str.strip_chars_start(" ").str.slice(1)
+    is_whole = col("type").is_not_null() & col("damage").ne_missing(_TOO_LONG)
+    holds_another = records.select(is_whole & after_own_start.str.contains(_INNER_START.pattern)).to_series()
+    if not holds_another.any():
+        return records
+    parts = [part for line, kind, text, _ in records.filter(holds_another).rows() for part in _parts(line, kind, text)]
+    apart = pl.DataFrame(parts, records.schema, orient="row")
+    return pl.concat([apart, records.filter(~holds_another)]).sort("line", maintain_order=True)
 
 
-class _Unclosed:
-    """The lines so far of a record that has a string still open."""
-
-    def __init__(self, line: int, type_: str) -> None:
-        self._line = line
-        self._type = type_
-        self._text = io.StringIO()
-        self._size = 0
-
-    def add(self, line: str, size: int) -> None:
-        if not self._size or self._size + size <= _LONGEST:
-            self._text.write(line)
-        self._size += size
-
-    def entry(self, flaw: str | None) -> Entry:
-        return Entry(self._line, self._type, self._text.getvalue(), _TOO_LONG if self._size > _LONGEST else flaw)
-
-
-def _parted(entry: Entry) -> Iterator[Entry]:
-    line, type_, begin = entry.line, entry.type, 0
-    starts = [(start.start(), start["type"]) for start in _INNER_START.finditer(entry.text, entry.text.index('"') + 1)]
-    for end, next_type in (*starts, (len(entry.text), "")):
-        text = entry.text[begin:end]
-        yield Entry(line, type_, text, _OPEN_QUOTE if text.count('"') % 2 else None)
-        line, type_, begin = line + text.count("\n"), next_type, end
+def _parts(line: int, kind: str, text: str) -> Iterator[tuple[int, str, str, str | None]]:
+    starts = [(start.start(), start["type"]) for start in _INNER_START.finditer(text, text.index('"') + 1)]
+    begin = 0
+    for end, next_kind in (*starts, (len(text), "")):
+        part = text[begin:end]
+        yield line, kind, part, _OPEN_QUOTE if part.count('"') % 2 else None
+        line, kind, begin = line + part.count("\n"), next_kind, end

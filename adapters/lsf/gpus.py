@@ -2,14 +2,27 @@
 
 import re
 
+import polars as pl
+from polars import col
+
+from ..input.frames import with_values
+
 _RUSAGE = re.compile(r"rusage\[([^\]]*+)")
 _GPUS = re.compile(r"(?:ngpus_physical|ngpus_excl_p)=([0-9]{1,6})(?:\.0*)?(?:/(host|task|job))?")
+
+
+def with_gpus(jobs: pl.DataFrame, requirement: str) -> pl.DataFrame:
+    """Add `gpus`, from this column and the jobs' `cores` and `nodes`."""
+    asks = col(requirement).str.contains("ngpus", literal=True) & col("nodes").is_not_null()
+    asking = jobs.with_columns(pl.when(asks).then(col(requirement, "cores", "nodes")).name.prefix("asking_"))
+    arguments = [f"asking_{requirement}", "asking_cores", "asking_nodes"]
+    return with_values(asking, gpus_of, arguments, gpus=pl.Int64()).drop(arguments)
 
 
 def gpus_of(requirement: str, slots: int, nodes: int) -> int | None:
     """None unless the count is certain."""
     # Braces enclose the parts of a compound or alternative requirement, which apply to some hosts or to none.
-    if "ngpus" not in requirement or "{" in requirement:
+    if "{" in requirement:
         return None
     rusages: list[str] = _RUSAGE.findall(requirement)
     if len(rusages) != 1 or "||" in rusages[0]:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, TextIO, cast
+
+import polars as pl
+from polars import col
 
 from ...model.enums import Origin, Result
 from ...model.errors import Code, Problem, quoted
-from ...model.plausibility import checked_run
-from ...model.records import Record, Run, SetAside, Skipped, Unfinished, allocation, job_key
+from ...model.records import Record, Runs, SetAside, Skipped, Unfinished
 from ...model.time.clock import DAY, HOUR
 from ..format import Hints
-from .gpus import gpus_of
+from ..runs import checked_runs, with_allocation
+from .gpus import with_gpus
 from .job_times import VOLCLAVA, duration_ms, limit_ms, readings
 from .rows import Damaged, Row, Table
 
@@ -54,7 +57,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
 def listed(text: TextIO, hints: Hints) -> Iterator[Record]:
     head = text.read(_HEAD)
     if says_none(head):
-        yield Unfinished(Origin.LSF_ACCT, hints.at, ())
+        yield Unfinished(Origin.LSF_ACCT, hints.at, None)
     elif any(map(_TABLE.header, head.partition("{")[0].split("\n"))):
         raise Problem(Code.BAD_INPUT, _AS_JSON)
     else:
@@ -68,65 +71,64 @@ def says_none(head: str) -> bool:
 
 
 def _records(rows: Iterator[Row], hints: Hints) -> Iterator[Record]:
-    runs: dict[str, tuple[int, Run]] = {}
+    jobs: dict[str, dict[str, Any]] = {}
     latest = 0
     for row in rows:
-        if error := row.cells.get("ERROR"):
+        error, state = row.cells.get("ERROR"), row.cells.get("STAT")
+        if error:
             if not error.rstrip(".").endswith("found"):
                 raise Damaged(row.line, f"bjobs reports {quoted(error)}")
             yield Skipped("job not found")
-        elif (state := row.cells.get("STAT")) in _FINISHED:
+        elif state in _FINISHED:
             for column in ("SUBMIT_TIME", "START_TIME", "FINISH_TIME"):
                 latest = max([latest, *readings(row.cells.get(column, ""), hints.zone, hints.at)])
             yield Skipped(f"{state} job")
         else:
-            run = _run(row, hints)
-            if run.job_id in runs:
-                raise Damaged(row.line, f"job {run.job_id} is listed twice, as arrays are without the field jobindex")
-            runs[run.job_id] = row.line, run
-            latest = max(latest, run.submitted_at or 0, run.started_at or 0, run.seen_at or 0)
+            job = _fields(row, hints)
+            job_id = job["job_id"]
+            if job_id in jobs:
+                raise Damaged(row.line, f"job {job_id} is listed twice, as arrays are without the field jobindex")
+            jobs[job_id] = job
+            latest = max(latest, job["submitted_at"], job["started_at"] or 0, job["seen_at"] or 0)
     at = hints.at if hints.at_known else latest or hints.at
-    yield Unfinished(Origin.LSF_ACCT, at, tuple(_counted(run, line, at) for line, run in runs.values()))
+    yield Unfinished(Origin.LSF_ACCT, at, _runs(list(jobs.values()), at) if jobs else None)
 
 
-def _run(row: Row, hints: Hints) -> Run:
-    """It has `seen_at` only if the record gives its run time."""
-    if (result := _STATES.get(row.cells.get("STAT", ""))) is None:
+def _fields(row: Row, hints: Hints) -> dict[str, Any]:
+    """Under a run's names where it has them. `seen_at` is there only if the record gives its run time."""
+    result = _STATES.get(row.cells.get("STAT", ""))
+    if result is None:
         raise row.unreadable("STAT")
     job_id = _job_id(row)
     # A waiting job's START_TIME is a prediction.
-    started_at, seen_at = _stretch(row, hints) if result is Result.RUNNING else (None, None)
-    if not (submissions := readings(row.cells.get("SUBMIT_TIME", ""), hints.zone, (started_at or hints.at) + _SKEW)):
+    started_at, seen_at = _start_and_sighting(row, hints) if result is Result.RUNNING else (None, None)
+    submissions = readings(row.cells.get("SUBMIT_TIME", ""), hints.zone, (started_at or hints.at) + _SKEW)
+    if not submissions:
         raise row.unreadable("SUBMIT_TIME")
-    submitted_at = submissions[0]
+    cpu_ms = duration_ms(row.cells.get("CPU_USED", "")) if started_at else None
     # JOB_NAME is not kept, since it is the command of a job that has no name.
-    run = Run(
-        origin=Origin.LSF_ACCT,
-        key=job_key(job_id, submitted_at),
-        attempt=started_at or 0,
-        job_id=job_id,
-        result=result,
-        submitted_at=submitted_at,
-        started_at=started_at,
-        seen_at=seen_at,
-        time_limit_ms=limit_ms(row.cells.get("RUNTIMELIMIT", "")),
-        user_name=row.name("USER"),
-        group_name=row.name("USER_GROUP"),
-        account=row.name("PROJ_NAME"),
-        queue=row.name("QUEUE"),
-        qos=row.name("SERVICE_CLASS"),
-        application=row.name("APPLICATION"),
-        native_state=row.name("STAT"),
-        requested_cores=row.number("MIN_REQ_PROC") or row.number("NREQ_SLOT") or None,
-        forwarded_to=_destination(row),
-    )
-    if started_at is None:
-        return run
-    cpu_ms = duration_ms(row.cells.get("CPU_USED", ""))
-    return _placed(run, row)._replace(
-        wait_ms=started_at - submitted_at if submitted_at <= started_at else None,
-        cpu_us=None if cpu_ms is None else cpu_ms * 1000,
-    )
+    return {
+        "line": row.line,
+        "job_id": job_id,
+        "result": result.value,
+        "submitted_at": submissions[0],
+        "started_at": started_at,
+        "seen_at": seen_at,
+        "time_limit_ms": limit_ms(row.cells.get("RUNTIMELIMIT", "")),
+        "user_name": row.name("USER"),
+        "group_name": row.name("USER_GROUP"),
+        "account": row.name("PROJ_NAME"),
+        "queue": row.name("QUEUE"),
+        "qos": row.name("SERVICE_CLASS"),
+        "application": row.name("APPLICATION"),
+        "native_state": row.name("STAT"),
+        "requested_cores": row.number("MIN_REQ_PROC") or row.number("NREQ_SLOT") or None,
+        "forwarded_to": _destination(row),
+        "cpu_us": None if cpu_ms is None else cpu_ms * 1000,
+        "SLOTS": (row.number("SLOTS") or None) if started_at else None,
+        "EXEC_HOST": _host_list(row) if started_at else None,
+        "EFFECTIVE_RESREQ": row.cells.get("EFFECTIVE_RESREQ", "").encode(errors="replace").decode(),
+    }
 
 
 def _job_id(row: Row) -> str:
@@ -144,7 +146,7 @@ def _destination(row: Row) -> str | None:
     return (first[2].partition("@")[2] or None) if first else None
 
 
-def _stretch(row: Row, hints: Hints) -> tuple[int, int | None]:
+def _start_and_sighting(row: Row, hints: Hints) -> tuple[int, int | None]:
     """A running job's start, and that plus its run time."""
     text, run_ms = row.cells.get("START_TIME", ""), duration_ms(row.cells.get("RUN_TIME", ""))
     if not (starts := readings(text, hints.zone, hints.at + _SKEW)):
@@ -159,28 +161,31 @@ def _stretch(row: Row, hints: Hints) -> tuple[int, int | None]:
     return start, None if run_ms is None else max(start, min(start + run_ms, hints.at))
 
 
-def _placed(run: Run, row: Row) -> Run:
-    cores = row.number("SLOTS") or None
-    entries = [_HOST.fullmatch(entry) for entry in row.cells.get("EXEC_HOST", "").split(":")]
-    # volclava, known by how it writes the start, names the first host alone.
-    if not all(entries) or VOLCLAVA.fullmatch(row.cells["START_TIME"]):
-        entries = []
-    hosts, slots_through = allocation((entry[2], int(entry[1] or 1)) for entry in entries if entry)
-    if not hosts or not slots_through or cores not in (None, slots_through[-1]):
-        return run._replace(cores=cores)
-    cores, nodes = slots_through[-1], len(hosts)
-    gpus = gpus_of(row.cells.get("EFFECTIVE_RESREQ", ""), cores, nodes)
-    return run._replace(cores=cores, nodes=nodes, gpus=gpus, hosts=hosts, slots_through=slots_through)
+def _host_list(row: Row) -> str | None:
+    """None unless it names every host. volclava, known by how it writes the start, names the first alone."""
+    hosts = row.cells.get("EXEC_HOST", "")
+    is_whole = all(map(_HOST.fullmatch, hosts.split(":"))) and not VOLCLAVA.fullmatch(row.cells["START_TIME"])
+    return hosts if is_whole else None
 
 
-def _counted(run: Run, line: int, at: int) -> Run:
-    seen_at = run.seen_at or max(at, run.started_at or run.submitted_at or 0)
-    if run.started_at is None:
-        run = run._replace(seen_at=seen_at, wall_ms=0, core_ms=0, node_ms=0)
-    else:
-        wall_ms = seen_at - run.started_at
-        core_ms, node_ms, gpu_ms = (count and count * wall_ms for count in (run.cores, run.nodes, run.gpus))
-        run = run._replace(seen_at=seen_at, wall_ms=wall_ms, core_ms=core_ms, node_ms=node_ms, gpu_ms=gpu_ms)
-    if isinstance(checked := checked_run(run, line), SetAside):
-        raise Damaged(line, checked.cause)
-    return checked
+def _runs(jobs: list[dict[str, Any]], at: int) -> Runs:
+    entry = col("EXEC_HOST")
+    fields = pl.DataFrame(jobs, infer_schema_length=None).with_columns(entry.cast(pl.String).str.split(":"))
+    host, slots = entry.str.extract(r"([^*]+)$"), entry.str.extract(r"^([0-9]+)\*").fill_null("1")
+    fields = with_allocation(fields, "EXEC_HOST", host, slots)
+
+    # A list that does not add up to SLOTS has been cut.
+    listed_slots = col("slots_through").list.last()
+    cores = pl.coalesce("SLOTS", listed_slots)
+    fields = fields.with_columns(pl.when(cores == listed_slots).then(col("hosts", "slots_through")), cores=cores)
+    fields = with_gpus(fields.with_columns(nodes=col("hosts").list.len()), "EFFECTIVE_RESREQ")
+    mapped = fields.select(
+        pl.exclude("seen_at", "SLOTS", "EXEC_HOST", "EFFECTIVE_RESREQ"),
+        origin=pl.lit(Origin.LSF_ACCT.value),
+        seen_at=pl.coalesce("seen_at", pl.max_horizontal(at, pl.coalesce("started_at", "submitted_at"))),
+    )
+    records = checked_runs(mapped)
+    for record in records:
+        if isinstance(record, SetAside):
+            raise Damaged(record.line, record.cause)
+    return cast(Runs, records[0])

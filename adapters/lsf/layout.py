@@ -1,135 +1,149 @@
-"""The fields of a JOB_FINISH record, under IBM's names.
+"""The fields of a JOB_FINISH record, under IBM's names, in the parts in which they are read.
 
 Strings are quoted and numbers are bare, so a lost or added token breaks the pattern instead of shifting the values.
 Every token is matched with the blanks after it, so one that was cut short never matches.
+
+Polars runs a pattern ten times faster if it has at most 16 groups, and each next character settles its way.
+That is why the parts are short, and why a string is captured with its quotes.
 """
 
 import re
 from typing import NamedTuple
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
     # "{}" marks where the value's group opens.
     pattern: str
-    expected: str
+    expected: str = ""
 
 
-_STRING = r'(?>(?:"[^"]*+")+) ++'
-_BARE = r'[^ "]++ ++'
-_WHOLE = r"-?[0-9]{1,18}+ ++"
+QUOTED = r'(?:"[^"]*")+'
+_STRING = rf"{QUOTED} +"
+_BARE = r'[^ "]+ +'
+_WHOLE = r"-?[0-9]{1,18} +"
+# Any word but a whole number.
+_WORD = r"(?:-|-?[0-9]{19,}|(?:-?[0-9]+|-)[^0-9 ][^ ]*|[^-0-9 ][^ ]*) +"
 
-_TEXT = _Kind(r'"({}[^"]*+(?>(?:""[^"]*+)*))" ++', "a quoted string")
-_INTEGER = _Kind(r"({}-?[0-9]{1,18}+) ++", "a whole number")
-_NUMBER = _Kind(r'({}[^ "]++) ++', "a number")
-_TEXTS = _Kind(rf"({{}}(?>(?:{_STRING})*))", "a list of strings")
-_MAYBE_TEXT = _Kind(rf"({{}}{_STRING})?", "a quoted string")
+TEXT = Kind(rf"({{}}{QUOTED}) +", "a quoted string")
+INTEGER = Kind(r"({}-?[0-9]{1,18}) +", "a whole number")
+# The same, kept as it is written.
+_DIGITS = Kind(*INTEGER)
+_NUMBER = Kind(r'({}[^ "]+) +', "a number")
+_TEXTS = Kind(rf"({{}}(?:{_STRING})*)", "a list of strings")
+_MAYBE_TEXT = Kind(rf"({{}}{_STRING})?", "a quoted string")
 
 
-def _pattern(name: str, kind: _Kind) -> str:
-    """A name that starts with an underscore is not captured."""
+class Part:
+    """Fields that follow each other. A name that starts with an underscore is not kept."""
+
+    def __init__(self, *rows: tuple[str, Kind], before: str = "", optional: bool = False) -> None:
+        self.fields = {name: kind for names, kind in rows for name in names.split()}
+        self.pattern = "".join(_pattern(name, kind) for name, kind in self.fields.items())
+        # What must come next, for the part to count as read.
+        self.before = before
+        self.optional = optional
+
+
+def _pattern(name: str, kind: Kind) -> str:
     return kind.pattern.replace("{}", "?:" if name.startswith("_") else f"?P<{name}>")
 
 
-def _fields(*rows: tuple[str, _Kind]) -> list[tuple[str, _Kind]]:
-    return [(name, kind) for names, kind in rows for name in names.split()]
-
-
-def _compiled(*rows: tuple[str, _Kind], before: str = "") -> re.Pattern[str]:
-    return re.compile("".join(_pattern(name, kind) for name, kind in _fields(*rows)) + before)
-
-
-_HEAD = (
-    ("_type version", _TEXT),
-    ("eventTime jobId _userId options numProcessors submitTime", _INTEGER),
+HEAD = Part(
+    ("_type version", TEXT),
+    ("eventTime", INTEGER),
+    ("jobId", _DIGITS),
+    ("_userId options numProcessors submitTime", INTEGER),
 )
-_BODY = (
-    ("_beginTime _termTime startTime", _INTEGER),
-    ("userName queue _resReq _dependCond _preExecCmd _fromHost _cwd _inFile _outFile _errFile _jobFile", _TEXT),
+_PLACES = Part(
+    ("_beginTime _termTime startTime", INTEGER),
+    ("userName queue _resReq _dependCond _preExecCmd _fromHost _cwd _inFile _outFile _errFile _jobFile", TEXT),
     # volclava has a postExecCmd among those, if the job has one.
     ("extraText", _MAYBE_TEXT),
-    ("numAskedHosts", _INTEGER),
+    ("numAskedHosts", INTEGER),
     ("askedHosts", _TEXTS),
-    ("numExHosts", _INTEGER),
+    ("numExHosts", INTEGER),
     ("execHosts", _TEXTS),
-    ("jStatus", _INTEGER),
+)
+_USAGE = Part(
+    ("jStatus", INTEGER),
     ("_hostFactor", _NUMBER),
-    ("jobName _command", _TEXT),
+    ("jobName _command", TEXT),
     ("ru_utime ru_stime", _NUMBER),
-    ("_rusage", _Kind(rf"(?:{_BARE}){{17}}", "17 numbers")),
-    ("_mailUser projectName", _TEXT),
-    ("exitStatus _maxNumProcessors", _INTEGER),
-    ("_loginShell", _TEXT),
+    ("_rusage", Kind(rf"(?:{_BARE}){{17}}", "17 numbers")),
+    ("_mailUser projectName", TEXT),
+    ("exitStatus _maxNumProcessors", INTEGER),
+    ("_loginShell", TEXT),
     # OpenLava and volclava have none.
     ("_timeEvent", _MAYBE_TEXT),
-    ("idx", _INTEGER),
+    ("idx", INTEGER),
 )
-_FOOT = (
-    ("maxRMem _maxRSwap", _INTEGER),
-    ("_inFileSpool _commandSpool", _TEXT),
+_FOOT = Part(
+    ("maxRMem _maxRSwap", INTEGER),
+    ("_inFileSpool _commandSpool", TEXT),
 )
-
-HEAD = _compiled(*_HEAD)
-THROUGH_INDEX = _compiled(*_HEAD, *_BODY)
 # What every release writes.
-REQUIRED = _compiled(*_HEAD, *_BODY, *_FOOT)
+REQUIRED = (HEAD, _PLACES, _USAGE, _FOOT)
 
 # The tail, to which releases append. Each part starts where the one above ends.
-_TEXT_OR_END = r'(?="|\Z)'
-TERMINATION = _compiled(
-    ("_rsvId sla", _TEXT),
-    ("_exceptMask", _INTEGER),
-    ("_additionalInfo", _TEXT),
-    ("exitInfo", _INTEGER),
-    before=_TEXT_OR_END,
+TERMINATION = Part(
+    ("_rsvId sla", TEXT),
+    ("_exceptMask", INTEGER),
+    ("_additionalInfo", TEXT),
+    ("exitInfo", INTEGER),
+    before='"|$',
 )
-APPLICATION = _compiled(
-    ("_warningAction", _TEXT),
-    ("_warningTimePeriod", _INTEGER),
-    ("_chargedSAAP _licenseProject app", _TEXT),
-    before=rf"(?=\Z|{_STRING}(?:\Z|{_WHOLE}))",
+APPLICATION = Part(
+    ("_warningAction", TEXT),
+    ("_warningTimePeriod", INTEGER),
+    ("_chargedSAAP _licenseProject app", TEXT),
+    before=rf"$|{_STRING}(?:$|{_WHOLE})",
 )
-SUBMISSION = _compiled(
-    ("_postExecCmd", _TEXT),
-    ("_runtimeEstimation", _INTEGER),
-    ("_jobGroup _requeueEValues", _TEXT),
-    ("_options2", _INTEGER),
-    ("_resizeNotifyCmd", _TEXT),
-    # lastResizeTime, rsvId and jobDescription, which lsb.stream leaves out.
-    ("_resize", _Kind(rf"(?:{_WHOLE}{_STRING}{_STRING})?", "")),
-    ("numSubmitExt", _INTEGER),
-    ("submitExt", _Kind(rf"({{}}(?>(?:{_WHOLE}{_STRING})*))", "")),
+SUBMISSION = Part(
+    ("_postExecCmd", TEXT),
+    ("_runtimeEstimation", INTEGER),
+    ("_jobGroup _requeueEValues", TEXT),
+    ("_options2", INTEGER),
+    ("_resizeNotifyCmd", TEXT),
+)
+# lsb.stream leaves these out.
+RESIZE = Part(("_lastResizeTime", INTEGER), ("_rsvId _jobDescription", TEXT), before=_WHOLE, optional=True)
+PAIR = rf"{_WHOLE}{QUOTED}"
+EXTENSIONS = Part(
+    ("numSubmitExt", INTEGER),
+    ("submitExt", Kind(rf"({{}}(?:{PAIR} +)*)")),
 )
 # IBM's manual has one number fewer for each host, and options3 before runLimit. This is what LSF writes.
-PLACEMENT = _compiled(
-    ("numHostRusage", _INTEGER),
-    ("hostRusage", _Kind(rf"({{}}(?>(?:(?!{_WHOLE})[^ ]++ ++(?:{_BARE}){{5}})*))", "")),
-    ("runLimit _options3 _avgMem", _INTEGER),
-    ("effectiveResReq _srcCluster", _TEXT),
-    ("_srcJobId", _INTEGER),
-    ("dstCluster", _TEXT),
-    ("_dstJobId _forwardTime", _INTEGER),
+HOST_RUSAGE_TOKENS = 6
+HOST_RUSAGE = Part(
+    ("numHostRusage", INTEGER),
+    ("hostRusage", Kind(rf"({{}}(?:{_WORD}(?:{_BARE}){{5}})*)")),
 )
-RANGES = _compiled(
-    ("_flowId", _Kind(rf"(?:{_STRING}|{_WHOLE})", "")),
-    ("_acJobWaitTime _totalProvisionTime", _INTEGER),
-    ("_outdir", _TEXT),
-    ("_runTime", _INTEGER),
-    ("_subcwd", _TEXT),
-    ("_numNetwork", _INTEGER),
-    ("_networks", _Kind(rf"(?>(?:{_STRING}{_WHOLE})*)", "")),
-    ("_affinity", _TEXT),
+PLACEMENT = Part(
+    ("runLimit _options3 _avgMem", INTEGER),
+    ("effectiveResReq _srcCluster", TEXT),
+    ("_srcJobId", INTEGER),
+    ("dstCluster", TEXT),
+    ("_dstJobId _forwardTime", INTEGER),
+)
+# Read only for a record that stands for several array elements.
+RANGES = Part(
+    ("_flowId", Kind(rf"(?:{_STRING}|{_WHOLE})")),
+    ("_acJobWaitTime _totalProvisionTime", INTEGER),
+    ("_outdir", TEXT),
+    ("_runTime", INTEGER),
+    ("_subcwd", TEXT),
+    ("_numNetwork", INTEGER),
+    ("_networks", Kind(rf"(?:{_STRING}{_WHOLE})*")),
+    ("_affinity", TEXT),
     ("_energy _cpi _gips _gbs _gflops", _NUMBER),
-    ("_numAllocSlots", _INTEGER),
+    ("_numAllocSlots", INTEGER),
     ("_allocSlots", _TEXTS),
-    ("_ineligiblePendTime indexRangeCnt", _INTEGER),
+    ("_ineligiblePendTime indexRangeCnt", INTEGER),
     # The ranges, and the numbers that follow them.
-    ("numbers", _Kind(rf"({{}}(?>(?:{_WHOLE})*))", "")),
+    ("indexRanges", Kind(rf"({{}}(?:{_WHOLE})*)")),
 )
 
-STRINGS = re.compile(_pattern("text", _TEXT))
-PAIRS = _compiled(("key", _INTEGER), ("value", _TEXT))
-
-_STEPS = [(name, kind, re.compile(_pattern(name, kind))) for name, kind in _fields(*_HEAD, *_BODY, *_FOOT)]
+_STEPS = [(name, kind, re.compile(_pattern(name, kind))) for part in REQUIRED for name, kind in part.fields.items()]
 
 
 def misfit(text: str) -> str:
@@ -143,7 +157,3 @@ def misfit(text: str) -> str:
         else:
             return f"{name.lstrip('_')} is not {kind.expected}"
     return "the record does not have the fields of JOB_FINISH"
-
-
-def unquoted(value: str) -> str | None:
-    return value.replace('""', '"') or None

@@ -1,6 +1,9 @@
 """How a job ended."""
 
+import polars as pl
+
 from ...model.enums import Result
+from ..input.frames import first_that_holds
 
 EXIT = 0x20
 DONE = 0x40
@@ -44,22 +47,30 @@ TERMINATIONS = {
 }
 
 
-def outcome(status: int, exit_info: int) -> tuple[Result, str]:
-    """The result and LSF's words for it. The exit code plays no part: a job killed while pending has 0."""
-    ending = status & (DONE | EXIT)
-    if ending == DONE:
-        return Result.COMPLETED, "DONE"
-    if ending != EXIT:
-        return Result.UNKNOWN, f"jStatus {status}"
-    if exit_info <= 0:
-        return Result.FAILED, "EXIT"
-    name, result = TERMINATIONS.get(exit_info, (exit_info, Result.FAILED))
-    return result, f"EXIT TERM_{name}"
+def result(status: pl.Expr, exit_info: pl.Expr) -> pl.Expr:
+    """The exit code plays no part: a job killed while pending has 0."""
+    results = {number: result.value for number, (_, result) in TERMINATIONS.items()}
+    return first_that_holds(
+        (Result.COMPLETED.value, _ending(status) == DONE),
+        (exit_info.replace_strict(results, default=Result.FAILED.value), _ending(status) == EXIT),
+    ).fill_null(Result.UNKNOWN.value)
 
 
-def exit_code(wait_status: int) -> int | None:
+def native_state(status: pl.Expr, exit_info: pl.Expr) -> pl.Expr:
+    names = {number: name for number, (name, _) in TERMINATIONS.items()}
+    return first_that_holds(
+        ("DONE", _ending(status) == DONE),
+        (pl.format("jStatus {}", status), _ending(status) != EXIT),
+        ("EXIT TERM_" + exit_info.replace_strict(names, default=exit_info.cast(pl.String)), exit_info > 0),
+    ).fill_null("EXIT")
+
+
+def exit_code(wait_status: pl.Expr) -> pl.Expr:
     """As a shell gives it: 128 plus the signal, for a job that one killed."""
-    if not 0 <= wait_status <= 0xFFFF:
-        return None
     signal = wait_status & 0x7F
-    return 128 + signal if signal else wait_status >> 8
+    code = pl.when(signal > 0).then(128 + signal).otherwise(wait_status // 256)
+    return pl.when(wait_status.is_between(0, 0xFFFF)).then(code)
+
+
+def _ending(status: pl.Expr) -> pl.Expr:
+    return status & (DONE | EXIT)

@@ -89,7 +89,7 @@ def _jobs(poll: Poll) -> Iterator[Item]:
             # Jobs start while a busy daemon keeps the command waiting.
             hints = replace(poll.hints, at=poll.hints.at + round((time.monotonic() - began) * 1000))
             if _has_no_jobs(output):
-                yield Unfinished(Origin.LSF_ACCT, hints.at, ())
+                yield Unfinished(Origin.LSF_ACCT, hints.at, None)
             else:
                 output.check()
                 yield from jobs.listed(output.text, hints)

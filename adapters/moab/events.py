@@ -131,5 +131,6 @@ FORMAT = Format(
     recognises,
     read,
     whole=whole_lines,
+    holds_only_runs=True,
     ordered=ordered,
 )

@@ -12,6 +12,7 @@ FORMATS: tuple[Format, ...] = (
         recognises=log.recognises,
         read=log.read,
         whole=whole_lines,
+        holds_only_runs=True,
         ordered=log.ordered,
     ),
 )

@@ -21,6 +21,7 @@ FORMATS: tuple[Format, ...] = (
         about="The output of sacct --parsable2: with its header, in Open XDMoD's layout, or with --columns.",
         recognises=layout.recognises,
         read=parsable.read,
+        holds_only_runs=True,
         ordered=parsable.ordered,
     ),
     Format("slurm-squeue", Scheduler.SLURM, "The output of squeue.", queue.recognises, queue.read),

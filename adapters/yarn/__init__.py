@@ -25,6 +25,7 @@ FORMATS: tuple[Format, ...] = (
         recognises=summary.recognises,
         read=summary.read,
         whole=whole_lines,
+        holds_only_runs=True,
         bulk=summary.bulk,
     ),
 )

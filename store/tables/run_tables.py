@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 import pyarrow
 import pyarrow.compute
 
-from ...model.records import Run
+from ...model.arrow import rows_of
+from ...model.records import Run, Runs
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session
-from ..engines.staging import record_of, staged_insert
+from ..engines.staging import staged_insert
 from ..rollup import rollups
 from .outcome import Outcome
 from .runs import QUARTER
@@ -28,7 +29,7 @@ def load(session: Session, cluster: str, table: Any, zone: ZoneInfo, outcome: Ou
     left: list[Run] = []
     if known:
         unsettled = table.filter(_among(table, [key for key, same in known.items() if not same]))
-        left = [record_of(Run, row) for row in zip(*(c.to_pylist() for c in unsettled.columns), strict=True)]
+        left = rows_of(Runs(unsettled))
         outcome.unchanged += sum(known.values())
         if not len(table := table.filter(pc.invert(_among(table, list(known))))):
             return [], left

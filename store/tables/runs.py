@@ -12,7 +12,7 @@ from ...model.records import Run
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session
-from ..engines.staging import columns_of, insert, record_of, storable
+from ..engines.staging import columns_of, insert, record_of
 from ..rollup import rollups
 from ..rollup.slices import LONGEST_LIMIT, UNLIMITED
 from . import findings
@@ -27,7 +27,7 @@ QUARTER = clock.HOUR // 4
 def load(session: Session, cluster: str, batch: Sequence[Run], zone: ZoneInfo, outcome: Outcome) -> Intervals:
     """Returns the days on which an answer may have changed."""
     incoming: dict[_Job, list[Run]] = defaultdict(list)
-    for run in map(storable, batch):
+    for run in batch:
         incoming[run.origin, run.key].append(run)
     _stage_jobs(session, "incoming_jobs", incoming)
     stored, stored_copies = (_fetch(session, table, cluster) for table in ("runs", "run_copies"))

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
+from ...model.arrow import rows_of
 from ...model.records import Run, Unfinished
 from ...model.time.intervals import Intervals
 from ..engines.engine import Session
-from ..engines.staging import insert, record_of, storable
+from ..engines.staging import insert, record_of
 from . import sources
 from .outcome import Outcome
 from .runs import days_of
@@ -23,13 +24,14 @@ _COLUMNS = ", ".join(Run._fields)
 def load(session: Session, cluster: str, lists: Sequence[Unfinished], zone: ZoneInfo, outcome: Outcome) -> Intervals:
     """Returns the days on which an answer may have changed."""
     newest = max(lists, key=lambda listed: listed.at)
+    entries = rows_of(newest.runs) if newest.runs else []
     if newest.at < (sources.state(session, cluster, _STATE) or 0):
-        outcome.unchanged += len(newest.runs)
+        outcome.unchanged += len(entries)
         return []
     sources.save_state(session, cluster, _STATE, newest.at)
     rows = session.rows(f"DELETE FROM runs WHERE {_LISTED} RETURNING {_COLUMNS}", {"cluster": cluster})
     before = {run.key: run for run in (record_of(Run, row) for row in rows)}
-    after = {run.key + _MARK: storable(run._replace(key=run.key + _MARK)) for run in newest.runs}
+    after = {run.key + _MARK: run._replace(key=run.key + _MARK) for run in entries}
     if after:
         insert(session, "runs", cluster, list(after.values()), staged_as="listed_runs")
         for run in _hide(session, cluster, "runs", newest.at):
@@ -37,7 +39,7 @@ def load(session: Session, cluster: str, lists: Sequence[Unfinished], zone: Zone
     fresh = [run for key, run in after.items() if before.get(key) != run]
     updated = sum(run.key in before for run in fresh)
     outcome.new, outcome.updated = outcome.new + len(fresh) - updated, outcome.updated + updated
-    outcome.unchanged += len(newest.runs) - len(fresh)
+    outcome.unchanged += len(entries) - len(fresh)
     return days_of(fresh + [run for key, run in before.items() if after.get(key) != run], zone)
 
 

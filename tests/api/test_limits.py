@@ -124,14 +124,14 @@ def test_a_question_that_takes_too_long_is_cancelled(tmp_path, site):
 def test_questions_wait_their_turn_and_too_many_are_turned_away(embedded, monkeypatch):
     embedded.restart(max_queries_at_once=1)
     lower(monkeypatch, "QUERIES_WAITING", 2)
-    reading, at_work, go = embedded.service.reading, [], threading.Event()
+    reading, at_work, go = embedded.service.query, [], threading.Event()
 
     def held(*arguments, **options):
         at_work.append(1)
         go.wait(60)
         return reading(*arguments, **options)
 
-    monkeypatch.setattr(embedded.service, "reading", held)
+    monkeypatch.setattr(embedded.service, "query", held)
     with ThreadPoolExecutor(6) as pool:
         asked = [pool.submit(embedded.ask, "usage", user=f"user{n}") for n in range(6)]
         eventually(lambda: sum(each.done() for each in asked) == 3)

@@ -74,7 +74,7 @@ def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_u
 # The next format, as a later release might bring it. It says when it begins, and then takes a while.
 MIGRATING = """
 from corehours.cli.main import main
-from corehours.store import migrations
+from corehours.store.maintenance import migrations
 
 def statements():
     yield "ALTER TABLE runs ADD COLUMN later bigint"

@@ -7,7 +7,7 @@ from corehours.model.enums import Result
 from corehours.model.errors import Problem
 from corehours.store.maintenance.migrations import note, noted
 from corehours.store.tables.outcome import Outcome
-from support.records import HOUR, job, slot
+from support.records import HOUR, acct, job, slot
 
 
 def test_a_load_counts_what_is_new_updated_and_unchanged(site):
@@ -59,8 +59,8 @@ def test_concurrent_loads_of_the_same_runs_store_them_once(site):
 
 
 def test_nul_in_a_name_is_stored_alike_on_both_engines(site):
-    run = job(name="a\0b", on={"n\0": 1})
-    assert (site.load(run), site.load(run)) == (Outcome(new=1), Outcome(unchanged=1))
+    log = acct(job(name="a\0b", on={"n\0": 1}))
+    assert (site.imported(log)["new"], site.imported(log)["unchanged"]) == (1, 1)
     [row] = site.get("jobs")["rows"]
     assert (row["name"], row["hosts"]) == ("a\ufffdb", ["n\ufffd"])
 

@@ -3,7 +3,9 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from corehours.adapters.format import Hints
-from corehours.model.records import Fetched
+from corehours.model.arrow import rows_of
+from corehours.model.enums import Origin, Result
+from corehours.model.records import Fetched, Runs, Skipped, Unfinished
 
 
 def records_of(kind, content, zone="UTC", at=1_800_000_000_000):
@@ -12,4 +14,23 @@ def records_of(kind, content, zone="UTC", at=1_800_000_000_000):
         content = content.read_bytes()
     text = content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content
     records = kind.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), at))
-    return [record for record in records if not isinstance(record, Fetched)]
+    return one_by_one(record for record in records if not isinstance(record, Fetched))
+
+
+def _rows(runs):
+    return [run._replace(origin=Origin(run.origin), result=Result(run.result)) for run in rows_of(runs)]
+
+
+def one_by_one(records):
+    """With a Run for each row of a table, and a Skipped for each record that one counts."""
+    singles = []
+    for record in records:
+        if isinstance(record, Runs):
+            singles += _rows(record)
+        elif isinstance(record, Skipped):
+            singles += [Skipped(record.kind)] * record.records
+        elif isinstance(record, Unfinished):
+            singles.append(record._replace(runs=tuple(_rows(record.runs)) if record.runs else ()))
+        else:
+            singles.append(record)
+    return singles

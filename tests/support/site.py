@@ -1,5 +1,6 @@
 """A running service, and short ways to load it and ask it."""
 
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import httpx
 import msgspec
 
 from corehours.api.server import in_background
+from corehours.model.arrow import runs_of
 from corehours.model.enums import Origin, Scheduler
+from corehours.model.records import Run, Unfinished
 from corehours.model.settings.declared import Settings
 from corehours.service.service import Service
 from corehours.store import store
@@ -47,7 +50,9 @@ class Site:
     def load(self, *records, cluster="c1", scheduler=None):
         """Store records as one batch, with no parser in between. Samples need their scheduler named."""
         outcome = Outcome()
-        store.load(self.service.engine, cluster, scheduler or SCHEDULERS[records[0].origin], None, records, outcome)
+        scheduler = scheduler or SCHEDULERS[records[0].origin]
+        for batch in as_batches(records):
+            store.load(self.service.engine, cluster, scheduler, None, batch, outcome)
         self.service.store_state.take()
         return outcome
 
@@ -88,6 +93,21 @@ class Site:
 
     def codes(self, report="usage", **parameters):
         return [warning["code"] for warning in self.get(report, **parameters)["warnings"]]
+
+
+def as_batches(records):
+    """With the runs as tables. A batch holds those of one origin."""
+    runs, others = defaultdict(list), []
+    for record in records:
+        if isinstance(record, Run):
+            runs[record.origin].append(record)
+        elif isinstance(record, Unfinished):
+            others.append(record._replace(runs=runs_of(record.runs) if record.runs else None))
+        else:
+            others.append(record)
+    batches = [[runs_of(same)] for same in runs.values()] or [[]]
+    batches[-1] += others
+    return batches
 
 
 def client(url, token=None):

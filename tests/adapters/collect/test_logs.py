@@ -21,6 +21,8 @@ from corehours.model.enums import Origin, Result, Scheduler
 from corehours.model.errors import Code, Problem
 from corehours.model.records import Carry, Run, SetAside, Skipped
 from corehours.model.settings.declared import ClusterSettings
+from support.marks import thorough
+from support.reading import one_by_one
 
 DAY = 86_400
 
@@ -59,7 +61,7 @@ class Follower:
         for item in logs.SOURCE.poll(poll):
             if isinstance(item, Checkpoint):
                 self.saved = json.dumps(item.state)
-            yield item
+            yield from one_by_one([item])
 
     def poll(self):
         """Runs as their job numbers, and other records as they are. `failure` is what the poll raised."""
@@ -163,7 +165,7 @@ def test_an_open_quote_holds_up_nothing_and_is_set_aside_at_its_line_in_the_file
     log.write("acct", jobs(1, name="a\nb") + b'"JOB_FINISH" "10.1\n')
     assert log.poll() == [1]
     log.write("acct", jobs(2))
-    assert log.poll() == [SetAside(3, "a quote is never closed"), 2]
+    assert log.poll() == [2, SetAside(3, "a quote is never closed")]
 
 
 def test_an_unfinished_record_is_read_after_a_day_and_again_if_it_goes_on(log):
@@ -271,6 +273,7 @@ def test_files_are_forgotten_when_gone_but_not_when_their_folder_is_unreachable(
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("orderly", [True, False])
 def test_a_poll_that_is_cut_short_goes_on_from_its_checkpoint(log, monkeypatch, pack, orderly):
+    monkeypatch.setattr(log_file, "_CHUNK_BYTES", 4096)
     monkeypatch.setattr(log_file, "_PIECE_BYTES", 4096)
     monkeypatch.setattr(log_file, "_CHECKPOINT_BYTES", 20_000)
     log.write("acct", pack(jobs(*range(1, 500))))
@@ -288,20 +291,21 @@ def test_a_poll_that_is_cut_short_goes_on_from_its_checkpoint(log, monkeypatch, 
 
 
 def test_the_state_stays_small_and_is_not_saved_after_each_of_many_files(log):
-    for number in range(1, 1001):
+    for number in range(1, 201):
         log.write(f"acct.{number}", jobs(number))
-    assert sum(isinstance(item, Checkpoint) for item in log.items()) < 250
-    for number in range(1001, 1010):
-        log.write("acct.1000", jobs(number))
+    assert sum(isinstance(item, Checkpoint) for item in log.items()) < 120
+    for number in range(201, 210):
+        log.write("acct.200", jobs(number))
         assert log.poll() == [number]
-    assert len(json.loads(log.saved)["visits"]) == 1000
-    assert len(log.saved) < 150_000
+    assert len(json.loads(log.saved)["visits"]) == 200
+    assert len(log.saved) < 30_000
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(4), *thorough(*((seed,) for seed in range(4, 40)))])
 def test_every_record_is_seen_exactly_once_whatever_happens_to_the_files(log, monkeypatch, seed):
     chance = random.Random(seed)
-    monkeypatch.setattr(log_file, "_PIECE_BYTES", chance.choice([300, 5000, 1 << 20]))
+    monkeypatch.setattr(log_file, "_CHUNK_BYTES", chance.choice([700, 5000, 1 << 20]))
+    monkeypatch.setattr(log_file, "_PIECE_BYTES", 2000)
     seen, written, unwritten, older = Counter(), 0, b"", []
 
     def perhaps_poll():

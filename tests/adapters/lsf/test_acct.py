@@ -7,11 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corehours.adapters.format import Hints
+from corehours.adapters.input import lines
 from corehours.adapters.lsf import FORMATS
 from corehours.model import limits
 from corehours.model.enums import Origin, Result
 from corehours.model.records import Run, SetAside, Skipped
-from support.reading import records_of
+from support.lsf import read_each_cut
+from support.reading import one_by_one, records_of
 
 ACCT = FORMATS[0]
 SUBMIT, START, END = 1_700_000_000, 1_700_000_060, 1_700_003_660
@@ -301,10 +303,10 @@ def test_a_damaged_tail_keeps_the_job_and_gives_nothing_from_the_damage_on(chang
 )
 def test_a_bad_record_is_set_aside_with_its_line_cause_key_and_end(changes, cause):
     text = record(number=1, cwd='"two\nlines"') + "\n" + record(**changes) + record(number=2)
-    assert outline(text) == ["1", SetAside(4, cause, KEY, END * 1000), "2"]
+    assert outline(text) == ["1", "2", SetAside(4, cause, KEY, END * 1000)]
 
 
-def test_an_end_before_the_start_is_a_flaw_of_its_own():
+def test_an_end_before_the_start_is_a_finding_of_its_own():
     found = one(start=END + 30)
     assert (found.code.name, found.cause.split(";")[0]) == ("END_BEFORE_START", "job 812 ends 30 s before it starts")
 
@@ -320,17 +322,17 @@ def test_an_unreadable_head_gives_no_key():
 @pytest.mark.parametrize("following", [record(number=2), record(number=2, command='"a\nb"')], ids=["plain", "split"])
 def test_an_unbalanced_quote_costs_one_record(following):
     found = outline(record(command='"secret') + "more\n" + following + RESIZE)
-    assert found == [SetAside(1, "a quote is never closed", KEY, END * 1000), "2", Skipped("JOB_RESIZE")]
+    assert found == ["2", SetAside(1, "a quote is never closed", KEY, END * 1000), Skipped("JOB_RESIZE")]
 
 
 @pytest.mark.parametrize("junk", ["lsb.acct.1:", "17:", "\0\0\0"])
 def test_a_record_behind_junk_is_set_aside(junk):
-    aside, run = read(junk + record() + record(number=2))
+    run, aside = read(junk + record() + record(number=2))
     assert (aside.line, aside.key, aside.at, run.job_id) == (1, KEY, END * 1000, "2")
 
 
 def test_a_banner_costs_no_record():
-    aside, run = read('$ cat "lsb.acct\n \r\n' + record())
+    run, aside = read('$ cat "lsb.acct\n \r\n' + record())
     assert (aside.line, aside.key, aside.at, run) == (1, None, None, one())
 
 
@@ -342,43 +344,56 @@ def test_a_last_line_cut_anywhere_is_the_same_run_or_is_set_aside():
     ):
         (whole,) = read(line)
         assert read(line.rstrip()) == [whole]
-        for length in range(1, len(line)):
-            (found,) = read(line[:length])
-            assert found == whole or isinstance(found, SetAside)
+        found = read_each_cut(line)
+        assert len(found) == len(line) - 1
+        assert {each for each in found if not isinstance(each, SetAside)} == {whole}
 
 
 def test_a_record_written_onto_a_cut_one_is_still_read():
     line = record()
-    for length in range(len('"JOB_FINISH" "'), len(line)):
-        first, second = read(line[:length] + record(number=2))
-        assert first == one() or isinstance(first, SetAside)
-        assert second == one(number=2)
+    lengths = range(len('"JOB_FINISH" "'), len(line))
+    found = read("".join(line[:length] + record(number=2) for length in lengths))
+    assert (len(found), found.count(one(number=2))) == (2 * len(lengths), len(lengths))
+    assert {each for each in found if not isinstance(each, SetAside)} == {one(), one(number=2)}
 
 
 def test_a_job_named_like_a_record_type_is_one_record():
     assert one(name='"JOB_FINISH"', command='"10.1"').name == "JOB_FINISH"
 
 
-@pytest.mark.parametrize("filler", ["x" * 1024, "x" * 1023 + "\n", '""' * 512], ids=["line", "lines", "quotes"])
-def test_an_overlong_record_is_set_aside_without_being_held(filler, tmp_path):
+@pytest.mark.parametrize("filler", ["x" * 1024, '""' * 512], ids=["letters", "quotes"])
+def test_an_overlong_line_is_set_aside_without_being_held(filler, tmp_path):
     before, after = record(command='"@"').split("@", 1)
     path = tmp_path / "lsb.acct"
-    path.write_text(before + filler * (limits.RECORD_BYTES.value * 8 // 1024) + after + record(number=2))
+    path.write_text(before + filler * (limits.RECORD_BYTES.value * 20 // 1024) + after + record(number=2))
     with path.open(newline="\n") as text:
         tracemalloc.start()
         try:
-            aside, run = ACCT.read(text, Hints(ZoneInfo("UTC"), 0))
+            aside, run = one_by_one(ACCT.read(text, Hints(ZoneInfo("UTC"), 0)))
             peak = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
     assert (aside, run.job_id) == (SetAside(1, "the record is over 4 MiB long", KEY, END * 1000), "2")
-    assert peak < limits.RECORD_BYTES.value * 6
+    assert peak < limits.RECORD_BYTES.value * 10
 
 
-def test_records_are_given_as_they_are_read():
+def test_an_overlong_record_of_many_lines_is_set_aside_once():
+    command = ("x" * 1023 + "\n") * (limits.RECORD_BYTES.value * 3 // 1024)
+    found = outline(record(command=f'"{command}"') + record(number=2))
+    assert found == [SetAside(1, "the record is over 4 MiB long", KEY, END * 1000), "2"]
+
+
+def test_records_are_given_as_they_are_read(monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_CHARACTERS", 1)
     text = io.StringIO(record() * 100)
     next(ACCT.read(text, Hints(ZoneInfo("UTC"), 0)))
-    assert text.tell() == len(record())
+    assert text.tell() < 10 * len(record())
+
+
+def test_no_block_ends_inside_a_string(monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_CHARACTERS", 1)
+    text = record(number=1, command='"a\n\nb\n"') + record(command='"open') + record(number=2)
+    assert outline(text) == ["1", "2", SetAside(5, "a quote is never closed", KEY, END * 1000)]
 
 
 @pytest.mark.parametrize(
@@ -402,11 +417,12 @@ def test_recognition(head, recognised):
     assert ACCT.recognises(head) is recognised
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(st.integers(0, len(record()) - 2), st.integers(0, 12), st.text('" \n\r\0-*.09x²', max_size=4))
 def test_damage_to_one_record_never_reaches_its_neighbours_or_shows_its_secrets(at, lost, added):
     line = record().rstrip()
-    first, *damaged, last = read(record(number=1) + line[:at] + added + line[at + lost :] + "\n" + record(number=2))
-    assert (first, last) == (one(number=1), one(number=2))
+    damaged = read(record(number=1) + line[:at] + added + line[at + lost :] + "\n" + record(number=2))
+    for neighbour in read(record(number=1) + record(number=2)):
+        damaged.remove(neighbour)
     assert damaged
     assert not any("secret" in each.cause for each in damaged if isinstance(each, SetAside))

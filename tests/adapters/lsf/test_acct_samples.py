@@ -7,6 +7,7 @@ import pytest
 from corehours.adapters.lsf import FORMATS
 from corehours.model.enums import Result
 from corehours.model.records import Run, Skipped
+from support.lsf import read_each_cut
 from support.reading import records_of
 from support.samples import sample
 
@@ -70,8 +71,8 @@ def test_a_log_is_recognised_and_reads_the_same_with_other_line_ends(name):
 def test_a_real_record_cut_anywhere_is_the_same_run_or_none(name):
     line = content(name).strip().split(b"\n")[0]
     whole = records_of(ACCT, line + b"\n")
-    for length in range(1, len(line)):
-        assert [record for record in records_of(ACCT, line[:length]) if isinstance(record, Run)] in ([], whole)
+    cuts = read_each_cut(line.decode(errors="replace"))
+    assert {record for record in cuts if isinstance(record, Run)} <= set(whole)
 
 
 def test_no_other_output_of_lsf_is_recognised():

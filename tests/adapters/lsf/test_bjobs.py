@@ -10,7 +10,7 @@ from corehours.adapters.format import Hints
 from corehours.model.enums import Origin, Result
 from corehours.model.errors import Problem
 from corehours.model.records import SetAside, Skipped, Unfinished
-from support.reading import records_of
+from support.reading import one_by_one, records_of
 from support.records import HOUR, acct, job, ms
 from support.samples import sample
 
@@ -31,7 +31,7 @@ def document(*changes, indent=2):
 
 
 def read(text, at=NOON, zone="UTC", known=True):
-    return list(BJOBS.read(io.StringIO(text), Hints(ZoneInfo(zone), ms(at), at_known=known)))
+    return one_by_one(BJOBS.read(io.StringIO(text), Hints(ZoneInfo(zone), ms(at), at_known=known)))
 
 
 def run_of(at=NOON, zone="UTC", **change):

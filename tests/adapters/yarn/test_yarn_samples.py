@@ -109,7 +109,7 @@ def test_json_and_xml_agree_on_applications_that_have_ended():
 
 def test_a_reply_without_view_rights_gives_no_usage():
     *records, noticed = records_of(APPS, sample(f"yarn/{HIDDEN}"))
-    assert (type(noticed), noticed.flaw) == (LoadFinding, FindingCode.NO_VIEW_RIGHTS)
+    assert (type(noticed), noticed.code) == (LoadFinding, FindingCode.NO_VIEW_RIGHTS)
     assert [type(record) for record in records] == [SetAside] * 5
     assert all("yarn.admin.acl" in record.cause and record.key and record.at is None for record in records)
 

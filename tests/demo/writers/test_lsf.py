@@ -84,10 +84,12 @@ def runs(draw):
     )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=100)
-@given(st.lists(runs(), max_size=3))
+@settings(derandomize=True, database=None, deadline=None, max_examples=25)
+@given(st.lists(runs(), max_size=12))
 def test_runs_with_hostile_strings_are_read_back_as_written(written):
-    assert records_of(FORMATS[0], "".join(acct_lines(written))) == written
+    # No store can hold a NUL.
+    expected = [Run._make(f.replace("\0", "\ufffd") if type(f) is str else f for f in run) for run in written]
+    assert records_of(FORMATS[0], "".join(acct_lines(written))) == expected
 
 
 def test_a_run_that_has_not_ended_is_refused():

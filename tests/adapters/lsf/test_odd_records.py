@@ -1,12 +1,12 @@
-"""The bulk reader against the plain one."""
+"""Records with one odd part each. odd_records.txt has what each gives."""
+
+from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from corehours.adapters.lsf import FORMATS
-from corehours.model import limits
-from support.samples import sample
+from support.outcomes import describe, expected_in
+from support.reading import records_of
 
 ACCT = FORMATS[0]
 NAMES = ['"a"', '""', '" 1 2 "', '"é"', '"\udcff"', '"say ""a b"" 1"', '""""', '"a\nb"', '"a\0"', '"a\r"']
@@ -65,60 +65,31 @@ TAIL = {
 }
 PARTS = REQUIRED | TAIL
 OPENLAVA = {"version": '"40"', "shell": '""', **dict.fromkeys(TAIL, "")}
-CHANGES = [(name, value) for name, values in PARTS.items() for value in values[1:]]
+# Kinds of record, and the parts that are varied in each.
+KINDS = {
+    "ordinary": ({}, list(PARTS)),
+    "openlava": (OPENLAVA, ["options", "paths", "shell", "index", "memory"]),
+    "pending": ({"start": "0"}, ["submit", "hosts", "wait_status", "index", "requirement"]),
+    "stream": ({"status": "32 1.0", "resize": ""}, ["exit_info", "extensions", "host_rusage"]),
+}
 
 
-def record(changes=(), line_end="\n"):
-    parts = {name: values[0] for name, values in PARTS.items()} | dict(changes)
-    return " ".join(filter(None, parts.values())) + line_end
+def record(changes):
+    parts = {name: values[0] for name, values in PARTS.items()} | changes
+    return (" ".join(filter(None, parts.values())) + "\n").encode(errors="surrogateescape")
 
 
-@st.composite
-def lines(draw):
-    kind = draw(st.sampled_from([{}, {}, OPENLAVA, {"start": "0", "hosts": "0"}]))
-    changes = draw(st.lists(st.sampled_from(CHANGES), max_size=4))
-    line = record(kind | dict(changes), draw(st.sampled_from(["\n"] * 6 + ["\r\n", " \n", "\n\n", ""])))
-    if draw(st.integers(0, 3)) == 3:
-        at, lost = draw(st.integers(0, len(line))), draw(st.sampled_from([0, 1, 3, 1000]))
-        line = line[:at] + draw(st.sampled_from(["", *' "\n0-.', '""', ' "" ', " 1 "])) + line[at + lost :]
-    return line
+def outcomes(kind):
+    base, varied = KINDS[kind]
+    [ordinary] = records_of(ACCT, record({}))
+    return {
+        f"{kind} {part} {value!a}": describe(records_of(ACCT, record(base | {part: value})), ordinary)
+        for part in varied
+        for value in PARTS[part]
+    }
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=100)
-@given(st.lists(lines(), max_size=20), st.sampled_from([1 << 20, 2000]))
-def test_any_log_reads_as_it_does_line_by_line(read_alike, log, size):
-    read_alike(ACCT, "".join(log), size)
-
-
-@pytest.mark.parametrize("kind", [{}, OPENLAVA, {"start": "0"}, {"status": "32 1.0", "resize": ""}])
-def test_every_single_oddity_reads_as_it_does_line_by_line(read_alike, kind):
-    read_alike(ACCT, "".join(record([*kind.items(), change]) for change in CHANGES))
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {},
-        OPENLAVA,
-        {"start": "0", "hosts": "0"},
-        {"asked": '1 "x"', "hosts": '3 "n1" "n1" "n2"', "command": '"say ""a b"" 1"', "name": '"\udcff"'},
-        {"resize": "", "extensions": "0", "host_rusage": "1 n1 1 2 3 4 5", "rest": ""},
-    ],
-)
-def test_ordinary_records_are_in_the_table(read_alike, changes):
-    assert len(read_alike(ACCT, "\ufeff" + record(changes) + "noise\n" + record(changes, "\r\n"))) == 2
-
-
-def test_no_piece_ends_inside_a_string(read_alike):
-    read_alike(ACCT, record({"command": '"a\n\nb\n"'}) * 2 + record({"rest": '"open'}) + record(), size=1)
-
-
-def test_a_record_over_the_limit_is_not_in_the_table(read_alike):
-    assert len(read_alike(ACCT, record({"command": f'"{"x" * limits.RECORD_BYTES.value}"'}) + record())) == 1
-
-
-def test_real_logs_read_as_they_do_line_by_line(read_alike):
-    paths = [*sample("lsf").glob("*/*.acct"), *sample("lsf").glob("*/*.stream")]
-    taken = {path.name: len(read_alike(ACCT, path.read_bytes(), 20_000)) for path in paths}
-    assert (taken["lsf10.108-multicluster.acct"], taken["lsf9.11-short-hosts.acct"]) == (82, 2)
-    assert taken["mixed.acct"] > 12
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_odd_record_gives_what_is_expected(kind):
+    expected = expected_in(Path(__file__).with_name("odd_records.txt"))
+    assert outcomes(kind) == {case: outcome for case, outcome in expected.items() if case.startswith(kind)}

@@ -1,21 +1,20 @@
-"""A log that loads in bulk must leave the store that its records would, loaded one by one."""
+"""A log that loads in many blocks and batches must leave the store that its runs would, merged all at once."""
 
 import gzip
-import io
 import json
 import random
-from zoneinfo import ZoneInfo
 
 import pytest
 from xxhash import xxh3_128_hexdigest
 
-from corehours.adapters import bulk, registry
-from corehours.adapters.format import Hints
+from corehours.adapters import registry
+from corehours.adapters.input import lines as text_lines
 from corehours.model.enums import Result
 from corehours.model.records import Run, SetAside
 from corehours.service import imports, loading
 from corehours.store.rollup import rollups
 from support.command import corehours
+from support.reading import records_of
 from support.records import HOUR, acct, job, ms
 from support.site import answer, refusal
 
@@ -49,27 +48,26 @@ def stored(site, cluster):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_overlapping_untidy_logs_give_what_their_records_give(site, monkeypatch, seed):
-    monkeypatch.setattr(bulk, "PIECE_BYTES", 50_000)
+    monkeypatch.setattr(text_lines, "BLOCK_CHARACTERS", 50_000)
     monkeypatch.setattr(loading, "_BATCH_ROWS", 300)
     monkeypatch.setattr(rollups, "_MANY_RUNS", 200)
     lines = untidy_log(random.Random(seed))
     for content in (b"".join(lines[:600]), b"".join(lines[300:])):
-        receipt = site.imported(gzip.compress(content) if seed else content, "bulk")
-        records = list(registry.named("lsf-acct").read(io.StringIO(content.decode(), "\n"), Hints(ZoneInfo("UTC"), 0)))
-        plain = site.load(*(record for record in records if isinstance(record, Run)), cluster="plain")
+        receipt = site.imported(gzip.compress(content) if seed else content, "parts")
+        records = records_of(registry.named("lsf-acct"), content)
+        whole = site.load(*(record for record in records if isinstance(record, Run)), cluster="whole")
         assert (receipt["new"], receipt["updated"] + receipt["unchanged"]) == (
-            plain.new,
-            plain.updated + plain.unchanged,
+            whole.new,
+            whole.updated + whole.unchanged,
         )
-        aside = [loading.told("upload", record) for record in records if isinstance(record, SetAside)]
+        aside = [loading.describe_set_aside("upload", record) for record in records if isinstance(record, SetAside)]
         assert [warning["message"] for warning in receipt["warnings"]] == aside
-    assert stored(site, "bulk") == stored(site, "plain")
-    assert site.by_day(cluster="bulk") == site.by_day(cluster="plain")
+    assert stored(site, "parts") == stored(site, "whole")
+    assert site.by_day(cluster="parts") == site.by_day(cluster="whole")
     assert answer(site.http.post("/v1/checks"))["faults"] == []
 
 
-def test_a_line_with_no_end_in_sight_is_set_aside_alone(embedded, monkeypatch):
-    monkeypatch.setattr(bulk, "_LONGEST_PIECE", 9 << 20)
+def test_a_line_with_no_end_in_sight_is_set_aside_alone(embedded):
     receipt = embedded.imported(LOG + b"x" * (40 << 20) + b"\n" + acct(job()) + b"no record\n")
     assert receipt["new"] == 301
     assert [warning["message"].split(":")[0] for warning in receipt["warnings"]] == [

@@ -1,0 +1,85 @@
+"""What readers share of Polars: text as frames, a few expressions, and threads that give way to questions."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import polars as pl
+
+from ...model.background import workers
+from ...model.records import Skipped
+from .lines import Block
+
+_Block = TypeVar("_Block")
+_Result = TypeVar("_Result")
+# They last, since Polars compiles a pattern anew in each thread that uses it.
+_WORKERS = workers(2)
+_BLOCKS_AHEAD = 3
+
+# For numbers from a file, and their products, until the checks have bounded them.
+WIDE = pl.Int128()
+
+
+def line_frame(block: Block) -> pl.DataFrame:
+    """A row for each line: its number as `line`, and its `text` with its line end."""
+    texts = pl.Series(block.lines, dtype=pl.String) + "\n"
+    if block.unended:
+        texts.append(pl.Series([block.unended]))
+    numbers = pl.int_range(block.first_line, block.first_line + len(texts), eager=True)
+    return pl.DataFrame({"line": numbers, "text": texts})
+
+
+def first_that_holds(*cases: tuple[str | pl.Expr, pl.Expr]) -> pl.Expr:
+    """The text of the first (text, condition) whose condition holds. Null if none does."""
+    return pl.coalesce(
+        pl.when(condition).then(pl.lit(text) if isinstance(text, str) else text) for text, condition in cases
+    )
+
+
+def positive(number: pl.Expr) -> pl.Expr:
+    """Null unless it is above 0."""
+    return pl.when(number > 0).then(number)
+
+
+def with_values(
+    frame: pl.DataFrame, function: Callable[..., Any], arguments: list[str], **results: pl.DataType
+) -> pl.DataFrame:
+    """Add the columns that a Python function gives, for what is rare or much repeated.
+
+    It is called once for each distinct row of arguments, but not where all are null. The results are null there.
+    For several results it gives a tuple.
+    """
+    distinct = frame.select(arguments).filter(pl.any_horizontal(pl.all().is_not_null())).unique()
+    if distinct.is_empty():
+        return frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in results.items())
+    answers = [function(*row) for row in distinct.rows()]
+    values = pl.DataFrame(answers if len(results) > 1 else [(answer,) for answer in answers], results, orient="row")
+    return frame.join(distinct.hstack(values), arguments, how="left", nulls_equal=True, maintain_order="left")
+
+
+def skipped(kinds: pl.Series) -> list[Skipped]:
+    """From the kind of each record, in the order in which the kinds first come."""
+    counts = kinds.to_frame("kind").group_by("kind", maintain_order=True).len()
+    return [Skipped(kind, count) for kind, count in counts.rows()]
+
+
+def map_ahead(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> Iterator[_Result]:
+    """Like `map`, while the next few are worked on. Polars lets go of the GIL, so its work runs side by side."""
+    under_way = deque[Future[_Result]]()
+    for block in blocks:
+        under_way.append(_WORKERS.submit(work, block))
+        if len(under_way) > _BLOCKS_AHEAD:
+            yield under_way.popleft().result()
+    while under_way:
+        yield under_way.popleft().result()
+
+
+def _start_polars() -> None:
+    counts = pl.LazyFrame({"number": [1, 2]}).group_by("number").len()
+    counts.collect(engine="streaming")
+    counts.collect(engine="in-memory")
+
+
+# Polars starts its threads when it is first used, and they take the priority of the thread that used it.
+_WORKERS.submit(_start_polars).result()

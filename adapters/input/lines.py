@@ -1,0 +1,67 @@
+"""Text as lines of bounded length: one by one, or in blocks."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, TextIO
+
+from ...model import limits
+
+BLOCK_CHARACTERS = 4 << 20
+# Past this, what has no end in sight is no record, and is cut at a line.
+_LONGEST_CONTINUATION = 4 * limits.RECORD_BYTES.value
+
+
+class Block(NamedTuple):
+    first_line: int
+    # Whole lines, without their line feeds.
+    lines: list[str]
+    # What follows the last line feed. Only the end of a file has any.
+    unended: str
+
+
+def lines(text: TextIO, longest: int = limits.RECORD_BYTES.value) -> Iterator[str]:
+    """Each with its line end. Of one that is too long, only enough to show that it is."""
+    while line := text.readline(longest + 1):
+        yield line
+        while len(line) > longest and not line.endswith("\n"):
+            line = text.readline(longest + 1)
+
+
+def blocks(text: TextIO, record_start: re.Pattern[str] | None = None) -> Iterator[Block]:
+    """Where a record can span lines, `record_start` matches its first, and a block starts only there."""
+    first_line, next_start = 1, ""
+    while more := text.read(BLOCK_CHARACTERS):
+        parts = [next_start, more, "" if more.endswith("\n") else _rest_of_line(text)]
+        next_start = _read_to_next_record(text, record_start, parts) if record_start else ""
+        block = _block(first_line, "".join(parts))
+        yield block
+        first_line += len(block.lines)
+    if next_start:
+        yield _block(first_line, next_start)
+
+
+def _block(first_line: int, text: str) -> Block:
+    whole = text.split("\n")
+    unended = whole.pop()
+    return Block(first_line, whole, unended)
+
+
+def _rest_of_line(text: TextIO) -> str:
+    longest = limits.RECORD_BYTES.value
+    line = skipped = text.readline(longest + 1)
+    if len(line) <= longest or line.endswith("\n"):
+        return line
+    while skipped and not skipped.endswith("\n"):
+        skipped = text.readline(longest)
+    return line + "\n"
+
+
+def _read_to_next_record(text: TextIO, record_start: re.Pattern[str], parts: list[str]) -> str:
+    """Add the lines before it to `parts`, and give its first line."""
+    size = 0
+    while line := _rest_of_line(text):
+        if record_start.match(line) or size > _LONGEST_CONTINUATION:
+            return line
+        parts.append(line)
+        size += len(line)
+    return ""

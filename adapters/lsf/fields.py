@@ -1,0 +1,121 @@
+"""Reads the fields of JOB_FINISH records into columns, by layout.py, and says why a record cannot be read."""
+
+import polars as pl
+from polars import col
+
+from ..input.frames import first_that_holds, with_values
+from . import layout
+from .index_ranges import COMBINED_ELEMENTS, elements_of
+from .layout import Part
+
+_USER_GROUP_KEY = "1075 "
+_VOLCLAVA_POST_EXEC = 0x40000000
+# How many parts of the tail a major release writes, of those that a run is made from.
+_PARTS_BY_RELEASE = {"5": 0, "6": 1, "7": 3, "8": 3}
+_ALL_PARTS = 4
+# One slot, "node01", or with SHORT_EVENTFILE several, "16*node01".
+_HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
+
+# What has not been read of each record. It is null once a part is missing or does not fit.
+_REST = col("rest")
+_IS_OPENLAVA = ~col("version").fill_null("").str.contains(".", literal=True) | (col("version") == "1.0")
+
+
+def fields_of(records: pl.DataFrame) -> pl.DataFrame:
+    """Add a column for each field, null where it is missing or empty, and `fault`: why no run can be made."""
+    fields = records.with_columns(padded=_padded(col("text"))).with_columns(rest="padded")
+    for part in layout.REQUIRED:
+        fields = _read(fields, part)
+    fields = _read_tail(_with_misfits(fields))
+    fields = _read(_only_where(fields, col("idx") == COMBINED_ELEMENTS), layout.RANGES)
+    fields = with_values(
+        fields, elements_of, ["indexRangeCnt", "indexRanges"], indexes=pl.String(), elements=pl.Int128()
+    )
+    fields = fields.with_columns(col("askedHosts", "execHosts").str.extract_all(layout.QUOTED).name.suffix("List"))
+    return fields.with_columns(fault=pl.coalesce("damage", "misfit", _FAULT))
+
+
+def _padded(text: pl.Expr) -> pl.Expr:
+    """Put a blank after the last token, which lets it match, unless it may be the first digits of a longer number."""
+    ends_well = text.str.contains(r'(?:[\n\r "]| 0)$')
+    return pl.when(ends_well).then(text.str.strip_chars(" \r\n") + " ").otherwise(text.str.strip_chars_start(" "))
+
+
+def _read(fields: pl.DataFrame, part: Part) -> pl.DataFrame:
+    found = fields["rest"].str.extract_groups(f"^(?P<taken>{part.pattern})").struct.unnest()
+    rest = fields["rest"].str.strip_prefix(pl.lit(found["taken"]))
+    if part.before:
+        fits = rest.str.contains(f"^(?:{part.before})")
+        found = found.with_columns(pl.when(fits).then(pl.all()))
+        rest = pl.select(pl.when(fits).then(rest)).to_series()
+    values = found.select(_value(name, part.fields[name]) for name in found.columns[1:])
+    return fields.with_columns(*values, rest=pl.coalesce(rest, _REST) if part.optional else rest)
+
+
+def _value(name: str, kind: layout.Kind) -> pl.Expr:
+    if kind is layout.INTEGER:
+        return col(name).cast(pl.Int64)
+    return _unquoted(col(name)) if kind is layout.TEXT else col(name)
+
+
+def _unquoted(string: pl.Expr) -> pl.Expr:
+    inside = string.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return pl.when(string != '""').then(inside)
+
+
+def _only_where(fields: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
+    """Stop reading the other records."""
+    return fields.with_columns(pl.when(condition).then(_REST))
+
+
+def _with_misfits(fields: pl.DataFrame) -> pl.DataFrame:
+    unfit = fields.with_columns(unfit=pl.when(_REST.is_null() & col("damage").is_null()).then("padded"))
+    return with_values(unfit, layout.misfit, ["unfit"], misfit=pl.String())
+
+
+def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
+    """Part after part, up to the first that is missing or does not fit."""
+    fields = _only_where(fields, ~_IS_OPENLAVA)
+    for part in (layout.TERMINATION, layout.APPLICATION):
+        fields = _read(fields, part).with_columns(has_application=_REST.is_not_null())
+    for part in (layout.SUBMISSION, layout.RESIZE, layout.EXTENSIONS):
+        fields = _read(fields, part)
+
+    fields = fields.with_columns(pairs=col("submitExt").str.extract_all(layout.PAIR))
+    fields = _only_where(fields, col("pairs").list.len() == col("numSubmitExt"))
+    groups = col("pairs").list.filter(pl.element().str.starts_with(_USER_GROUP_KEY))
+    group = groups.list.last().str.strip_prefix(_USER_GROUP_KEY).str.strip_chars_start(" ")
+    fields = fields.with_columns(has_extensions=_REST.is_not_null(), userGroup=pl.when(_REST.is_not_null()).then(group))
+    fields = fields.with_columns(userGroup=_unquoted(col("userGroup")))
+
+    fields = _read(fields, layout.HOST_RUSAGE)
+    tokens = col("hostRusage").str.count_matches(r"\S+")
+    fields = _read(_only_where(fields, tokens == col("numHostRusage") * layout.HOST_RUSAGE_TOKENS), layout.PLACEMENT)
+    parts_read = (col("exitInfo").is_not_null(), "has_application", "has_extensions", _REST.is_not_null())
+    return fields.with_columns(tail_parts=pl.sum_horizontal(parts_read))
+
+
+def _miscounted(what: str, announced: str, listed: str) -> tuple[pl.Expr, pl.Expr]:
+    held = col(listed).list.len()
+    noun = pl.when(col(announced) == 1).then(pl.lit("host")).otherwise(pl.lit("hosts"))
+    return pl.format(f"the {what} announces {{}} {{}} and holds {{}}", announced, noun, held), held != col(announced)
+
+
+_HAS_POST_EXEC = _IS_OPENLAVA & ((col("options") & _VOLCLAVA_POST_EXEC) != 0)
+_PARTS_WRITTEN = col("version").str.extract(r"^([^.]*)").replace_strict(_PARTS_BY_RELEASE, default=_ALL_PARTS)
+_IS_COUNTED_ARRAY = col("elements").is_not_null() & (col("startTime") == 0)
+_FAULT = first_that_holds(
+    ("there is one string too many before the host lists", col("extraText").is_not_null() & ~_HAS_POST_EXEC),
+    # The rest may say that the job was requeued or forwarded, and will be there when the file is next read.
+    (
+        "the record is cut short, and has no line end",
+        ~col("text").str.ends_with("\n") & ~_IS_OPENLAVA & (col("tail_parts") < _PARTS_WRITTEN),
+    ),
+    ("the record stands for several array elements, and they cannot be counted", (col("idx") < 0) & ~_IS_COUNTED_ARRAY),
+    _miscounted("list of requested hosts", "numAskedHosts", "askedHostsList"),
+    _miscounted("host list", "numExHosts", "execHostsList"),
+    (
+        "an entry of the host list is neither a name nor slots*name",
+        (col("startTime") != 0) & ~col("execHosts").str.contains(f"^(?:{_HOST})*$"),
+    ),
+)
