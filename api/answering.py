@@ -19,12 +19,10 @@ from ..model.errors import Code, Problem
 from ..model.settings.live import LiveSettings
 from ..reports.query.context import QueryContext
 from ..service.service import Service
-from ..store.tables import versions
 from .auth.access import service_of
 from .http.large_response import LargeResponse
+from .http.scope_keys import CACHE
 
-# The key in a request's scope for how its answer was found.
-CACHE = "corehours.cache"
 _HEADERS = {"cache-control": "private, no-cache", "vary": "Accept, Authorization", "x-content-type-options": "nosniff"}
 
 
@@ -84,7 +82,7 @@ def _compute(
     begin: Callable[[Response], object],
 ) -> CachedResponse | Response:
     with service.query(caller, live) as query:
-        known = versions.read(query.session)
+        known = query.store.versions()
         reply = work(query)
         headers = {**_HEADERS, **reply.headers, "content-type": reply.media_type}
         head, size = list[bytes](), 0
@@ -101,4 +99,5 @@ def _compute(
         return Response(body, reply.status, headers)
     # Over the headers too: a CSV's warnings can change while its rows stand.
     headers["etag"] = f'"{sha256(repr(headers).encode() + body).hexdigest()[:32]}"'
-    return CachedResponse(body, headers, tuple(query.scopes), known.stamp(query.scopes), query.expires_at)
+    scopes = tuple(query.store.scopes)
+    return CachedResponse(body, headers, scopes, known.stamp(scopes), query.expires_at)

@@ -18,17 +18,13 @@ from ..model.errors import Problem
 from ..service.collection import Collector
 from ..service.service import Service
 from . import pages
-from .admin import collections, imports, maintenance, tokens
-from .admin.metrics import metrics
 from .auth.access import Gate, service_of
-from .graphql import graphql
 from .http import problems
 from .http.bodies import json_response
-from .http.direct import Direct
 from .http.instrumentation import Instrumentation
+from .http.operations import routes_of
 from .http.request_log import RequestLog
 from .rest import endpoints, openapi
-from .rest.catalog import catalog
 from .rest.routes import REPORTS
 
 _READABLE_HEADERS = [endpoints.WARNINGS_HEADER, endpoints.NEXT_HEADER, "ETag", "Cache-Status", "Retry-After"]
@@ -45,41 +41,9 @@ async def _index(request: Request) -> Response:
     return response
 
 
-async def _catalog(request: Request) -> Response:
-    return json_response(catalog(service_of(request).settings))
-
-
-async def _openapi(request: Request) -> Response:
-    prefix = request.scope["root_path"]
-    return json_response(openapi.document() | ({"servers": [{"url": prefix}]} if prefix else {}))
-
-
-async def _health(_: Request) -> Response:
-    return json_response({"status": "ok"})
-
-
-async def _readiness(request: Request) -> Response:
-    await service_of(request).store_state.current()
-    return json_response({"status": "ok"})
-
-
-_REPORT_ROUTES = [Route(report.path, endpoints.endpoint(report)) for report in REPORTS]
 ROUTES = [
-    Route("/graphql", graphql, methods=["GET", "POST"]),
-    *_REPORT_ROUTES,
-    Route("/v1/clusters/{name}/imports", imports.upload, methods=["POST"]),
-    Route("/v1/clusters/{name}", maintenance.forget, methods=["DELETE"]),
-    Route("/v1/collections", collections.collect, methods=["POST"]),
-    Route("/v1/checks", maintenance.check, methods=["POST"]),
-    Route("/v1/backup", maintenance.backup),
-    Route("/v1/restorations", maintenance.restore, methods=["POST"]),
-    Route("/v1/tokens", tokens.collection, methods=["GET", "POST"]),
-    Route("/v1/tokens/{name}", tokens.revoke, methods=["DELETE"]),
-    Route("/v1/catalog", _catalog),
-    Route("/openapi.json", _openapi),
-    Route("/healthz", _health),
-    Route("/readyz", _readiness),
-    Route("/metrics", metrics),
+    *(Route(report.path, endpoints.endpoint(report)) for report in REPORTS),
+    *routes_of(openapi.ENDPOINTS),
     Route("/", _index),
     *pages.ROUTES,
 ]
@@ -108,6 +72,5 @@ def application(
     app.router.redirect_slashes = False  # behind a proxy, the address that it would give may be wrong
     app.state.service, app.state.collector, app.state.gate = service, collector, Gate(service)
     origins = [origin.rstrip("/").lower() for origin in settings.cors_origins]
-    direct = Direct(app, _REPORT_ROUTES, settings.root_path)
-    shared = CORSMiddleware(direct, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else direct
+    shared = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else app
     return Instrumentation(shared, settings.root_path, service.meters, log)

@@ -16,6 +16,16 @@ from . import pages
 from .answering import Reply, answer
 from .auth.access import caller_of, service_of
 from .http.bodies import decoded, small_body
+from .http.operations import Endpoints, Operation, Returns
+from .http.parameters import Parameter
+
+ENDPOINTS = Endpoints()
+_RETURNS = Returns("The GraphQL response: data, errors or both.", dict, also_on_failure=True)
+_IN_URL = (
+    Parameter("query", "The GraphQL document.", required=True),
+    Parameter("variables", "A JSON object."),
+    Parameter("operationName", "Which operation of the document to run."),
+)
 
 
 class GraphQLRequest(msgspec.Struct, rename="camel"):
@@ -26,6 +36,8 @@ class GraphQLRequest(msgspec.Struct, rename="camel"):
     operation_name: Annotated[str | None, Meta(description="Which of its operations to run.")] = None
 
 
+@ENDPOINTS.serving(Operation("POST", "/graphql", "graphql", "Run a GraphQL query.", _RETURNS, body=GraphQLRequest))
+@ENDPOINTS.serving(Operation("GET", "/graphql", "graphqlByUrl", "Run a GraphQL query.", _RETURNS, parameters=_IN_URL))
 async def graphql(request: Request) -> Response:
     if request.method != "POST" and pages.from_browser(request) and "query" not in request.query_params:
         return pages.graphiql()

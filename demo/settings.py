@@ -3,6 +3,8 @@
 from decimal import Decimal
 from pathlib import Path
 
+from msgspec import convert
+
 from ..model.enums import Scheduler
 from ..model.settings.billing import Budget, Rate, Where
 from ..model.settings.declared import Capacity, ClusterSettings, Settings
@@ -22,8 +24,15 @@ _RATES = (
     Rate(cluster="demo-yarn", core_hour=Decimal("0.015")),
 )
 _BUDGETS = (
-    Budget(name="physics", period="this-quarter", where=Where(unit=_PHYSICS), core_hours=Decimal(150_000)),
-    Budget(name="life sciences", period="this-quarter", where=Where(unit="Life Sciences"), cost=Decimal(6_000)),
+    Budget(
+        name="physics", period="this-quarter", where=convert({"unit": _PHYSICS}, Where), core_hours=Decimal(150_000)
+    ),
+    Budget(
+        name="life sciences",
+        period="this-quarter",
+        where=convert({"unit": "Life Sciences"}, Where),
+        cost=Decimal(6_000),
+    ),
     Budget(name="GPUs", period="this-month", gpu_hours=Decimal(3_000)),
 )
 

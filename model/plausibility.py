@@ -1,5 +1,6 @@
 """Records that cannot be true. Every adapter passes its runs and figures through here."""
 
+from .amounts import AMOUNTS
 from .findings import FindingCode
 from .records import Figure, Run, SetAside
 
@@ -12,8 +13,8 @@ LARGEST_AMOUNT = 2**60
 
 RUN_COUNTS = ("cores", "nodes", "gpus", "requested_cores", "jobs")
 RUN_AMOUNTS = (
-    *("wall_ms", "core_ms", "node_ms", "gpu_ms", "memory_mib_ms", "cpu_us", "system_us"),
-    *("wait_ms", "time_limit_ms", "requested_memory_kib", "peak_memory_kib"),
+    *(name for name in Run._fields if name in AMOUNTS),
+    *("system_us", "wait_ms", "time_limit_ms", "requested_memory_kib", "peak_memory_kib"),
 )
 _FIGURE_COUNTS = ("quality", "slots", "submitted", "started", "ended")
 _FIGURE_AMOUNTS = (

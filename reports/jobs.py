@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import sha256
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
+import strawberry
 from msgspec import Meta, json
 from msgspec.structs import asdict
 
-from ..model.enums import Origin
+from ..model.enums import Origin, Scheduler
 from ..model.questions import Filter, Page
 from ..model.records import Live, Run
 from ..model.settings.prices import PriceList
@@ -19,8 +20,10 @@ from ..model.time.intervals import clipped, merged
 from ..model.time.spans import Bounds, Span
 from ..store.engines.engine import Row, Values
 from ..store.rollup.slices import OVERDUE
+from .answers import JOB_NAMES, Job, JobPage, LiveApplication
 from .billing import job_costs
-from .query.context import Answer, QueryContext
+from .query.answers import NOT_ASKED, AnswerWarning
+from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
 from .query.filters import RowFilter, checked_text
 from .query.paging import Pager, Text
@@ -60,10 +63,10 @@ class Question:
     origin: Origin | None = None
 
 
-def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, with_cost: bool) -> Answer:
+def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, with_cost: bool) -> JobPage:
     pager = Pager(page, question, _Place)
     row_filter, bounds, values = RowFilter(query, question.where), query.bounds(question.during), Values()
-    query.depends_on(row_filter.clusters, bounds.since, bounds.until)
+    session = query.store.records(row_filter.clusters, bounds.since, bounds.until)
     held = coverage_of(query, row_filter.clusters, bounds.since, bounds.until)
     conditions = ["NOT provisional", row_filter.condition(values, whole_runs=True), *_in_span(bounds)]
     if question.job_id is not None:
@@ -71,12 +74,12 @@ def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, 
     if question.origin is not None:
         conditions.append(f"origin = {values.bind(str(question.origin))}")
     else:
-        conditions += [_once(query, name, own, values) for name, own in held.items() if len(own.logs) > 1]
+        conditions += [_once(query, name, values) for name, own in held.items() if len(own.logs) > 1]
 
-    answer: Answer = {"next": None, "warnings": list(_warnings(query, row_filter, bounds, held))}
-    runs, session = row_filter.runs(values), query.session
+    warnings = list(_warnings(query, row_filter, bounds, held))
+    runs, count, cursor = row_filter.runs(values), NOT_ASKED, None
     if with_count:
-        answer["count"] = session.rows(f"SELECT count(*) FROM {runs} WHERE {' AND '.join(conditions)}", values)[0][0]
+        [(count,)] = session.rows(f"SELECT count(*) FROM {runs} WHERE {' AND '.join(conditions)}", values)
 
     order, way = _ORDER[question.order_by], "ASC" if question.ascending else "DESC"
     if pager.after is not None:
@@ -85,20 +88,21 @@ def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, 
     chosen = f"{runs} WHERE {' AND '.join(conditions)}"
     sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)}
         FROM {chosen} ORDER BY place {way} NULLS LAST, {ties}"""
-    schedulers, prices = query.clusters, query.prices if with_cost and query.settings.rates else None
+    prices = query.prices if with_cost and query.settings.rates else None
     if pager.size is None:
-        begun = job_costs.begun_in_all(query, chosen, values) if prices else ()
+        begun = job_costs.begun_in_all(session, chosen, values) if prices else ()
         rows = session.stream(sql, values)
     else:
-        rows = query.session.rows(f"{sql} LIMIT {pager.size + 1}", values)
+        rows = session.rows(f"{sql} LIMIT {pager.size + 1}", values)
         if len(rows) > pager.size:
             del rows[-1]
             last = Run._make(rows[-1][3:])
-            answer["next"] = pager.cursor((rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin))
+            cursor = pager.cursor((rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin))
         begun = job_costs.begun_in((row[1], Run._make(row[3:])) for row in rows if not row[2])
     if prices:
-        answer["warnings"] += job_costs.warnings(prices, begun)
-    return answer | {"rows": (_job(row, bounds.zone, prices) | {"scheduler": schedulers[row[1]]} for row in rows)}
+        warnings += job_costs.warnings(prices, begun)
+    listed = (_job(row, query.clusters[row[1]], bounds.zone, prices) for row in rows)
+    return JobPage(rows=listed, next=cursor, warnings=warnings, count=count)
 
 
 def _in_span(bounds: Bounds) -> Iterator[str]:
@@ -117,9 +121,10 @@ def _named(job_id: str, values: Values) -> str:
     return f"job_id >= {(own := values.bind(job_id))} AND job_id < {last} AND (job_id = {own} OR job_id >= {first})"
 
 
-def _once(query: QueryContext, cluster: str, held: ClusterCoverage, values: Values) -> str:
+def _once(query: QueryContext, cluster: str, values: Values) -> str:
     """Where two logs describe a cluster, a run is listed from the one that answers for its last day."""
-    query.depends_on([cluster])
+    # That day may lie outside the span.
+    held = coverage_of(query, [cluster])[cluster]
     chosen = ClusterCoverage(held.logs, {}).answering(query.settings.cluster(cluster).origins, query.zone)
     table = values.table(
         "origin text, since bigint, until bigint",
@@ -140,7 +145,7 @@ def _beyond(order: str, sign: str, place: tuple[object, ...], values: Values) ->
 
 def _warnings(
     query: QueryContext, row_filter: RowFilter, bounds: Bounds, held: dict[str, ClusterCoverage]
-) -> Iterator[Answer]:
+) -> Iterator[AnswerWarning]:
     yield from row_filter.unknown_values()
     for name, own in held.items():
         logged = clipped(merged(part for log in own.logs.values() for part in log.covered), *bounds.stretch)
@@ -151,51 +156,46 @@ def _warnings(
     yield from set_aside_warnings(query, row_filter.clusters, bounds.since, bounds.until)
 
 
-def _job(row: Row, zone: ZoneInfo, prices: PriceList | None) -> Answer:
+def _job(row: Row, scheduler: Scheduler, zone: ZoneInfo, prices: PriceList | None) -> Job:
     _, cluster, overdue, *fields = row
     run = Run._make(fields)
-
-    def moment(at: int | None) -> object:
-        return None if at is None else clock.local(at, zone)
 
     def over(amount: int | None, size: int | None) -> float | None:
         return amount / size if amount is not None and size else None
 
     hour = None if overdue else clock.HOUR
+    identity = sha256(f"{cluster}\n{run.origin}\n{run.key}\n{run.attempt}".encode()).hexdigest()
+    names: dict[str, Any] = {field: getattr(run, dimension.traits.column) for field, dimension in JOB_NAMES.items()}
     ran = run.started_at is not None
-    return {
-        "id": sha256(f"{cluster}\n{run.origin}\n{run.key}\n{run.attempt}".encode()).hexdigest()[:24],
-        "cluster": cluster,
-        "origin": run.origin,
-        "job_id": run.job_id,
-        "name": run.name,
-        "user": run.user_name,
-        "group": run.group_name,
-        "account": run.account,
-        "queue": run.queue,
-        "qos": run.qos,
-        "application": run.application,
-        "result": run.result,
-        "native_state": run.native_state,
-        "exit_code": run.exit_code,
-        "submitted_at": moment(run.submitted_at),
-        "started_at": moment(run.started_at),
-        "ended_at": moment(run.ended_at),
-        "wait_seconds": over(run.wait_ms, 1000),
-        "run_seconds": over(run.wall_ms, 1000) if ran else None,
-        "time_limit_seconds": over(run.time_limit_ms, 1000),
-        "cores": run.cores,
-        "nodes": run.nodes,
-        "gpus": run.gpus,
-        "hosts": run.hosts or (),
-        "core_hours": over(run.core_ms, hour),
-        "cpu_hours": over(run.cpu_us, hour and hour * 1000),
-        "gpu_hours": over(run.gpu_ms, hour),
-        "memory_gib_hours": over(run.memory_mib_ms, hour and hour * 1024),
-        "peak_memory_mib": over(run.peak_memory_kib, 1024),
-        "requested_memory_mib": over(run.requested_memory_kib, 1024),
-        "cpu_efficiency": over(run.cpu_us, run.core_ms and run.core_ms * 1000),
-        "walltime_accuracy": over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
-        "cost": job_costs.cost(prices, cluster, run) if prices and not overdue else None,
-        "live": run.live and asdict(json.decode(run.live, type=Live)),
-    }
+    return Job(
+        id=strawberry.ID(identity[:24]),
+        cluster=cluster,
+        scheduler=scheduler,
+        origin=run.origin,
+        job_id=run.job_id,
+        name=run.name,
+        **names,
+        result=run.result,
+        native_state=run.native_state,
+        exit_code=run.exit_code,
+        submitted_at=clock.local_or_none(run.submitted_at, zone),
+        started_at=clock.local_or_none(run.started_at, zone),
+        ended_at=clock.local_or_none(run.ended_at, zone),
+        wait_seconds=over(run.wait_ms, 1000),
+        run_seconds=over(run.wall_ms, 1000) if ran else None,
+        time_limit_seconds=over(run.time_limit_ms, 1000),
+        cores=run.cores,
+        nodes=run.nodes,
+        gpus=run.gpus,
+        hosts=list(run.hosts or ()),
+        core_hours=over(run.core_ms, hour),
+        cpu_hours=over(run.cpu_us, hour and hour * 1000),
+        gpu_hours=over(run.gpu_ms, hour),
+        memory_gib_hours=over(run.memory_mib_ms, hour and hour * 1024),
+        peak_memory_mib=over(run.peak_memory_kib, 1024),
+        requested_memory_mib=over(run.requested_memory_kib, 1024),
+        cpu_efficiency=over(run.cpu_us, run.core_ms and run.core_ms * 1000),
+        walltime_accuracy=over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
+        cost=job_costs.cost(prices, cluster, run) if prices and not overdue else None,
+        live=LiveApplication(**asdict(json.decode(run.live, type=Live))) if run.live else None,
+    )

@@ -12,9 +12,11 @@ from ..model.time import clock
 from ..model.time.intervals import TimeRange, clipped, length
 from ..model.time.spans import Span
 from ..store.rollup.slices import LACKS
+from .answers import UsageReport, UsageRow
 from .billing.charges import Charges, priced_by
 from .query.aggregate import Aggregation, Cell, Keys
-from .query.context import Answer, QueryContext, warning
+from .query.answers import AnswerWarning, dimension_values, warning
+from .query.context import QueryContext
 from .query.dimensions import checked_grouping
 from .query.filters import RowFilter
 from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES, NOTHING, Sums
@@ -39,7 +41,7 @@ class Question:
     unit_depth: int | None = None
 
 
-def usage(query: QueryContext, question: Question, measures: Sequence[str], page: Page) -> Answer:
+def usage(query: QueryContext, question: Question, measures: Sequence[str], page: Page) -> UsageReport:
     if question.top is not None and question.top < 1:
         raise Problem(Code.INVALID_ARGUMENT, "top must be 1 or more. Leave it out to get every group.")
     checked_grouping(question.group_by)
@@ -48,20 +50,20 @@ def usage(query: QueryContext, question: Question, measures: Sequence[str], page
     cells, total = report.cells()
 
     shown, cursor = pager.page([(report.place(cell, sums), cell) for cell, sums in cells.items()])
-    return {
-        "rows": (report.row(cell, cells[cell]) for cell in shown),
-        "columns": [
+    return UsageReport(
+        rows=(report.row(cell, cells[cell]) for cell in shown),
+        columns=[
             "start",
             "end",
             *map(str.lower, question.group_by),
             *(["other"] if question.top else []),
             *measures,
         ],
-        "total": report.total(total),
-        "next": cursor,
-        "origins": [origin for origin in Origin if any(s.origin is origin and s.covered for s in report.plan.sources)],
-        "warnings": list(report.warnings(total)),
-    }
+        total=report.total(total),
+        next=cursor,
+        origins=[origin for origin in Origin if any(s.origin is origin and s.covered for s in report.plan.sources)],
+        warnings=list(report.warnings(total)),
+    )
 
 
 class _Report:
@@ -157,31 +159,26 @@ class _Report:
         signed = float(value or 0) * (1 if self._question.ascending else -1)
         return cell[0], cell[1], value is None, signed, sortable(cell[2])
 
-    def row(self, cell: Cell, sums: Sums | None) -> Answer:
-        named = {dimension.lower(): key for dimension, key in zip(self._question.group_by, cell[2], strict=True)}
-        return self._figures(sums, cell, self.plan.buckets[cell[0]]) | named
+    def row(self, cell: Cell, sums: Sums | None) -> UsageRow:
+        return self._row(sums, cell, self.plan.buckets[cell[0]], dimension_values(self._question.group_by, cell[2]))
 
-    def total(self, sums: Sums | None) -> Answer:
-        return self._figures(sums, (0, False, ()), self.plan.span)
+    def total(self, sums: Sums | None) -> UsageRow:
+        return self._row(sums, (0, False, ()), self.plan.span, {})
 
-    def _figures(self, sums: Sums | None, cell: Cell, time: TimeRange | None) -> Answer:
+    def _row(self, sums: Sums | None, cell: Cell, time: TimeRange | None, names: dict[str, Any]) -> UsageRow:
         sums = self._completed(sums, cell, time)
         since, until = time or (self.plan.bounds.since, self.plan.bounds.until)
-        row: dict[str, Any] = {measure.name: measure.value(sums) for measure in self._measures}
-        start, end = (None if at is None else clock.local(at, self.plan.zone) for at in (since, until))
-        return row | {"start": start, "end": end, "keys": cell[2], "other": cell[1]}
+        start, end = clock.local_or_none(since, self.plan.zone), clock.local_or_none(until, self.plan.zone)
+        figures: dict[str, Any] = {measure.name: measure.value(sums) for measure in self._measures}
+        return UsageRow(start=start, end=end, keys=list(cell[2]), other=cell[1], **names, **figures)
 
-    def warnings(self, total: Sums | None) -> Iterator[Answer]:
+    def warnings(self, total: Sums | None) -> Iterator[AnswerWarning]:
         yield from plan_warnings(self.plan, CAPACITY in self._sums)
         yield from self._charges.warnings() if self._charges else ()
         figures = self.total(total)
         for measure in self._measures:
-            if (
-                total
-                and measure.lacks
-                and total["lacking"] & LACKS[measure.lacks]
-                and figures[measure.name] is not None
-            ):
+            is_lacking = total and measure.lacks and total["lacking"] & LACKS[measure.lacks]
+            if is_lacking and getattr(figures, measure.name) is not None:
                 yield warning(
                     WarningCode.PARTIAL_MEASURE,
                     f"Only some records carry {measure.public_name}, so it covers those alone. "

@@ -1,25 +1,29 @@
 """What a resolver is told about its request, whether that came as GraphQL or as REST."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import strawberry
+from strawberry.extensions import FieldExtension
 from strawberry.types.nodes import FragmentSpread, SelectedField, Selection
 from strawberry.utils.str_converters import to_snake_case
 
 from ..model import limits
 from ..model.errors import Code, Problem
 from ..model.questions import Page, WarningCode
-from ..reports.query.context import Answer, QueryContext, warning
+from ..reports.query.answers import Report, warning
+from ..reports.query.context import QueryContext
+
+_Answer = TypeVar("_Answer")
 
 
 @dataclass
 class Context:
     query: QueryContext
     synthetic: bool = False
-    # REST has no selection set, so it names the costly fields that it wants.
-    fields: Sequence[str] | None = None
+    # The fields of the report and of its rows that are wanted, in snake case. Costly ones are left out otherwise.
+    fields: Sequence[str] = ()
     unlimited: bool = False
     # For GraphQL: the most fields that a row can be asked for, and the values given so far.
     width: int = 0
@@ -28,37 +32,45 @@ class Context:
     def page(self, first: int | None, after: str | None) -> Page:
         return Page(first, after, self.unlimited)
 
-    def finish(self, answer: Answer) -> Any:
-        if not self.unlimited and "rows" in answer:  # a query may select rows twice, under two names
-            answer["rows"] = list(answer["rows"])
-            self._values += len(answer["rows"]) * self.width
-            if self._values > (most := limits.RESPONSE_VALUES.value):
-                message = f"The response would hold over {most:,} values. Ask for fewer rows or fields, or for CSV."
-                raise Problem(Code.LIMIT_EXCEEDED, message)
-        if "warnings" in answer:
-            answer["warnings"] += self.query.setting_faults()
-        if self.synthetic and "warnings" in answer:
-            answer["warnings"].append(warning(WarningCode.SYNTHETIC, "This is the demo: its data is synthetic."))
+    def finish(self, answer: _Answer) -> _Answer:
+        """What every resolver's answer goes through."""
+        if not isinstance(answer, Report):
+            return answer
+        if not self.unlimited:
+            answer.rows = list(answer.rows)  # a query may select rows twice, under two names
+            self._count_values(len(answer.rows) * self.width)
+        answer.warnings += self.query.setting_faults()
+        if self.synthetic:
+            answer.warnings.append(warning(WarningCode.SYNTHETIC, "This is the demo: its data is synthetic."))
         return answer
 
+    def _count_values(self, count: int) -> None:
+        self._values += count
+        most = limits.RESPONSE_VALUES.value
+        if self._values > most:
+            message = f"The response would hold over {most:,} values. Ask for fewer rows or fields, or for CSV."
+            raise Problem(Code.LIMIT_EXCEEDED, message)
 
-Info = strawberry.Info[Context, None]
+
+# A resolver's first parameter. It is the root value of a GraphQL query, and REST passes it by hand.
+Asked = strawberry.Parent[Context]
 
 
-def selected(info: Info) -> list[str]:
-    """The fields asked for in a report and in its rows, in snake case."""
-    if info.context.fields is not None:
-        return list(info.context.fields)
-    report = list(_fields((part for field in info.selected_fields for part in field.selections), set()))
-    rows = _fields((part for field in report for part in field.selections), set())
-    return list(dict.fromkeys(to_snake_case(field.name) for field in (*report, *rows)))
+class ReportField(FieldExtension):
+    """Tells a resolver which fields a GraphQL query selects, and finishes its answer."""
+
+    def resolve(self, next_: Callable[..., Any], source: Context, info: strawberry.Info, **arguments: Any) -> Any:
+        report = list(_fields((part for field in info.selected_fields for part in field.selections), set()))
+        rows = _fields((part for field in report for part in field.selections), set())
+        source.fields = list(dict.fromkeys(to_snake_case(field.name) for field in (*report, *rows)))
+        return source.finish(next_(source, info, **arguments))
 
 
 def _fields(selections: Iterable[Selection], spread: set[str]) -> Iterator[SelectedField]:
     for selection in selections:
-        if selection.directives.get("skip", {}).get("if") or not selection.directives.get("include", {}).get(
-            "if", True
-        ):
+        is_skipped = selection.directives.get("skip", {}).get("if")
+        is_included = selection.directives.get("include", {}).get("if", True)
+        if is_skipped or not is_included:
             continue
         if isinstance(selection, SelectedField):
             yield selection

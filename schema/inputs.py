@@ -1,14 +1,19 @@
 """The arguments that several reports share."""
 
-from typing import Annotated
+from types import GenericAlias
+from typing import Annotated, Any
 
 import strawberry
 
 from ..model import limits, questions
-from ..model.enums import Dimension, Result, Scheduler
+from ..model.enums import FILTERS, Dimension
 from ..model.time import spans
-from ..reports.query.dimensions import DIMENSIONS
-from .basics import Moment, about, argument
+from ..reports.query.answers import Fields, about, with_fields
+from .scalars import Moment
+
+
+def argument(description: str) -> Any:
+    return strawberry.argument(description=description)
 
 
 def _optional(description: str) -> None:
@@ -28,24 +33,16 @@ class Span:
     timezone: str | None = _optional("An IANA name. Default: the service's reporting zone.")
 
 
-def _any_of(dimension: Dimension) -> None:
-    return _optional(DIMENSIONS[dimension].about)
+def _lists_of_names() -> Fields:
+    return {
+        each.lower(): (GenericAlias(list, each.traits.values) | None, _optional(each.traits.about)) for each in FILTERS
+    }
 
 
 @strawberry.input(description="Each field excludes by itself. Rows whose key is null stay.")
+@with_fields(_lists_of_names())
 class Exclusion:
-    cluster: list[str] | None = _any_of(Dimension.CLUSTER)
-    scheduler: list[Scheduler] | None = _any_of(Dimension.SCHEDULER)
-    queue: list[str] | None = _any_of(Dimension.QUEUE)
-    user: list[str] | None = _any_of(Dimension.USER)
-    group: list[str] | None = _any_of(Dimension.GROUP)
-    account: list[str] | None = _any_of(Dimension.ACCOUNT)
-    qos: list[str] | None = _any_of(Dimension.QOS)
-    result: list[Result] | None = _any_of(Dimension.RESULT)
-    host: list[str] | None = _any_of(Dimension.HOST)
-    application: list[str] | None = _any_of(Dimension.APPLICATION)
-    person: list[str] | None = _any_of(Dimension.PERSON)
-    unit: list[str] | None = _any_of(Dimension.UNIT)
+    pass
 
 
 @strawberry.input(

@@ -11,22 +11,17 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.tools import create_type
 
 from ..model.errors import Code, Problem, quoted
-from .basics import SCALARS
+from ..reports.query.answers import NOT_ASKED
 from .billing import budgets, statement
+from .capacity import queue_history, queues, saturation
 from .clusters import clusters
-from .context import Context
-from .daily import daily_statistics
-from .findings import findings
+from .context import Context, ReportField
 from .guard import checked_width
 from .jobs import jobs
-from .parameters import parameter_changes, parameters
-from .pools import resource_pools
-from .profiles import profiles
-from .queues import queue_history, queues
-from .reconciliation import reconciliation
-from .resources import shared_resources
-from .saturation import saturation
-from .statistics import scheduler_statistics
+from .lsf import daily_statistics, parameter_changes, parameters, resource_pools, shared_resources
+from .moab import profiles, scheduler_statistics
+from .quality import findings, reconciliation
+from .scalars import SCALARS
 from .usage import usage
 
 _log = logging.getLogger(__name__)
@@ -58,13 +53,17 @@ class _Schema(strawberry.Schema):
 
 
 def _from_answer(answer: Any, name: str) -> object:
-    return answer.get(name)
+    value = getattr(answer, name)
+    return None if value is NOT_ASKED else value
 
 
 SCHEMA = _Schema(
     create_type(
         "Query",
-        [strawberry.field(resolver, description=resolver.__doc__) for resolver in RESOLVERS],
+        [
+            strawberry.field(resolver, description=resolver.__doc__, extensions=[ReportField()])
+            for resolver in RESOLVERS
+        ],
         description="Every field is also a REST route: GET /v1/<field-in-kebab-case>.",
     ),
     config=StrawberryConfig(default_resolver=_from_answer, scalar_map=SCALARS),
@@ -75,7 +74,7 @@ def execute(query: str, variables: dict[str, Any] | None, operation: str | None,
     """The GraphQL response. Every error has `extensions.code`."""
     try:
         context.width = checked_width(query)
-        result = SCHEMA.execute_sync(query or " ", variables, context, operation_name=operation)
+        result = SCHEMA.execute_sync(query or " ", variables, root_value=context, operation_name=operation)
     except Problem as problem:
         return {"errors": [_coded(GraphQLError(problem.message, original_error=problem))]}
     except (CannotGetOperationTypeError, InvalidOperationTypeError):

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, cast
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from ..adapters import registry
 from ..adapters.collect import polling
 from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
 from ..model.access import Caller, Role
@@ -18,7 +19,7 @@ from ..model.background import workers
 from ..model.enums import Scheduler
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.time import clock
-from ..store.tables import clusters, import_digests, sources
+from ..store.tables import import_digests, sources
 from .loading import ImportCounts, Loading
 from .service import Service
 
@@ -43,9 +44,13 @@ class Collector:
     def __init__(self, service: Service) -> None:
         # The sources are made once, so they keep the settings of the start.
         self._service, self._settings = service, service.settings
-        self._sources = [
+
+    @cached_property
+    def _sources(self) -> list[tuple[str, Source, "threading.Lock"]]:
+        """Made when first needed: the readers are slow to import, and a command that only asks needs none."""
+        return [
             (name, source, threading.Lock())
-            for name, cluster in service.settings.clusters.items()
+            for name, cluster in self._settings.clusters.items()
             for source in polling.sources_of(cluster)
         ]
 
@@ -69,6 +74,7 @@ class Collector:
     @contextmanager
     def running(self) -> Generator[None]:
         service = self._service
+        registry.formats()  # else the first import would hold up questions while they load
         with service.administering() as session:
             sources.keep_only(session, [f"{name}/{source.name}" for name, source, _ in self._sources])
         threads = [
@@ -145,7 +151,8 @@ class Collector:
                     raise Problem(Code.SOURCE_FAILED, "The service is stopping.")
                 if isinstance(item, Heading):
                     # One stray file must not hold up the logs after it.
-                    if skipping := not clusters.takes(cast(Scheduler, settings.scheduler), item.scheduler):
+                    skipping = not cast(Scheduler, settings.scheduler).takes(item.scheduler)
+                    if skipping:
                         refusal = refusal or (
                             f"{quoted(item.name, 300)} is {item.scheduler} output, and this is a {settings.scheduler} "
                             "cluster, so it was skipped. Narrow the cluster's logs setting."

@@ -11,8 +11,8 @@ from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.time import clock, spans
 from ..store.maintenance import backup, forgetting, verify
 from ..store.maintenance.backup import Manifest
-from ..store.store import reporting_zone
 from ..store.tables import clusters
+from ..store.tables.about_store import reporting_zone
 from .service import Service
 
 

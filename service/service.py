@@ -16,8 +16,10 @@ from ..model.settings.live import LiveSettings
 from ..model.time import clock
 from ..reports.query.context import QueryContext
 from ..store.engines.engine import Session
-from ..store.store import open_store, reporting_zone
+from ..store.reader import StoreReader
+from ..store.store import open_store
 from ..store.tables import gauges, tokens
+from ..store.tables.about_store import reporting_zone
 from .meters import Meters
 from .settings_watcher import SettingsFile, SettingsWatcher
 from .store_state import StateWatcher, StoreState
@@ -57,7 +59,7 @@ class Service:
     @contextmanager
     def query(self, caller: Caller, live: LiveSettings | None = None) -> Generator[QueryContext]:
         with self.engine.reading(self.settings.max_query_seconds) as session:
-            yield QueryContext(session, caller, live or self.settings_watcher.live_settings(), clock.now())
+            yield QueryContext(StoreReader(session), caller, live or self.settings_watcher.live_settings(), clock.now())
 
     def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:
         """For what is captured now."""

@@ -12,12 +12,12 @@ from ..model.enums import Scheduler
 from ..model.records import Fetched, Figure, Runs, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.settings.declared import Settings
-from ..model.time import clock
 from ..model.time.intervals import Intervals
 from .engines.engine import Engine, Session
-from .maintenance.migrations import migrate, note, noted
-from .rollup import rollups
+from .maintenance.migrations import migrate
+from .maintenance.zone import settle_zone
 from .tables import clusters, coverage, figures, findings, gauges, run_tables, runs, snapshots, unfinished, versions
+from .tables.about_store import reporting_zone
 from .tables.findings import Finding
 from .tables.outcome import Outcome
 
@@ -44,19 +44,6 @@ def open_store(settings: Settings, folder: Path) -> Engine:
         engine.close()
         raise
     return engine
-
-
-def settle_zone(session: Session, wanted: str | None) -> None:
-    current = noted(session, "timezone")
-    zone = clock.zone_named(wanted or current or "UTC")
-    if zone.key != current:
-        note(session, "timezone", zone.key)
-        rollups.rebuild(session, zone)
-        versions.raise_shared(session)
-
-
-def reporting_zone(session: Session) -> ZoneInfo:
-    return ZoneInfo(noted(session, "timezone") or "UTC")
 
 
 def load(

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from corehours.adapters.registry import FORMATS
+from corehours.adapters.registry import formats
 from corehours.api.rest.routes import GRAPH, REPORTS
 from corehours.cli import configuration
 from corehours.cli.main import main
@@ -119,7 +119,7 @@ def test_links_lead_to_files_and_headings():
 
 
 def test_the_manual_says_how_each_format_was_checked():
-    assert [name for name in FORMATS if f"`{name}`" not in PAGES[ROOT / "docs" / "formats.md"]] == []
+    assert [name for name in formats() if f"`{name}`" not in PAGES[ROOT / "docs" / "formats.md"]] == []
 
 
 def test_every_type_field_argument_and_command_is_explained():

@@ -23,7 +23,7 @@ _PATH_CHARACTERS = 300
 
 
 def poll(poll: Poll) -> Iterator[Item]:
-    ledger = Ledger(poll.state, registry.FORMATS)
+    ledger = Ledger(poll.state, registry.formats())
     failures: list[str] = []
     files = {stamp: path for pattern in poll.settings.logs for stamp, path in _files(pattern, failures)}
     ledger.forget(None if failures else set(files), poll.hints.at)

@@ -4,25 +4,18 @@ import threading
 import time
 from collections.abc import Callable
 
-from ...model.enums import Scheduler
 from ...model.settings.declared import ClusterSettings
-from .. import lsf, moab, slurm, yarn
+from .. import registry
 from ..source import Source
 from . import logs
 
-_SOURCES: dict[Scheduler | None, Callable[[ClusterSettings], list[Source]]] = {
-    Scheduler.LSF: lsf.sources,
-    Scheduler.MOAB: moab.sources,
-    Scheduler.SLURM: slurm.sources,
-    Scheduler.YARN: yarn.sources,
-}
 _LONGEST_BACK_OFF_SECONDS = 900
 _STANDBY_SECONDS = 5
 
 
 def sources_of(settings: ClusterSettings) -> list[Source]:
-    own = _SOURCES.get(settings.scheduler)
-    return [*([logs.SOURCE] if settings.logs else []), *(own(settings) if own else [])]
+    followed = [logs.SOURCE] if settings.logs else []
+    return followed + registry.sources(settings)
 
 
 def pause(poll_seconds: int, source: Source, failures: int) -> int:

@@ -5,14 +5,26 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...model.access import Role
-from ...service.collection import Collector
+from ...service.collection import Collector, Round
 from ..auth.access import caller_of
 from ..http.bodies import json_response
-from ..rest.parameters import Parameter, read_all
+from ..http.operations import Endpoints, Operation, Returns
+from ..http.parameters import Parameter, read_all
 
+ENDPOINTS = Endpoints()
 PARAMETERS = [Parameter("cluster", "Only this cluster. Default: every one that is polled.")]
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "POST",
+        "/v1/collections",
+        "collect",
+        "Poll each configured source once. A source that fails is a row with an error.",
+        Returns("What each source gave.", Round),
+        parameters=PARAMETERS,
+    )
+)
 async def collect(request: Request) -> Response:
     caller = await caller_of(request, Role.IMPORTER, "collect")
     cluster = read_all(PARAMETERS, request.query_params.multi_items()).get("cluster")

@@ -10,15 +10,29 @@ from starlette.responses import Response
 from ...adapters.input.text import too_large
 from ...model.access import Role
 from ...model.errors import quoted
-from ...service.imports import Options, import_file
+from ...service.imports import Options, Receipt, import_file
 from ..auth.access import caller_of, service_of
 from ..http.bodies import announced_bytes, json_response, uploaded
-from ..rest.parameters import Parameter, read_all
+from ..http.operations import Endpoints, Operation, Returns
+from ..http.parameters import Parameter, read_all
 
+ENDPOINTS = Endpoints()
 _DESCRIBED: dict[str, Any] = msgspec.json.schema(Options)["$defs"]["Options"]["properties"]
 PARAMETERS = [Parameter(name, field["description"], field.get("type", "string")) for name, field in _DESCRIBED.items()]
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "POST",
+        "/v1/clusters/{name}/imports",
+        "importFile",
+        "Load one file of scheduler output, plain or compressed. Loading it again changes nothing.",
+        Returns("What became of its records.", Receipt),
+        in_path={"name": "The cluster."},
+        parameters=PARAMETERS,
+        body="application/octet-stream",
+    )
+)
 async def upload(request: Request) -> Response:
     caller = await caller_of(request, Role.IMPORTER, "import")
     given = read_all(PARAMETERS, request.query_params.multi_items())

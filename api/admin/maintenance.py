@@ -12,10 +12,13 @@ from starlette.responses import Response, StreamingResponse
 from ...model.access import Role
 from ...model.time import spans
 from ...service import maintenance
+from ...store.maintenance.backup import Manifest
 from ..auth.access import caller_of, service_of
 from ..http.bodies import json_response, uploaded
-from ..rest.parameters import Parameter, read_all
+from ..http.operations import Endpoints, Operation, Returns
+from ..http.parameters import Parameter, read_all
 
+ENDPOINTS = Endpoints()
 CHECK = [Parameter("repair", "Work out again what derives from the records, if it is wrong.", "boolean")]
 RESTORE = [Parameter("replace", "Drop what the store holds. Its tokens stay.", "boolean")]
 FORGET = [
@@ -27,6 +30,35 @@ FORGET = [
 ]
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "DELETE",
+        "/v1/clusters/{name}",
+        "forget",
+        "Remove a cluster, or what it holds of a span.",
+        Returns("What went.", maintenance.Removal),
+        in_path={"name": "The cluster."},
+        parameters=FORGET,
+    )
+)
+async def forget(request: Request) -> Response:
+    await caller_of(request, Role.ADMIN, "remove data")
+    given = read_all(FORGET, request.query_params.multi_items())
+    dry_run = given.pop("dryRun", False)
+    work = partial(maintenance.forget, service_of(request), request.path_params["name"], spans.Span(**given), dry_run)
+    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))
+
+
+@ENDPOINTS.serving(
+    Operation(
+        "POST",
+        "/v1/checks",
+        "check",
+        "Verify that no record is stored twice, and that the roll-up matches the records.",
+        Returns("The faults, if any.", maintenance.Verdict),
+        parameters=CHECK,
+    )
+)
 async def check(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "check the store")
     repair = read_all(CHECK, request.query_params.multi_items()).get("repair", False)
@@ -34,6 +66,15 @@ async def check(request: Request) -> Response:
     return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "GET",
+        "/v1/backup",
+        "backup",
+        "The whole store at one moment.",
+        Returns("A Parquet file for each table.", "application/zip"),
+    )
+)
 async def backup(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "make a backup")
     read_all([], request.query_params.multi_items())
@@ -47,15 +88,18 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
         yield from iter(partial(file.read, 1 << 20), b"")
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "POST",
+        "/v1/restorations",
+        "restore",
+        "Load a backup, whole or not at all.",
+        Returns("What the backup held.", Manifest),
+        parameters=RESTORE,
+        body="application/octet-stream",
+    )
+)
 async def restore(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "restore a backup")
     replace = read_all(RESTORE, request.query_params.multi_items()).get("replace", False)
     return json_response(await uploaded(request, partial(maintenance.restore, service_of(request), replace=replace)))
-
-
-async def forget(request: Request) -> Response:
-    await caller_of(request, Role.ADMIN, "remove data")
-    given = read_all(FORGET, request.query_params.multi_items())
-    dry_run = given.pop("dryRun", False)
-    work = partial(maintenance.forget, service_of(request), request.path_params["name"], spans.Span(**given), dry_run)
-    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))

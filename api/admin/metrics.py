@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 
 from anyio import to_thread
 from prometheus_client import CollectorRegistry, generate_latest
@@ -17,12 +16,16 @@ from ...model.access import Caller, Role
 from ...model.errors import Code, Problem
 from ...reports.capacity.queues import queues
 from ...reports.clusters import clusters
-from ...reports.query.context import Answer, QueryContext
+from ...reports.query.context import QueryContext
 from ...service.service import Service
 from ..auth.access import caller_of, service_of
+from ..http.operations import Endpoints, Operation, Returns
 
+ENDPOINTS = Endpoints()
 # Where the workers of one `serve` keep their counts. The library reads it when it is imported.
 SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"
+_CLUSTER_LABELS = ["cluster"]
+_QUEUE_LABELS = ["cluster", "queue", "partition"]
 _QUEUE_GAUGES = (
     *("running_jobs", "waiting_jobs"),
     *(
@@ -33,6 +36,16 @@ _QUEUE_GAUGES = (
 )
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "GET",
+        "/metrics",
+        "metrics",
+        "Figures for Prometheus. Those of clusters and queues need a reader's token.",
+        Returns("Prometheus's text format.", "text/plain"),
+        token="optional",
+    )
+)
 async def metrics(request: Request) -> Response:
     service = service_of(request)
     named = "authorization" in request.headers or service.settings.anonymous == "read"
@@ -65,29 +78,32 @@ def _exposition(service: Service, caller: Caller | None) -> bytes:
 
 
 def _of_clusters(query: QueryContext) -> Iterator[Metric]:
-    rows = clusters(query)["rows"]
-    for row in rows:
-        row["covered_until"] = max((part["until"] for part in row["coverage"]), default=None)
-        row["failing"] = row["last_error"] is not None
-    for name, field, about in (
-        ("last_collected_timestamp_seconds", "last_collected_at", "When a poll last went well."),
-        ("covered_until_timestamp_seconds", "covered_until", "The end of the last day or slot with usage."),
-        ("failing", "failing", "1 if the last poll of one of its sources failed."),
-    ):
-        yield _family(f"corehours_cluster_{name}", about, rows, {"cluster": "name"}, field)
+    collected = _gauge("cluster_last_collected_timestamp_seconds", "When a poll last went well.", _CLUSTER_LABELS)
+    covered = _gauge(
+        "cluster_covered_until_timestamp_seconds", "The end of the last day or slot with usage.", _CLUSTER_LABELS
+    )
+    failing = _gauge("cluster_failing", "1 if the last poll of one of its sources failed.", _CLUSTER_LABELS)
+    for cluster in clusters(query).rows:
+        if cluster.last_collected_at:
+            collected.add_metric([cluster.name], cluster.last_collected_at.timestamp())
+        if cluster.coverage:
+            covered.add_metric([cluster.name], max(part.until for part in cluster.coverage).timestamp())
+        failing.add_metric([cluster.name], float(cluster.last_error is not None))
+    yield from (collected, covered, failing)
 
 
 def _of_queues(query: QueryContext) -> Iterator[Metric]:
-    rows, labels = queues(query, None)["rows"], {"cluster": "cluster", "queue": "name", "partition": "partition"}
-    yield _family("corehours_queue_seen_timestamp_seconds", "When it was sampled.", rows, labels, "seen_at")
-    for name in _QUEUE_GAUGES:
-        yield _family(f"corehours_queue_{name}", "As last sampled. A parent includes its children.", rows, labels, name)
+    seen = _gauge("queue_seen_timestamp_seconds", "When it was sampled.", _QUEUE_LABELS)
+    about = "As last sampled. A parent includes its children."
+    gauges = {name: _gauge(f"queue_{name}", about, _QUEUE_LABELS) for name in _QUEUE_GAUGES}
+    for queue in queues(query, None).rows:
+        labels = [queue.cluster, queue.name, queue.partition or ""]
+        seen.add_metric(labels, queue.seen_at.timestamp())
+        for name, gauge in gauges.items():
+            if getattr(queue, name) is not None:
+                gauge.add_metric(labels, float(getattr(queue, name)))
+    yield from (seen, *gauges.values())
 
 
-def _family(name: str, about: str, rows: list[Answer], labels: dict[str, str], field: str) -> Metric:
-    family = GaugeMetricFamily(name, about, labels=list(labels))
-    for row in rows:
-        if (value := row[field]) is not None:
-            number = value.timestamp() if isinstance(value, datetime) else float(value)
-            family.add_metric([row[key] or "" for key in labels.values()], number)
-    return family
+def _gauge(name: str, about: str, labels: list[str]) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"corehours_{name}", about, labels=labels)

@@ -11,12 +11,14 @@ from starlette.responses import Response
 
 from ...model.access import Caller, Role
 from ...model.time import clock, spans
-from ...schema.basics import rfc3339
-from ...store.store import reporting_zone
+from ...schema.scalars import rfc3339
 from ...store.tables import tokens
+from ...store.tables.about_store import reporting_zone
 from ..auth.access import caller_of, service_of
 from ..http.bodies import decoded, json_response, small_body
+from ..http.operations import Endpoints, Operation, Returns
 
+ENDPOINTS = Endpoints()
 _Names = Annotated[
     tuple[Annotated[str, Meta(pattern=r"^[^\x00]+$")], ...] | None, Meta(description="Only these. Null: no limit.")
 ]
@@ -56,6 +58,7 @@ class NewToken(Struct):
     token: Annotated[str, Meta(description="The secret. It is not stored, and cannot be shown again.")]
 
 
+@ENDPOINTS.serving(Operation("GET", "/v1/tokens", "listTokens", "List the tokens.", Returns("By name.", TokenList)))
 async def listing(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "manage tokens")
     rows = [
@@ -70,6 +73,16 @@ async def listing(request: Request) -> Response:
     return json_response(TokenList(rows))
 
 
+@ENDPOINTS.serving(
+    Operation(
+        "POST",
+        "/v1/tokens",
+        "createToken",
+        "Make a token.",
+        Returns("The new token.", NewToken, 201),
+        body=TokenRequest,
+    )
+)
 async def create(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "manage tokens")
     asked = decoded(await small_body(request), TokenRequest, 'JSON like {"name": "portal", "role": "reader"}')
@@ -83,10 +96,16 @@ async def create(request: Request) -> Response:
     return json_response(NewToken(asked.name, await to_thread.run_sync(write)), 201)
 
 
-async def collection(request: Request) -> Response:
-    return await (create if request.method == "POST" else listing)(request)
-
-
+@ENDPOINTS.serving(
+    Operation(
+        "DELETE",
+        "/v1/tokens/{name}",
+        "revokeToken",
+        "Revoke a token.",
+        Returns("Revoked.", status=204),
+        in_path={"name": "The token."},
+    )
+)
 async def revoke(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "manage tokens")
 

@@ -7,10 +7,8 @@ from ...model.errors import Code, Problem
 from ...model.time import clock
 from ...service.service import Service
 from ...store.tables.tokens import PREFIX
+from ..http.scope_keys import CALLER
 from .throttle import Throttle
-
-# The key in a request's scope for the name of its token.
-CALLER = "corehours.caller"
 
 
 class Gate:

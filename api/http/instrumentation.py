@@ -8,9 +8,8 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...service.meters import Meters
-from ..answering import CACHE
-from ..auth.access import CALLER
 from .request_log import RequestLog, Served
+from .scope_keys import CACHE, CALLER
 
 
 class Instrumentation:

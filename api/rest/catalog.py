@@ -3,16 +3,23 @@
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.responses import Response
 from strawberry.utils.str_converters import to_camel_case
 
-from ...adapters.registry import FORMATS
+from ...adapters import registry
 from ...model import limits
+from ...model.enums import Dimension
 from ...model.errors import Code
 from ...model.findings import FindingCode
 from ...model.questions import WarningCode
 from ...model.settings.declared import Settings
-from ...reports.query.dimensions import DIMENSIONS
 from ...reports.query.measures import MEASURES
+from ..auth.access import service_of
+from ..http.bodies import json_response
+from ..http.operations import Endpoints, Operation, Returns
+
+ENDPOINTS = Endpoints()
 
 
 class Term(Struct):
@@ -61,10 +68,24 @@ class Catalog(Struct):
 def catalog(settings: Settings) -> Catalog:
     return Catalog(
         measures=[MeasureTerm(measure.public_name, measure.about, measure.unit) for measure in MEASURES.values()],
-        dimensions=[Term(to_camel_case(name.lower()), entry.about) for name, entry in DIMENSIONS.items()],
-        formats=[Term(kind.name, kind.about) for kind in FORMATS.values()],
+        dimensions=[Term(to_camel_case(name.lower()), name.traits.about) for name in Dimension],
+        formats=[Term(kind.name, kind.about) for kind in registry.formats().values()],
         limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.in_force(settings)],
         warnings=[WarningTerm(code.name, code.meaning, code.incomplete) for code in WarningCode],
         findings=[Term(code.name, code.value) for code in FindingCode],
         errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
     )
+
+
+@ENDPOINTS.serving(
+    Operation(
+        "GET",
+        "/v1/catalog",
+        "catalog",
+        "Measures, dimensions, formats, limits and codes.",
+        Returns("The answer.", Catalog),
+        token="none",
+    )
+)
+async def serve_catalog(request: Request) -> Response:
+    return json_response(catalog(service_of(request).settings))

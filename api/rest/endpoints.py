@@ -1,26 +1,27 @@
 """GET /v1/<report>."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from ...model.access import Role
 from ...model.errors import Code, Problem
-from ...model.questions import WarningCode
-from ...reports.query.context import Answer, QueryContext
+from ...reports.moab.answers import ProfilePage, SchedulerStatistics
+from ...reports.query.answers import Report
+from ...reports.query.context import QueryContext
 from ...schema.context import Context
 from ..answering import Reply, answer
 from ..auth.access import caller_of, service_of
-from .parameters import read_all
-from .rendering import as_csv, as_json, with_attributes
-from .routes import Report
+from ..http.parameters import read_all
+from .rendering import as_csv, as_json
+from .routes import ReportRoute
 
 WARNINGS_HEADER = "Corehours-Warnings"
 NEXT_HEADER = "Corehours-Next"
 
 
-def endpoint(report: Report) -> Callable[[Request], Awaitable[Response]]:
+def endpoint(report: ReportRoute) -> Callable[[Request], Awaitable[Response]]:
     async def get(request: Request) -> Response:
         caller = await caller_of(request, Role.READER, "read")
         accept = request.headers.get("accept", "").lower()
@@ -31,24 +32,25 @@ def endpoint(report: Report) -> Callable[[Request], Awaitable[Response]]:
     return get
 
 
-def _reply(report: Report, request: Request, accepts_csv: bool, query: QueryContext) -> Reply:
+def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: QueryContext) -> Reply:
     given = read_all(report.parameters, request.query_params.multi_items())
     in_csv = given.get("format", "csv" if accepts_csv else "json") == "csv"
     attributes = report.attribute_names(given)
-    result = report.resolve(given, Context(query, service_of(request).synthetic, report.costly_fields(given), in_csv))
+    result = report.resolve(given, Context(query, service_of(request).synthetic, report.wanted_fields(given), in_csv))
 
-    warnings = (result or {}).get("warnings", [])
-    if given.get("requireComplete") and (gaps := [w["message"] for w in warnings if WarningCode[w["code"]].incomplete]):
+    warnings = result.warnings if isinstance(result, Report) else []
+    gaps = [each.message for each in warnings if each.is_incomplete]
+    if gaps and given.get("requireComplete"):
         raise Problem(Code.INCOMPLETE, f"The answer is not complete. {' '.join(gaps)}")
-    headers = {WARNINGS_HEADER: ",".join(dict.fromkeys(w["code"] for w in warnings))} if warnings else {}
+    headers = {WARNINGS_HEADER: ",".join(dict.fromkeys(each.code for each in warnings))} if warnings else {}
     if not in_csv:
-        if result and report.has_attributes:
-            result = with_attributes(result, attributes)
-        return Reply("application/json", iter([as_json(report.field, result)]), headers)
-    if result and result.get("next"):
-        headers[NEXT_HEADER] = result["next"]
-    rows: Iterable[Answer] = result.get("rows", [result]) if result else []
-    if report.has_attributes and attributes is None:
-        attributes = result["attribute_names"] if result else list[str]()
-    lines = as_csv(report.row_fields, (result or {}).get("columns"), rows, attributes)
-    return Reply("text/csv; charset=utf-8", lines, headers)
+        return Reply("application/json", iter([as_json(report.field, result, attributes)]), headers)
+
+    if attributes is None and isinstance(result, ProfilePage | SchedulerStatistics):
+        attributes = result.attribute_names
+    if isinstance(result, Report):
+        headers |= {NEXT_HEADER: result.next} if result.next else {}
+        columns, rows = result.columns, result.rows
+    else:
+        columns, rows = None, [] if result is None else [result]
+    return Reply("text/csv; charset=utf-8", as_csv(report.row_fields, columns, rows, attributes or ()), headers)

@@ -1,35 +1,58 @@
-"""The OpenAPI 3.1 document, worked out from the GraphQL schema and the other routes' own types."""
+"""The OpenAPI 3.1 document, worked out from the GraphQL schema and the other routes' declarations."""
 
 from typing import Any
 
 import msgspec
 from graphql import GraphQLEnumType, GraphQLList, GraphQLNonNull, GraphQLScalarType
+from starlette.requests import Request
+from starlette.responses import Response
 
 from ... import __version__
-from ...service.collection import Round
-from ...service.imports import Receipt
-from ...service.maintenance import Removal, Verdict
-from ...store.maintenance.backup import Manifest
-from ..admin import collections, imports, maintenance
-from ..admin.tokens import NewToken, TokenList, TokenRequest
-from ..graphql import GraphQLRequest
+from .. import graphql
+from ..admin import collections, imports, maintenance, metrics, status, tokens
+from ..http.bodies import json_response
+from ..http.operations import Content, Endpoints, Operation, Returns
+from ..http.parameters import Parameter
 from ..http.problems import ProblemDetails
-from .catalog import Catalog
+from . import catalog
 from .endpoints import NEXT_HEADER, WARNINGS_HEADER
-from .parameters import Parameter
-from .routes import JSON_TYPES, REPORTS, Report, fields_of
+from .routes import JSON_TYPES, REPORTS, ReportRoute, fields_of
 
 Json = dict[str, Any]
-_STRUCTS = (
-    *(Catalog, GraphQLRequest, Manifest, NewToken, ProblemDetails, Receipt, Removal),
-    *(Round, TokenList, TokenRequest, Verdict),
-)
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _TEXT = {"schema": {"type": "string"}}
+_SECURITY: dict[str, list[Json]] = {"optional": [{}, {"token": []}], "none": []}
+
+_OWN = Endpoints()
+
+
+@_OWN.serving(
+    Operation("GET", "/openapi.json", "openapi", "This document.", Returns("The answer.", dict), token="none")
+)
+async def serve_document(request: Request) -> Response:
+    prefix = request.scope["root_path"]
+    return json_response(document() | ({"servers": [{"url": prefix}]} if prefix else {}))
+
+
+# Every route that is no report and no page. What is not in the document is not served.
+ENDPOINTS = [
+    *graphql.ENDPOINTS,
+    *imports.ENDPOINTS,
+    *collections.ENDPOINTS,
+    *maintenance.ENDPOINTS,
+    *tokens.ENDPOINTS,
+    *catalog.ENDPOINTS,
+    *_OWN,
+    *status.ENDPOINTS,
+    *metrics.ENDPOINTS,
+]
 
 
 def document() -> Json:
-    schemas: Json = msgspec.json.schema_components(_STRUCTS, ref_template="#/components/schemas/{name}")[1]
+    schemas: Json = msgspec.json.schema_components(_shapes(), ref_template="#/components/schemas/{name}")[1]
+    paths: Json = {report.path: {"get": _report(report, schemas)} for report in REPORTS}
+    for operation, _ in ENDPOINTS:
+        paths.setdefault(operation.path, {})[operation.method.lower()] = _declared(operation)
     return {
         "openapi": "3.1.0",
         "info": {
@@ -38,12 +61,12 @@ def document() -> Json:
             "description": "Accounting data from cluster schedulers. Each report is also a root field at /graphql.",
         },
         "security": [{"token": []}],
-        "paths": {**{report.path: {"get": _report(report, schemas)} for report in REPORTS}, **_other_paths()},
+        "paths": paths,
         "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     }
 
 
-def _report(report: Report, schemas: Json) -> Json:
+def _report(report: ReportRoute, schemas: Json) -> Json:
     answer = {
         "description": "The answer.",
         "headers": {
@@ -59,109 +82,34 @@ def _report(report: Report, schemas: Json) -> Json:
     return _operation(report.name, report.field.description or "", responses, parameters=parameters, tags=["reports"])
 
 
-def _other_paths() -> Json:
-    graphql = _json("The GraphQL response: data, errors or both.", {"type": "object"})
-    in_url = (
-        Parameter("query", "The GraphQL document.", required=True),
-        Parameter("variables", "A JSON object."),
-        Parameter("operationName", "Which operation of the document to run."),
-    )
-    file = {"required": True, "content": {"application/octet-stream": _BYTES}}
-    return {
-        "/graphql": {
-            "get": _operation(
-                "graphqlByUrl",
-                "Run a GraphQL query.",
-                {"200": graphql, "default": graphql},
-                parameters=[*map(_parameter, in_url)],
-            ),
-            "post": _operation(
-                "graphql",
-                "Run a GraphQL query.",
-                {"200": graphql, "default": graphql},
-                requestBody=_body(GraphQLRequest),
-            ),
-        },
-        "/v1/clusters/{name}/imports": {
-            "post": _operation(
-                "importFile",
-                "Load one file of scheduler output, plain or compressed. Loading it again changes nothing.",
-                {"200": _json("What became of its records.", _reference(Receipt.__name__))},
-                parameters=[_name("The cluster."), *map(_parameter, imports.PARAMETERS)],
-                requestBody=file,
-            )
-        },
-        "/v1/collections": {
-            "post": _operation(
-                "collect",
-                "Poll each configured source once. A source that fails is a row with an error.",
-                {"200": _json("What each source gave.", _reference(Round.__name__))},
-                parameters=[*map(_parameter, collections.PARAMETERS)],
-            )
-        },
-        "/v1/clusters/{name}": {
-            "delete": _operation(
-                "forget",
-                "Remove a cluster, or what it holds of a span.",
-                {"200": _json("What went.", _reference(Removal.__name__))},
-                parameters=[_name("The cluster."), *map(_parameter, maintenance.FORGET)],
-            )
-        },
-        "/v1/checks": {
-            "post": _operation(
-                "check",
-                "Verify that no record is stored twice, and that the roll-up matches the records.",
-                {"200": _json("The faults, if any.", _reference(Verdict.__name__))},
-                parameters=[*map(_parameter, maintenance.CHECK)],
-            )
-        },
-        "/v1/backup": {
-            "get": _operation(
-                "backup",
-                "The whole store at one moment.",
-                {"200": {"description": "A Parquet file for each table.", "content": {"application/zip": _BYTES}}},
-            )
-        },
-        "/v1/restorations": {
-            "post": _operation(
-                "restore",
-                "Load a backup, whole or not at all.",
-                {"200": _json("What the backup held.", _reference(Manifest.__name__))},
-                parameters=[*map(_parameter, maintenance.RESTORE)],
-                requestBody=file,
-            )
-        },
-        "/v1/tokens": {
-            "get": _operation(
-                "listTokens", "List the tokens.", {"200": _json("By name.", _reference(TokenList.__name__))}
-            ),
-            "post": _operation(
-                "createToken",
-                "Make a token.",
-                {"201": _json("The new token.", _reference(NewToken.__name__))},
-                requestBody=_body(TokenRequest),
-            ),
-        },
-        "/v1/tokens/{name}": {
-            "delete": _operation(
-                "revokeToken", "Revoke a token.", {"204": {"description": "Revoked."}}, parameters=[_name("The token.")]
-            )
-        },
-        "/v1/catalog": _open(
-            "catalog", "Measures, dimensions, formats, limits and codes.", _reference(Catalog.__name__)
-        ),
-        "/openapi.json": _open("openapi", "This document.", {"type": "object"}),
-        "/healthz": _open("health", "Whether the process answers.", {"type": "object"}),
-        "/readyz": _open("readiness", "Whether it can reach its store. If not, 503.", {"type": "object"}),
-        "/metrics": {
-            "get": _operation(
-                "metrics",
-                "Figures for Prometheus. Those of clusters and queues need a reader's token.",
-                {"200": {"description": "Prometheus's text format.", "content": {"text/plain": _TEXT}}},
-                security=[{}, {"token": []}],
-            )
-        },
-    }
+def _shapes() -> list[type]:
+    contents = [content for operation, _ in ENDPOINTS for content in (operation.body, operation.returns.content)]
+    shapes = {content for content in contents if isinstance(content, type) and issubclass(content, msgspec.Struct)}
+    return sorted([ProblemDetails, *shapes], key=lambda shape: shape.__name__)
+
+
+def _declared(operation: Operation) -> Json:
+    returns = operation.returns
+    success: Json = {"description": returns.about}
+    if returns.content:
+        success["content"] = _content(returns.content)
+    responses = {str(returns.status): success, **({"default": success} if returns.also_on_failure else {})}
+
+    more: Json = {}
+    in_path = [_in_path(name, description) for name, description in operation.in_path.items()]
+    if in_path or operation.parameters:
+        more["parameters"] = [*in_path, *map(_parameter, operation.parameters)]
+    if operation.body:
+        more["requestBody"] = {"required": True, "content": _content(operation.body)}
+    if operation.token in _SECURITY:
+        more["security"] = _SECURITY[operation.token]
+    return _operation(operation.name, operation.summary, responses, **more)
+
+
+def _content(content: Content) -> Json:
+    if isinstance(content, str):
+        return {content: _TEXT if content.startswith("text/") else _BYTES}
+    return {"application/json": {"schema": {"type": "object"} if content is dict else _reference(content.__name__)}}
 
 
 def _operation(name: str, summary: str, responses: Json, **more: Any) -> Json:
@@ -170,24 +118,12 @@ def _operation(name: str, summary: str, responses: Json, **more: Any) -> Json:
     return {"operationId": name, "summary": summary, **more, "responses": {**responses, **failure, **responses}}
 
 
-def _open(name: str, summary: str, schema: Json) -> Json:
-    return {"get": _operation(name, summary, {"200": _json("The answer.", schema)}, security=[])}
-
-
-def _json(description: str, schema: Json) -> Json:
-    return {"description": description, "content": {"application/json": {"schema": schema}}}
-
-
-def _body(shape: type) -> Json:
-    return {"required": True, "content": {"application/json": {"schema": _reference(shape.__name__)}}}
-
-
 def _reference(name: str) -> Json:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _name(description: str) -> Json:
-    return {"name": "name", "in": "path", "required": True, "description": description, **_TEXT}
+def _in_path(name: str, description: str) -> Json:
+    return {"name": name, "in": "path", "required": True, "description": description, **_TEXT}
 
 
 def _parameter(parameter: Parameter) -> Json:

@@ -10,60 +10,57 @@ from typing import Any
 import msgspec
 from graphql import GraphQLList, GraphQLScalarType
 
-from ...reports.query.context import Answer
+from ...reports.query.answers import NOT_ASKED
 from .routes import Field, fields_of, nullable_type, python_name
 
-_Convert = Callable[[Any], Any]
+# Takes a value, and the names of the attributes that are wanted: None for all.
+_Convert = Callable[[Any, Sequence[str] | None], Any]
+# Moab's figures under its own names. It is the one field that takes an argument, and is worked out on demand.
+_ATTRIBUTES = "attributes"
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @cache
-def plain(kind: Any) -> _Convert | None:
+def _converter(kind: Any) -> _Convert | None:
     """Turns a value of this GraphQL type into what JSON can hold. None where it already is that."""
     kind = nullable_type(kind)
     if isinstance(kind, GraphQLList):
-        each = plain(kind.of_type)  # pyright: ignore
-        return each and (lambda items: [each(item) for item in items])
+        each = _converter(kind.of_type)  # pyright: ignore
+        return each and (lambda items, attributes: [each(item, attributes) for item in items])
     if isinstance(kind, GraphQLScalarType):
-        return kind.serialize if kind.name in ("Moment", "Decimal") else None
-    if not (fields := [(name, python_name(field), plain(field.type)) for name, field in fields_of(kind).items()]):
-        return None
-    # What a report did not compute, such as a measure that was not asked for, is left out.
-    return lambda row: {
-        name: row[key] if convert is None or row[key] is None else convert(row[key])
-        for name, key, convert in fields
-        if key in row
-    }
+        serialize = kind.serialize
+        return (lambda value, _: serialize(value)) if kind.name in ("Moment", "Decimal") else None
+    fields = [(name, python_name(field), _converter(field.type)) for name, field in fields_of(kind).items()]
+
+    def as_object(row: Any, attributes: Sequence[str] | None) -> dict[str, object]:
+        shown: dict[str, object] = {}
+        for name, key, convert in fields:
+            value = row.figures.named(attributes) if key == _ATTRIBUTES else getattr(row, key)
+            if value is not NOT_ASKED:
+                shown[name] = value if convert is None or value is None else convert(value, attributes)
+        return shown
+
+    return as_object if fields else None
 
 
-def as_json(field: Field, answer: Answer | None) -> bytes:
-    convert = plain(field.type)
-    return msgspec.json.encode(convert(answer) if convert and answer is not None else None)
-
-
-def with_attributes(answer: Answer, names: Sequence[str] | None) -> Answer:
-    """Does for JSON what selecting `attributes(names:)` does in GraphQL."""
-    if "rows" in answer:
-        return answer | {"rows": [with_attributes(row, names) for row in answer["rows"]]}
-    return answer | {"attributes": answer["attributes"].named(names)}
+def as_json(field: Field, answer: object, attributes: Sequence[str] | None) -> bytes:
+    convert = _converter(field.type)
+    return msgspec.json.encode(convert(answer, attributes) if convert and answer is not None else None)
 
 
 def as_csv(
-    fields: dict[str, Field],
-    columns: Iterable[str] | None,
-    rows: Iterable[Answer],
-    attributes: Sequence[str] | None = None,
+    fields: dict[str, Field], columns: Iterable[str] | None, rows: Iterable[Any], attributes: Sequence[str]
 ) -> Iterator[bytes]:
-    """With `attributes`, the field of that name gives way to a column for each of them."""
-    by_key = {python_name(field): (name, plain(field.type)) for name, field in fields.items()}
-    chosen = [(key, *by_key[key]) for key in columns or by_key if attributes is None or key != "attributes"]
-    spread = [_cell(f"attributes.{name}" if name in fields else name, None) for name in attributes or ()]
+    """Each attribute is a column of its own."""
+    by_key = {python_name(field): (name, _converter(field.type)) for name, field in fields.items()}
+    chosen = [(key, *by_key[key]) for key in columns or by_key if key != _ATTRIBUTES]
+    spread = [_cell(f"attributes.{name}" if name in fields else name, None) for name in attributes]
     yield _lines([[*(name for _, name, _ in chosen), *spread]])
 
-    def cells(row: Answer) -> list[object]:
-        own = [_cell(row.get(key), convert) for key, _, convert in chosen]
-        return [*own, *map(row["attributes"].values.get, attributes)] if attributes else own
+    def cells(row: Any) -> list[object]:
+        own = [_cell(getattr(row, key), convert) for key, _, convert in chosen]
+        return [*own, *map(row.figures.values.get, attributes)] if attributes else own
 
     rows = iter(rows)
     while batch := list(islice(rows, 2000)):
@@ -82,7 +79,7 @@ def _cell(value: Any, convert: _Convert | None) -> object:
     if isinstance(value, bool):
         return "true" if value else "false"
     if convert is not None:
-        value = convert(value)
+        value = convert(value, None)
     if not isinstance(value, str):
         words = isinstance(value, list | tuple) and convert is None
         value = " ".join(map(str, value)) if words else msgspec.json.encode(value).decode()  # pyright: ignore

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any, cast
 
 from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList, GraphQLNonNull, GraphQLObjectType
@@ -13,11 +12,10 @@ from strawberry.types.field import StrawberryField
 from strawberry.utils.str_converters import to_camel_case
 
 from ...reports.moab.attributes import checked_names
-from ...reports.query.context import Answer
 from ...reports.query.measures import MEASURES, USUAL
 from ...schema.context import Context
 from ...schema.query import RESOLVERS, SCHEMA
-from .parameters import Parameter
+from ..http.parameters import Parameter
 
 GRAPH = SCHEMA._schema  # pyright: ignore[reportPrivateUsage]
 JSON_TYPES = {"Int": "integer", "Float": "number", "Boolean": "boolean"}
@@ -61,10 +59,10 @@ def python_name(field: Field) -> str:
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportRoute:
     name: str
     field: Field
-    resolver: Callable[..., Answer]
+    resolver: Callable[..., object]
 
     @property
     def path(self) -> str:
@@ -80,15 +78,21 @@ class Report:
         return "attributes" in self.row_fields and "names" in self.row_fields["attributes"].args
 
     @cached_property
+    def _has_measures(self) -> bool:
+        return named_type(self.field.type).name == "UsageReport"
+
+    @cached_property
     def _arguments(self) -> dict[tuple[str, ...], Parameter]:
         return dict(_flattened(self.field.args, (), True))
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        measured = named_type(self.field.type).name == "UsageReport"
-        counted = "count" in fields_of(self.field.type)
-        selecting = [*[_MEASURES] * measured, *[_COUNT] * counted, *[_ATTRIBUTES] * self.has_attributes]
-        return [*self._arguments.values(), *selecting, _FORMAT, _COMPLETE]
+        selecting = (
+            (_MEASURES, self._has_measures),
+            (_COUNT, "count" in fields_of(self.field.type)),
+            (_ATTRIBUTES, self.has_attributes),
+        )
+        return [*self._arguments.values(), *(each for each, applies in selecting if applies), _FORMAT, _COMPLETE]
 
     def attribute_names(self, given: Mapping[str, Any]) -> list[str] | None:
         """None for all."""
@@ -96,10 +100,14 @@ class Report:
             return None
         return checked_names(name.strip() for text in given["attributes"] for name in text.split(",") if name.strip())
 
-    def costly_fields(self, given: Mapping[str, Any]) -> list[str]:
-        return [*dict.fromkeys(given.get("measures") or USUAL), *(["count"] if given.get("count") else [])]
+    def wanted_fields(self, given: Mapping[str, Any]) -> list[str]:
+        """In place of GraphQL's selection: all fields of a row, except that usage has the measures that are named."""
+        if self._has_measures:
+            return list(dict.fromkeys(given.get("measures") or USUAL))
+        counted = ["count"] if given.get("count") else []
+        return [*map(python_name, self.row_fields.values()), *counted]
 
-    def resolve(self, given: Mapping[str, Any], context: Context) -> Answer:
+    def resolve(self, given: Mapping[str, Any], context: Context) -> object:
         """Call the field's own resolver, so that REST cannot differ from GraphQL."""
         needed = (name for name, own in self.field.args.items() if isinstance(own.type, GraphQLNonNull))
         nested: dict[str, Any] = {name: {} for name in needed if any(p[:-1] == (name,) for p in self._arguments)}
@@ -112,7 +120,7 @@ class Report:
         definition: StrawberryField = self.field.extensions["strawberry-definition"]
         scalars = SCHEMA.schema_converter.scalar_registry
         arguments = convert_arguments(nested, definition.arguments, scalar_registry=scalars, config=SCHEMA.config)
-        return self.resolver(SimpleNamespace(context=context), **arguments)
+        return context.finish(self.resolver(context, **arguments))
 
 
 def _flattened(
@@ -145,4 +153,5 @@ def _members(kind: GraphQLEnumType) -> dict[str, object]:
 
 
 _ROOT = cast(GraphQLObjectType, GRAPH.query_type).fields
-REPORTS = [Report(name := to_camel_case(resolver.__name__), _ROOT[name], resolver) for resolver in RESOLVERS]
+_RESOLVERS = {to_camel_case(resolver.__name__): resolver for resolver in RESOLVERS}
+REPORTS = [ReportRoute(name, _ROOT[name], resolver) for name, resolver in _RESOLVERS.items()]

@@ -2,16 +2,15 @@
 
 from datetime import date
 from decimal import Decimal
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta, defstruct, field
 
-from ..enums import Result, Scheduler
+from ..enums import FILTERS
 from ..errors import Code, Problem
 from .table import Table
 
 _Name = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
-_Names = _Name | tuple[_Name, ...] | None
 
 
 def _check_figures(table: Table, *names: str) -> None:
@@ -56,19 +55,15 @@ def check_no_tie(rates: tuple[Rate, ...]) -> None:
                 raise Problem(Code.INVALID_SETTINGS, message)
 
 
-class Among(Table, frozen=True, kw_only=True):
-    cluster: _Names = None
-    scheduler: Scheduler | tuple[Scheduler, ...] | None = None
-    queue: _Names = None
-    user: _Names = None
-    group: _Names = None
-    account: _Names = None
-    qos: _Names = None
-    result: Result | tuple[Result, ...] | None = None
-    host: _Names = None
-    application: _Names = None
-    person: _Names = None
-    unit: _Names = None
+if TYPE_CHECKING:
+
+    class Among(Table, frozen=True, kw_only=True): ...
+
+else:
+    # For each dimension: one name, or several.
+    _TYPES = {each.lower(): _Name if each.traits.values is str else each.traits.values for each in FILTERS}
+    _FIELDS = [(name, one | tuple[one, ...] | None, None) for name, one in _TYPES.items()]
+    Among = defstruct("Among", _FIELDS, bases=(Table,), module=__name__, frozen=True, kw_only=True)
 
 
 class Where(Among, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ from math import floor
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from ..amounts import AMOUNTS
 from ..enums import Dimension, Scheduler
 from ..time import clock
 from ..time.spans import EARLIEST, LATEST
@@ -27,10 +28,14 @@ class Resource(NamedTuple):
     unit: str
 
 
+def _resource(column: str, key: str, unit: str) -> Resource:
+    return Resource(AMOUNTS[column].measure, key, column, AMOUNTS[column].per_unit, unit)
+
+
 CORES, GPUS, MEMORY = RESOURCES = (
-    Resource("core_hours", "core_hour", "core_ms", clock.HOUR, "core-hours"),
-    Resource("gpu_hours", "gpu_hour", "gpu_ms", clock.HOUR, "GPU-hours"),
-    Resource("memory_gib_hours", "memory_gib_hour", "memory_mib_ms", 1024 * clock.HOUR, "GiB-hours of memory"),
+    _resource("core_ms", "core_hour", "core-hours"),
+    _resource("gpu_ms", "gpu_hour", "GPU-hours"),
+    _resource("memory_mib_ms", "memory_gib_hour", "GiB-hours of memory"),
 )
 # What a rate can name beside its cluster, the most specific first.
 SELECTORS = (Dimension.ACCOUNT, Dimension.QOS, Dimension.QUEUE)
@@ -94,7 +99,7 @@ class PriceList:
     def _matching(self, use: Use) -> Iterator[Rate]:
         """The most specific first, and of equals the newest."""
         queues = [use.queue]
-        if use.queue and self._schedulers[use.cluster] is Scheduler.YARN:
+        if use.queue and self._schedulers[use.cluster].traits.has_dotted_queues:
             queues += [use.queue.rsplit(".", up)[0] for up in range(1, use.queue.count(".") + 1)]
         choices = ([use.account], [use.qos], queues, [use.cluster])
         for selectors in product(*([*filter(None, names), None] for names in choices)):

@@ -45,6 +45,10 @@ def zone_named(name: str) -> ZoneInfo:
     raise Problem(Code.INVALID_ARGUMENT, f"Unknown timezone {quoted(name)}. {hint}")
 
 
+def local_or_none(at: int | None, zone: ZoneInfo) -> datetime | None:
+    return None if at is None else local(at, zone)
+
+
 def local(at: int, zone: ZoneInfo) -> datetime:
     return (_EPOCH + at * _MILLISECOND).astimezone(zone)
 

@@ -14,18 +14,19 @@ from ...model.settings.prices import RESOURCES
 from ...model.time import clock, spans
 from ...model.time.intervals import TimeRange, clipped, length, merged
 from ..query.aggregate import Aggregation
-from ..query.context import Answer, QueryContext, warning
+from ..query.answers import AnswerWarning, MeasureName, warning
+from ..query.context import QueryContext
 from ..query.filters import RowFilter
 from ..query.plan import Plan
 from ..query.warnings import plan_warnings
+from .answers import PACE_DAYS, BudgetList, BudgetRow
 from .charges import Charges, priced_by
 
-PACE_DAYS = 30
 # With no `at`, an answer ages by the clock alone.
 _FRESH_MS = 60_000
 
 
-def budgets(query: QueryContext, name: str | None, account: str | None, at: str | None) -> Answer:
+def budgets(query: QueryContext, name: str | None, account: str | None, at: str | None) -> BudgetList:
     now = query.now if at is None else spans.moment("at", at, query.zone)
     if at is None:
         query.expires(now + _FRESH_MS)
@@ -36,7 +37,7 @@ def budgets(query: QueryContext, name: str | None, account: str | None, at: str 
         if name in (None, budget.name)
         and (account is None or account in filter_of(budget).only.get(Dimension.ACCOUNT, ()))
     ]
-    rows, warnings = list[Answer](), list[Answer]()
+    rows, warnings = list[BudgetRow](), list[AnswerWarning]()
     if not visible:
         warnings.append(
             warning(WarningCode.NO_DATA, "There is no budget to show. They are [[budgets]] in the settings.")
@@ -48,7 +49,8 @@ def budgets(query: QueryContext, name: str | None, account: str | None, at: str 
         report = _Report(query, budget, now)
         rows += [report.row(measure, limit) for measure, limit in limits_of(budget).items()]
         warnings += report.warnings
-    return {"rows": rows, "warnings": list({tuple(found.values()): found for found in warnings}.values())}
+    distinct = {(each.code, each.message, each.cluster): each for each in warnings}
+    return BudgetList(rows=rows, warnings=list(distinct.values()))
 
 
 def _visible(caller: Caller, where: Filter) -> bool:
@@ -69,7 +71,7 @@ def _visible(caller: Caller, where: Filter) -> bool:
 
 class _Report:
     def __init__(self, query: QueryContext, budget: Budget, now: int) -> None:
-        self._query, self._budget, self.warnings = query, budget, list[Answer]()
+        self._query, self._budget, self.warnings = query, budget, list[AnswerWarning]()
         period = spans.resolve(span_of(budget), query.zone, now, query.settings.fiscal_year_starts)
         if period.expires_at is not None and period.expires_at > query.now:
             query.expires(period.expires_at)
@@ -107,21 +109,21 @@ class _Report:
             self.warnings += charges.warnings()
         yield from ((plan.buckets[cell[0]], used[cell] or Fraction()) for cell in sorted(used))
 
-    def row(self, measure: str, limit: Fraction) -> Answer:
+    def row(self, measure: str, limit: Fraction) -> BudgetRow:
         days, zone = list(self._by_day(measure)), self._query.zone
         used = sum((amount for _, amount in days), Fraction())
         out = self._ran_out(days, limit) if used >= limit else self._runs_out(days, limit - used)
-        return {
-            "name": self._budget.name,
-            "start": clock.local(self._since, zone),
-            "end": clock.local(self._until, zone),
-            "measure": measure.upper(),
-            "limit": float(limit),
-            "used": float(used),
-            "remaining": float(limit - used),
-            "elapsed_share": (self._now - self._since) / (self._until - self._since),
-            "runs_out_at": None if out is None else clock.local(out // 1000 * 1000, zone),
-        }
+        return BudgetRow(
+            name=self._budget.name,
+            start=clock.local(self._since, zone),
+            end=clock.local(self._until, zone),
+            measure=MeasureName(measure.upper()),
+            limit=float(limit),
+            used=float(used),
+            remaining=float(limit - used),
+            elapsed_share=(self._now - self._since) / (self._until - self._since),
+            runs_out_at=None if out is None else clock.local(out // 1000 * 1000, zone),
+        )
 
     def _ran_out(self, days: list[tuple[TimeRange, Fraction]], left: Fraction) -> int:
         """Within its day, use is taken to be even."""

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ...model import limits
-from ...model.enums import Dimension, Scheduler
+from ...model.enums import Dimension
 from ...model.questions import WarningCode
 from ...model.settings.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
 from ...model.time.intervals import Intervals, clipped, common, merged
@@ -14,7 +14,8 @@ from ...model.time.spans import EARLIEST
 from ...store.engines.engine import Values
 from ...store.rollup.slices import LACKS
 from ..query.aggregate import Aggregation, Cell
-from ..query.context import Answer, QueryContext, describe_times, warning
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext, describe_times
 from ..query.dimensions import column_of
 from ..query.paging import check_size
 from . import misspellings
@@ -55,7 +56,7 @@ class Charges:
         use = [*(self._selector(d, values) if d in named else "NULL::text" for d in SELECTORS), "cluster"]
         eras = "".join(f"WHEN segment >= {at} THEN {at} " for at in reversed(prices.changes))
         group = [*aggregation.columns, *use, f"CASE {eras} ELSE {EARLIEST} END" if eras else "0 * segment"]
-        rows = plan.query.session.rows(
+        rows = plan.session.rows(
             f"""SELECT {", ".join(group)}, bit_or(lacking), {", ".join(f"sum({name})" for name in _SUMS[1:])}
             FROM {source} GROUP BY {", ".join(str(place + 1) for place in range(len(group)))}
             LIMIT {limits.ROWS.value + 1}""",
@@ -88,23 +89,29 @@ class Charges:
                 costs[cell] = (costs[cell] or 0) + exact(resource, amount, term.price)
         return costs
 
-    def warnings(self) -> Iterator[Answer]:
+    def warnings(self) -> Iterator[AnswerWarning]:
         yield from self._unpriced()
         yield from self._unsure()
         yield from misspellings.in_rates(self._plan.query)
         charged = {(charge.cluster, charge.resource) for charge in self.all if charge.term.price}
         for cluster, lacking in sorted(self._lacking.items()):
-            own = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
-            # Other schedulers say nothing of GPUs for a job that has none.
-            counts_gpus = self._plan.query.clusters[cluster] is Scheduler.SLURM and (cluster, GPUS) in charged
-            for resource in (CORES, *[GPUS] * counts_gpus, *[MEMORY] * (own or (cluster, MEMORY) in charged)):
+            for resource in self._expected_resources(cluster, charged):
                 if lacking & LACKS[resource.amount]:
                     message = (
                         f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
                     )
                     yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
 
-    def _unpriced(self) -> Iterator[Answer]:
+    def _expected_resources(self, cluster: str, charged: set[tuple[str, Resource]]) -> Iterator[Resource]:
+        """Those that each of a cluster's records must state, for its bill to be whole."""
+        yield CORES
+        if self._plan.query.clusters[cluster].traits.counts_every_gpu and (cluster, GPUS) in charged:
+            yield GPUS
+        has_memory_rate = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
+        if has_memory_rate or (cluster, MEMORY) in charged:
+            yield MEMORY
+
+    def _unpriced(self) -> Iterator[AnswerWarning]:
         amounts: dict[tuple[str, Resource], int] = defaultdict(int)
         times: dict[tuple[str, Resource], Intervals] = defaultdict(list)
         for _, cluster, resource, term, amount in self.all:
@@ -117,7 +124,7 @@ class Charges:
             )
             yield unpriced(f"{amount / resource.size:,.6g} {resource.unit} on {cluster} in {when}", resource, cluster)
 
-    def _unsure(self) -> Iterator[Answer]:
+    def _unsure(self) -> Iterator[AnswerWarning]:
         """Reported figures come broken down by one thing or another, and a rate may name a different one."""
         for source in (source for source in self._plan.sources if source.views is not None):
             for dimension in SELECTORS:
@@ -136,6 +143,6 @@ class Charges:
                     )
 
 
-def unpriced(what: str, resource: Resource, cluster: str) -> Answer:
+def unpriced(what: str, resource: Resource, cluster: str) -> AnswerWarning:
     remedy = f'Add a rate with {resource.key} to the settings; "0" makes them free.'
     return warning(WarningCode.UNPRICED, f"{what} have no rate, and are not charged. {remedy}", cluster)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from ...model.records import Run
 from ...model.settings.prices import RESOURCES, PriceList, Resource, Use
-from ...store.engines.engine import Values
+from ...store.engines.engine import Session, Values
 from ...store.rollup.slices import OVERDUE
-from ..query.context import Answer, QueryContext
+from ..query.answers import AnswerWarning
 from .charges import unpriced
 
 # For each resource, when some use began to take it. No rate ends, so that is when a price is likeliest to lack.
@@ -40,11 +40,11 @@ def begun_in(runs: Iterable[tuple[str, Run]]) -> _Begun:
     )
 
 
-def begun_in_all(query: QueryContext, runs: str, values: Values) -> _Begun:
+def begun_in_all(session: Session, runs: str, values: Values) -> _Begun:
     """For an export, whose warnings go out before its rows. `runs` is what follows FROM, with its conditions."""
     firsts = (f"min(CASE WHEN {r.amount} > 0 THEN coalesce(started_at, ended_at, seen_at) END)" for r in RESOURCES)
     use = ", ".join(Use._fields)
-    rows = query.session.rows(f"SELECT {use}, {', '.join(firsts)} FROM {runs} AND NOT {OVERDUE} GROUP BY {use}", values)
+    rows = session.rows(f"SELECT {use}, {', '.join(firsts)} FROM {runs} AND NOT {OVERDUE} GROUP BY {use}", values)
     return (
         (Use._make(row[:4]), resource, at)
         for row in rows
@@ -53,7 +53,7 @@ def begun_in_all(query: QueryContext, runs: str, values: Values) -> _Begun:
     )
 
 
-def warnings(prices: PriceList, begun: _Begun) -> Iterator[Answer]:
+def warnings(prices: PriceList, begun: _Begun) -> Iterator[AnswerWarning]:
     gaps = {
         (use.cluster, resource)
         for use, resource, at in begun

@@ -12,15 +12,16 @@ from ...model.settings.prices import RESOURCES, Resource, exact, rounded
 from ...model.time import clock
 from ...model.time.intervals import TimeRange
 from ...model.time.spans import Span
-from ...store.tables import sources
 from ..query.aggregate import Aggregation, Keys
-from ..query.context import Answer, QueryContext, describe_times, warning
+from ..query.answers import AnswerWarning, dimension_values, warning
+from ..query.context import QueryContext, describe_times
 from ..query.dimensions import checked_grouping
 from ..query.filters import RowFilter
 from ..query.paging import sortable
 from ..query.plan import Plan
 from ..query.warnings import plan_warnings
 from . import misspellings
+from .answers import Statement, StatementLine
 from .charges import Charge, Charges, priced_by
 
 _CENTS, _QUANTITY_PLACES = 2, 6
@@ -34,7 +35,7 @@ class Question:
     unit_depth: int | None = None
 
 
-def statement(query: QueryContext, question: Question) -> Answer:
+def statement(query: QueryContext, question: Question) -> Statement:
     group_by = checked_grouping(question.group_by)
     row_filter = RowFilter(query, question.where, group_by, question.unit_depth)
     wanted = [*group_by, *priced_by(query, row_filter.clusters)]
@@ -45,21 +46,18 @@ def statement(query: QueryContext, question: Question) -> Answer:
     for charge in charges.all:
         lines[charge.cell[2], charge.resource, charge.term.price].append(charge)
     names, currency = [dimension.lower() for dimension in group_by], query.settings.currency
-    rows: list[Answer] = [
-        {"keys": keys, **dict(zip(names, keys, strict=True)), **_line(plan, same), "currency": currency}
-        for (keys, *_), same in sorted(lines.items(), key=lambda line: _place(line[1]))
-    ]
+    rows = [_line(plan, group_by, same) for same in sorted(lines.values(), key=_place)]
     warnings = [*plan_warnings(plan, False), *charges.warnings(), *_not_over(plan)]
     warnings += misspellings.in_people(query) if row_filter.people_join else ()
-    return {
-        "rows": rows,
-        "columns": [*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],
-        "currency": currency,
-        "total": rounded(sum((Fraction(row["amount"] or 0) for row in rows), Fraction()), _CENTS),
-        "complete": not any(WarningCode[found["code"]].incomplete for found in (*warnings, *query.setting_faults())),
-        "as_of": clock.local(query.now, plan.zone),
-        "warnings": warnings,
-    }
+    return Statement(
+        rows=rows,
+        columns=[*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],
+        currency=currency,
+        total=rounded(sum((Fraction(row.amount or 0) for row in rows), Fraction()), _CENTS),
+        complete=not any(each.is_incomplete for each in (*warnings, *query.setting_faults())),
+        as_of=clock.local(query.now, plan.zone),
+        warnings=warnings,
+    )
 
 
 def _held(charges: list[Charge]) -> TimeRange:
@@ -71,20 +69,24 @@ def _place(charges: list[Charge]) -> tuple[object, ...]:
     return sortable(cell[2]), RESOURCES.index(resource), _held(charges), term.price is None, term.price or 0
 
 
-def _line(plan: Plan, charges: list[Charge]) -> Answer:
+def _line(plan: Plan, group_by: tuple[Dimension, ...], charges: list[Charge]) -> StatementLine:
     resource, amount = charges[0].resource, sum(charge.amount for charge in charges)
     # Equal prices may be written differently, and the engines give rows in different orders.
     price = min((charge.term.price for charge in charges), key=str)
     (since, until), (first, last) = _held(charges), plan.buckets[0]
     due = None if price is None else rounded(exact(resource, amount, price), _CENTS)
-    return {
-        "start": clock.local(max(since, first), plan.zone),
-        "end": clock.local(min(until, last), plan.zone),
-        "resource": resource.measure.upper(),
-        "quantity": _quantity(Fraction(amount, resource.size), price, due),
-        "rate": price,
-        "amount": due,
-    }
+    keys = charges[0].cell[2]
+    return StatementLine(
+        keys=list(keys),
+        start=clock.local(max(since, first), plan.zone),
+        end=clock.local(min(until, last), plan.zone),
+        resource=resource.measure.upper(),
+        quantity=_quantity(Fraction(amount, resource.size), price, due),
+        rate=price,
+        amount=due,
+        currency=plan.query.settings.currency,
+        **dimension_values(group_by, keys),
+    )
 
 
 def _quantity(quantity: Fraction, price: Decimal | None, due: Decimal | None) -> Decimal:
@@ -95,7 +97,7 @@ def _quantity(quantity: Fraction, price: Decimal | None, due: Decimal | None) ->
     return next(fitting, nearest)
 
 
-def _not_over(plan: Plan) -> Iterator[Answer]:
+def _not_over(plan: Plan) -> Iterator[AnswerWarning]:
     query, until = plan.query, plan.bounds.until
     if until is None or until > query.now:
         if until is not None:
@@ -103,11 +105,9 @@ def _not_over(plan: Plan) -> Iterator[Answer]:
         state = "has no end" if until is None else "is not over"
         yield warning(WarningCode.SPAN_NOT_OVER, f"The span {state}, so more use may be added to it.")
         return
-    for source in sources.health(query.session):
+    for source in query.store.sources_behind(plan.row_filter.clusters, until):
         cluster = query.settings.clusters.get(source.cluster)
-        behind = source.succeeded_at is None or source.succeeded_at < until
-        if behind and source.cluster in plan.row_filter.clusters and cluster and (source.error or cluster.poll_seconds):
-            query.depends_on([sources.scope(source.cluster)])
+        if cluster and (source.error or cluster.poll_seconds):
             read = describe_times([(source.succeeded_at, until)], plan.zone) if source.succeeded_at else "any time"
             message = f"The source {source.name} of {source.cluster} has not been read for {read}. `clusters` says why."
             yield warning(WarningCode.SOURCE_BEHIND, message, source.cluster)

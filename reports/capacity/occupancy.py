@@ -6,7 +6,6 @@ waiting_jobs, pending_cores, pending_memory_mib, pending_containers, and lacking
 
 from itertools import accumulate
 
-from ...model.enums import Origin
 from ...model.time.clock import HOUR
 from ...model.time.intervals import Intervals, clipped
 from ...store.engines.engine import Values
@@ -62,11 +61,11 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
             SELECT key, attempt, lag(ended_at) OVER (PARTITION BY key ORDER BY run_until, attempt) AS requeued_at
             FROM chosen WHERE key IN (SELECT key FROM chosen GROUP BY key HAVING count(*) > 1)
         ) AS again USING (key, attempt)"""
-    # YARN never records what was asked for, and old releases neither usage nor the launch. None of that is 0.
-    is_yarn = source.origin is Origin.YARN_APPS
+    # Some records never say what was asked for, and old ones neither usage nor the launch. None of that is 0.
+    usage_alone = source.origin.traits.has_usage_alone
     known = f"""SELECT coalesce(bool_or(has_size), true) AS any_size, coalesce(bool_or(has_wait), true) AS any_wait,
-            coalesce(max(memory) > 0, {is_yarn}) AS any_memory,
-            coalesce(bool_or(asked IS NOT NULL), {not is_yarn}) AS any_asked,
+            coalesce(max(memory) > 0, {usage_alone}) AS any_memory,
+            coalesce(bool_or(asked IS NOT NULL), {not usage_alone}) AS any_asked,
             coalesce(bool_or(NOT has_size OR NOT has_wait)
                 OR (count(asked) > 0 AND bool_or(asked IS NULL AND wait_from < wait_until)), false) AS lacking
         FROM run"""

@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
 from ...model.enums import Interval
 from ...model.questions import WarningCode
+from ...model.samples import QueueState
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, common, merged
 from ...model.time.spans import Bounds, Span
 from ...store.engines.engine import Values
 from ...store.rollup.slices import Grid
 from ...store.tables import gauges
-from ..query.context import Answer, QueryContext, warning
+from ..query.answers import warning
+from ..query.context import QueryContext
 from ..query.plan import buckets_of, span_of
 from ..query.warnings import gap_warnings
+from .answers import Queue, QueueHistory, QueueHistoryRow, QueueList
 from .sampling import Samples, in_turn, laid_over, segments
 from .weights import Totals, added, mean, mean_sql
 
@@ -28,34 +32,37 @@ _SUMS = {
     **{key: sql for name in _MEANS for key, sql in mean_sql(name).items()},
     **{f"{name}_max": f"max({name})" for name in _MAXIMA},
 }
+_SHOWN = [field.name for field in fields(Queue) if field.name in QueueState._fields]
 # A source that was sampled this long before the newest describes another time.
 _CONTEMPORARY = 900_000
 
 
-def queues(query: QueryContext, cluster: str | None) -> Answer:
+def queues(query: QueryContext, cluster: str | None) -> QueueList:
     clusters = query.whole_clusters("queues", cluster)
-    query.depends_on(clusters)
     rows = [row for name in clusters for row in _last_seen(query, name)]
     nothing = "No queue has been sampled. Set up collection, or import showq, bqueues or YARN's scheduler reply."
-    return {"rows": rows, "warnings": [] if rows else [warning(WarningCode.NO_DATA, nothing, cluster)]}
+    return QueueList(rows=rows, warnings=[] if rows else [warning(WarningCode.NO_DATA, nothing, cluster)])
 
 
-def _last_seen(query: QueryContext, cluster: str) -> list[Answer]:
+def _last_seen(query: QueryContext, cluster: str) -> list[Queue]:
     """What the newest source lacks comes from others of about the same time."""
-    latest = [entry for entry in gauges.latest(query.session, cluster) if any(queue.queue for queue in entry[2])]
-    rows: dict[tuple[str, str], Answer] = {}
+    samples = gauges.latest(query.store.records([cluster]), cluster)
+    latest = [sample for sample in samples if any(queue.queue for queue in sample[2])]
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
     for _, at, states in latest:
-        for state in states if at >= latest[0][1] - _CONTEMPORARY else ():
+        if at < latest[0][1] - _CONTEMPORARY:
+            continue
+        for state in states:
             if state.queue is not None:
-                fresh = {"cluster": cluster, "name": state.queue, "seen_at": clock.local(at, query.zone)}
+                fresh = {"name": state.queue, "seen_at": clock.local(at, query.zone)}
                 row = rows.setdefault((state.queue, state.partition or ""), fresh)
-                row |= {name: value for name, value in state._asdict().items() if row.get(name) is None}
-    return [rows[key] for key in sorted(rows)]
+                row |= {name: getattr(state, name) for name in _SHOWN if row.get(name) is None}
+    return [Queue(cluster=cluster, **rows[key]) for key in sorted(rows)]
 
 
 def queue_history(
     query: QueryContext, cluster: str, queue: str | None, partition: str | None, during: Span, interval: Interval | None
-) -> Answer:
+) -> QueueHistory:
     query.whole_clusters("queueHistory", cluster)
     bounds = query.bounds(during)
     samples = Samples(query, cluster, queue, partition, bounds)
@@ -68,12 +75,12 @@ def queue_history(
         values = Values()
         slices = laid_over(query, samples.states(feed, values), "bucket integer", segments(times, buckets), values)
         sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM {slices} AS time_slice GROUP BY bucket"
-        for index, *row in query.session.rows(sql, values):
+        for index, *row in samples.session.rows(sql, values):
             sums[index].append(dict(zip(_SUMS, row, strict=True)))
     counting = {feed.source: samples.counting(feed) for feed in feeds if "containers_allocated" in feed.knows}
     counted = [replace(feed, observed=common(feed.observed, counting.get(feed.source, []))) for feed in feeds]
     for feed, times in in_turn(counted):
-        for index, totals in _containers(query, samples, feed.source, counting[feed.source], segments(times, buckets)):
+        for index, totals in _containers(samples, feed.source, counting[feed.source], segments(times, buckets)):
             sums[index].append(totals)
 
     by_bucket = [added(sums[index]) for index in range(len(buckets))]
@@ -87,11 +94,11 @@ def queue_history(
         message = f"The counters started again {restarts:,} times. Containers around a restart are an estimate."
         warnings.append(warning(WarningCode.COUNTERS_RESTARTED, message, cluster))
     rows = [_row(totals, bucket, bounds) for totals, bucket in zip(by_bucket, buckets, strict=True)]
-    return {"rows": rows, "total": _row(total, span, bounds), "warnings": warnings}
+    return QueueHistory(rows=rows, total=_row(total, span, bounds), warnings=warnings)
 
 
 def _containers(
-    query: QueryContext, samples: Samples, source: str, counting: Intervals, parts: list[tuple[int, int, int]]
+    samples: Samples, source: str, counting: Intervals, parts: list[tuple[int, int, int]]
 ) -> Iterator[tuple[int, Totals]]:
     """A change counts where it was seen, and so does the time that it took, which makes a steady rate exact.
 
@@ -103,7 +110,7 @@ def _containers(
     tags = values.table(
         "segment bigint, bucket integer, resumed boolean", [(p[0], p[2], p[0] in resumed) for p in parts]
     )
-    for index, watched, ms, allocated, released, restarts in query.session.rows(
+    for index, watched, ms, allocated, released, restarts in samples.session.rows(
         f"""SELECT bucket, ms IS NOT NULL AND NOT (resumed AND sampled_at = segment), sum(ms),
             sum(allocated), sum(released), count(*) FILTER (WHERE restarted)
         FROM {samples.polls(source, values)} AS poll
@@ -118,19 +125,21 @@ def _containers(
         yield index, {"allocated": allocated, "released": released, "restarts": restarts}
 
 
-def _row(totals: Totals, time: TimeRange | None, bounds: Bounds) -> Answer:
+def _row(totals: Totals, time: TimeRange | None, bounds: Bounds) -> QueueHistoryRow:
     def rate(name: str) -> float | None:
         watched = totals.get("watched_ms")
         return totals[f"watched_{name}"] * 1000 / watched if watched else None
 
-    return {
-        "start": time and clock.local(time[0], bounds.zone),
-        "end": time and clock.local(time[1], bounds.zone),
-        "hours_observed": totals.get("observed_ms", 0) / clock.HOUR,
-        **{f"{name}_mean": mean(totals, name) for name in _MEANS},
-        **{f"{name}_max": totals.get(f"{name}_max") for name in _MAXIMA},
-        "container_allocations": totals.get("allocated"),
-        "container_releases": totals.get("released"),
-        "container_allocations_per_second": rate("allocated"),
-        "container_releases_per_second": rate("released"),
-    }
+    means: dict[str, Any] = {f"{name}_mean": mean(totals, name) for name in _MEANS}
+    return QueueHistoryRow(
+        start=clock.local(time[0], bounds.zone) if time else None,
+        end=clock.local(time[1], bounds.zone) if time else None,
+        hours_observed=totals.get("observed_ms", 0) / clock.HOUR,
+        **means,
+        pending_memory_mib_max=totals.get("pending_memory_mib_max"),
+        waiting_jobs_max=totals.get("waiting_jobs_max"),
+        container_allocations=totals.get("allocated"),
+        container_releases=totals.get("released"),
+        container_allocations_per_second=rate("allocated"),
+        container_releases_per_second=rate("released"),
+    )

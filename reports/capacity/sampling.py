@@ -12,7 +12,8 @@ from ...model.time.spans import LATEST, Bounds
 from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import Grid
 from ...store.tables import gauges
-from ..query.context import Answer, QueryContext, warning
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext
 from ..query.filters import checked_text
 
 _USUAL_POLL = 60_000
@@ -49,7 +50,7 @@ class Samples:
         since, until = self._span = bounds.stretch
         # A day starts with a row for every queue.
         self._first, self._end = (since - self.longest) // DAY * DAY, until + self.longest
-        query.depends_on(
+        self.session = query.store.records(
             [cluster], bounds.since and max(0, since - self.longest), bounds.until and until + self.longest
         )
 
@@ -63,7 +64,7 @@ class Samples:
     def feeds(self, columns: Sequence[str]) -> list[Feed]:
         """Those that give any of these columns. The one that gives the earlier columns comes first."""
         values = Values()
-        rows = self._query.session.rows(
+        rows = self.session.rows(
             f"""SELECT source, {", ".join(f"count({column}) > 0" for column in columns)} FROM {self._table}
             WHERE {self._mine(values)} GROUP BY source""",
             values,
@@ -76,7 +77,7 @@ class Samples:
 
     def _feed(self, source: str, knows: frozenset[str]) -> Feed:
         values = Values()
-        edges = self._query.session.rows(
+        edges = self.session.rows(
             f"""SELECT sampled_at, begins, ends, new_day FROM (
                 SELECT sampled_at, coalesce(sampled_at - lag(sampled_at) OVER polls > {self.longest}, true) AS begins,
                     coalesce(lead(sampled_at) OVER polls - sampled_at > {self.longest}, true) AS ends,
@@ -105,7 +106,7 @@ class Samples:
     def counting(self, feed: Feed) -> Intervals:
         """When the queue was there and had container counters. Each stretch starts at a poll."""
         values = Values()
-        edges = self._query.session.rows(
+        edges = self.session.rows(
             f"""SELECT since, until, begins, ends FROM (
                 SELECT since, until, coalesce(lag(until) OVER line < since, true) AS begins,
                     coalesce(lead(since) OVER line > until, true) AS ends
@@ -122,10 +123,10 @@ class Samples:
             WHERE {self._mine(values, source, named=False)}) AS poll)"""
 
     def _counted_before(self, source: str, moment: int) -> int | None:
-        self._query.depends_on([self._cluster], None, moment)
+        session = self._query.store.records([self._cluster], None, moment)
         values = Values()
         earlier = f"{self._mine(values, source, first=0)} AND sampled_at < {moment} AND {_COUNTED}"
-        return self._query.session.rows(f"SELECT max(sampled_at) FROM {self._table} WHERE {earlier}", values)[0][0]
+        return session.rows(f"SELECT max(sampled_at) FROM {self._table} WHERE {earlier}", values)[0][0]
 
     def counters(self, source: str, counted_from: int, values: Values) -> str:
         """SQL for each change of the container counters: sampled_at, allocated, released and restarted."""
@@ -152,10 +153,10 @@ class Samples:
                 ) AS pair WHERE old_allocated IS NOT NULL
             ) AS change)"""
 
-    def unknown_name(self) -> list[Answer]:
+    def unknown_name(self) -> list[AnswerWarning]:
         """For when there is no feed: a name that is misspelt should not look like a quiet time."""
-        self._query.depends_on([self._cluster])
-        seen = [queue for *_, queues in gauges.latest(self._query.session, self._cluster) for queue in queues]
+        session = self._query.store.records([self._cluster])
+        seen = [queue for *_, queues in gauges.latest(session, self._cluster) for queue in queues]
         known = {"queue": {queue.queue for queue in seen}, "partition_name": {queue.partition for queue in seen}}
         return [
             warning(
@@ -197,6 +198,6 @@ def laid_over(query: QueryContext, states: str, columns: str, parts: Sequence[Ro
     tags = values.table(f"segment bigint, {columns}", [(part[0], *part[2:]) for part in parts])
     return f"""(SELECT *, greatest(since, lo) AS low, least(until, hi) AS high,
             least(until, hi) - greatest(since, lo) AS ms
-        FROM (SELECT *, {grid.cells(query.session, "since", "until - 1")} AS cell FROM {states} AS state
+        FROM (SELECT *, {grid.cells(query.store.series, "since", "until - 1")} AS cell FROM {states} AS state
             WHERE since < {grid.until} AND until > {grid.since}) AS state
         JOIN {grid.table} AS grid USING (cell) JOIN {tags} AS tags USING (segment) WHERE since < hi AND until > lo)"""

@@ -13,12 +13,14 @@ from ...model.time.spans import Span
 from ...store.engines.engine import Values
 from ...store.rollup.slices import COUNTED
 from ..query import cluster_size
-from ..query.context import Answer, QueryContext, describe_times, warning
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext, describe_times
 from ..query.coverage import WHOLE_JOBS
 from ..query.filters import RowFilter
 from ..query.plan import Plan
 from ..query.warnings import gap_warnings, set_aside_warnings
 from . import occupancy
+from .answers import SaturationReport, SaturationRow
 from .sampling import Samples, in_turn, laid_over, segments
 from .weights import Totals, added, mean, mean_sql
 
@@ -57,7 +59,7 @@ class Question:
     threshold: float = 0.95
 
 
-def saturation(query: QueryContext, question: Question) -> Answer:
+def saturation(query: QueryContext, question: Question) -> SaturationReport:
     if not 0 < question.threshold <= 1:
         raise Problem(Code.INVALID_ARGUMENT, "threshold is a fraction above 0 and at most 1: for 95 %, give 0.95.")
     query.whole_clusters("saturation", question.cluster)
@@ -65,11 +67,11 @@ def saturation(query: QueryContext, question: Question) -> Answer:
     sums = report.sums()
     by_bucket = [added(sums[index]) for index in range(len(report.plan.buckets))]
     total = added(by_bucket)
-    return {
-        "rows": [report.row(totals, bucket) for totals, bucket in zip(by_bucket, report.plan.buckets, strict=True)],
-        "total": report.row(total, report.plan.span),
-        "warnings": list(report.warnings(total)),
-    }
+    return SaturationReport(
+        rows=[report.row(totals, bucket) for totals, bucket in zip(by_bucket, report.plan.buckets, strict=True)],
+        total=report.row(total, report.plan.span),
+        warnings=list(report.warnings(total)),
+    )
 
 
 class _Report:
@@ -115,7 +117,7 @@ class _Report:
                 greatest({", ".join(_QUEUED)}) > 0 AS waiting
             FROM (SELECT *, {occupancy.used(settings.enforces_cores)} AS used
                 FROM ({" UNION ALL ".join(parts)}) AS part) AS time_slice"""
-        for index, *row in self._query.session.rows(
+        for index, *row in self.plan.session.rows(
             f"""WITH time_slice AS MATERIALIZED ({time_slice})
             SELECT * FROM (SELECT bucket, {", ".join(f"{sql} AS {name}" for name, sql in _SUMS.items())}
                 FROM (
@@ -161,7 +163,7 @@ class _Report:
         if not shifts or self.plan.span is None:
             return "SELECT 0 AS bucket, NULL::bigint AS wait_ms, NULL::bigint AS waits"
         # Matching by the minute first makes it a join on equality.
-        minutes = self._query.session.series(f"low / {_MINUTE}", f"(high - 1) / {_MINUTE}")
+        minutes = self.plan.session.series(f"low / {_MINUTE}", f"(high - 1) / {_MINUTE}")
         return f"""SELECT bucket, sum(wait_ms) AS wait_ms, count(*) AS waits FROM (
                 SELECT submitted_at, wait_ms FROM runs
                 JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
@@ -173,28 +175,28 @@ class _Report:
                 ON cell = submitted_at / {_MINUTE} AND submitted_at >= low AND submitted_at < high
             GROUP BY bucket"""
 
-    def row(self, totals: Totals, time: TimeRange | None) -> Answer:
+    def row(self, totals: Totals, time: TimeRange | None) -> SaturationRow:
         def hours(name: str) -> float | None:
             return totals[name] / clock.HOUR if name in totals else None
 
-        return {
-            "start": time and clock.local(time[0], self.plan.zone),
-            "end": time and clock.local(time[1], self.plan.zone),
-            "reconstructed": "rebuilt_ms" in totals,
-            "hours_observed": hours("observed_ms") or 0.0,
-            "hours_full": hours("full_ms"),
-            "hours_waiting": hours("waiting_ms"),
-            "hours_waiting_not_full": hours("blocked_ms"),
-            "utilization": mean(totals, "used"),
-            "waiting_jobs_when_full_mean": mean(totals, "waiting_jobs"),
-            "waiting_jobs_when_full_max": totals.get("waiting_jobs_max"),
-            "waiting_cores_when_full_mean": mean(totals, "pending_cores"),
-            "waiting_memory_mib_when_full_mean": mean(totals, "pending_memory_mib"),
-            "waiting_containers_when_full_mean": mean(totals, "pending_containers"),
-            "wait_seconds_when_full_mean": totals["wait_ms"] / totals["waits"] / 1000 if totals.get("waits") else None,
-        }
+        return SaturationRow(
+            start=clock.local(time[0], self.plan.zone) if time else None,
+            end=clock.local(time[1], self.plan.zone) if time else None,
+            reconstructed="rebuilt_ms" in totals,
+            hours_observed=hours("observed_ms") or 0.0,
+            hours_full=hours("full_ms"),
+            hours_waiting=hours("waiting_ms"),
+            hours_waiting_not_full=hours("blocked_ms"),
+            utilization=mean(totals, "used"),
+            waiting_jobs_when_full_mean=mean(totals, "waiting_jobs"),
+            waiting_jobs_when_full_max=totals.get("waiting_jobs_max"),
+            waiting_cores_when_full_mean=mean(totals, "pending_cores"),
+            waiting_memory_mib_when_full_mean=mean(totals, "pending_memory_mib"),
+            waiting_containers_when_full_mean=mean(totals, "pending_containers"),
+            wait_seconds_when_full_mean=totals["wait_ms"] / totals["waits"] / 1000 if totals.get("waits") else None,
+        )
 
-    def warnings(self, total: Totals) -> Iterator[Answer]:
+    def warnings(self, total: Totals) -> Iterator[AnswerWarning]:
         plan, cluster = self.plan, self._cluster
         if self._question.partition and not self._turns:
             yield from self._samples.unknown_name()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...model import limits
 from ...model.enums import Dimension, Interval, Origin
@@ -11,13 +12,15 @@ from ...model.time.intervals import clipped
 from ...model.time.spans import Span
 from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import NAMES, Grid, share
-from ..query.context import Answer, QueryContext, warning
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext
 from ..query.dimensions import checked_grouping, column_of
 from ..query.facts import Shape, facts
 from ..query.filters import RowFilter
 from ..query.paging import Pager, SortableKeys, check_size, sortable
 from ..query.plan import Plan
 from ..query.warnings import no_job_records, plan_warnings
+from .answers import DailyStatisticsPage, DailyStatisticsRow
 
 _AMOUNTS = ("ended", "slots", "core_ms", "cpu_us", "system_us")
 _SUMS = """sum(ended), sum(slots), sum(core_ms), sum(cpu_us), sum(system_us), sum(cpu_us - system_us),
@@ -39,7 +42,7 @@ class Question:
     unit_depth: int | None = None
 
 
-def daily_statistics(query: QueryContext, question: Question, page: Page) -> Answer:
+def daily_statistics(query: QueryContext, question: Question, page: Page) -> DailyStatisticsPage:
     pager, group_by = Pager(page, question, _Place), checked_grouping(question.group_by)
     interval = None if question.summarize else Interval.DAY
     origins = set(Origin) - {Origin.MOAB_PROFILE}
@@ -54,24 +57,19 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Ans
     rows, width = _add_up(plan, group_by), 1 + len(group_by)
     names = ["rtm_result" if dimension is Dimension.RESULT else dimension.lower() for dimension in group_by]
 
-    def answer(row: Row) -> Answer:
+    def answer(row: Row) -> DailyStatisticsRow:
         start, end = (clock.local(at, plan.zone) for at in plan.buckets[int(row[0])])
-        keys = row[1:width]
-        return {
-            "start": start,
-            "end": end,
-            "keys": keys,
-            **dict(zip(names, keys, strict=True)),
-            **_figures(row[width:]),
-        }
+        keys = list(row[1:width])
+        named = dict(zip(names, keys, strict=True))
+        return DailyStatisticsRow(start=start, end=end, keys=keys, **named, **_figures(row[width:]))
 
     shown, cursor = pager.page([((row[0], -int(row[width + 2] or 0), sortable(row[1:width])), row) for row in rows])
-    return {
-        "rows": map(answer, shown),
-        "columns": ["start", "end", *names, *_FIGURES],
-        "next": cursor,
-        "warnings": list(_warnings(plan, [row[width:] for row in rows])),
-    }
+    return DailyStatisticsPage(
+        rows=map(answer, shown),
+        columns=["start", "end", *names, *_FIGURES],
+        next=cursor,
+        warnings=list(_warnings(plan, [row[width:] for row in rows])),
+    )
 
 
 def _add_up(plan: Plan, group_by: tuple[Dimension, ...]) -> list[Row]:
@@ -87,7 +85,7 @@ def _add_up(plan: Plan, group_by: tuple[Dimension, ...]) -> list[Row]:
         return []
     result = "CASE WHEN result = 'COMPLETED' THEN 'DONE' WHEN result IS NOT NULL THEN 'EXIT' END"
     keys = ["bucket", *(result if dimension is Dimension.RESULT else column_of(dimension) for dimension in group_by)]
-    rows = plan.query.session.rows(
+    rows = plan.session.rows(
         f"""SELECT {", ".join(keys)}, {_SUMS} FROM {plan.row_filter.named(f"({union})", "segment", values)} AS job
         WHERE {plan.row_filter.condition(values)}
         GROUP BY {", ".join(str(place + 1) for place in range(len(keys)))} LIMIT {limits.ROWS.value + 1}""",
@@ -126,7 +124,7 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
             {", ".join(f"{sql} AS {name}" for name, sql in (NAMES | amounts).items())},
             CASE WHEN place = 1 AND result <> 'REQUEUED' THEN jobs ELSE 0 END AS ended
         FROM (
-            SELECT *, {plan.query.session.series("1", hosts) if by_host else "1"} AS place FROM runs
+            SELECT *, {plan.session.series("1", hosts) if by_host else "1"} AS place FROM runs
             WHERE {values.any_of("cluster", plan.row_filter.clusters)}
                 AND ended_at >= {grid.since} AND ended_at < {grid.until}
         ) AS run
@@ -137,7 +135,7 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
             ON shift.cluster = run.cluster AND shift.origin = run.origin AND ended_at >= since AND ended_at < until"""
 
 
-def _figures(sums: Row) -> Answer:
+def _figures(sums: Row) -> dict[str, Any]:
     jobs, slots, core_ms, cpu_us, system_us, user_us, rated_cpu_us, rated_core_ms = sums[:8]
 
     def over(amount: int | None, size: int | None) -> float | None:
@@ -151,9 +149,9 @@ def _figures(sums: Row) -> Answer:
     return dict(zip(_FIGURES, figures, strict=True))
 
 
-def _warnings(plan: Plan, sums: list[Row]) -> Iterator[Answer]:
+def _warnings(plan: Plan, sums: list[Row]) -> Iterator[AnswerWarning]:
     # A job that still runs will count on the day that it ends, which changes no earlier day.
-    yield from (found for found in plan_warnings(plan, False) if found["code"] != WarningCode.STILL_RUNNING.name)
+    yield from (found for found in plan_warnings(plan, False) if found.code != WarningCode.STILL_RUNNING.name)
     for name, held in plan.coverage.items():
         if not any(source.cluster == name for source in plan.sources) and clipped(
             held.everything, *plan.bounds.stretch

@@ -7,9 +7,9 @@ from ...model.enums import Scheduler
 from ...model.questions import WarningCode
 from ...model.samples import Topic
 from ...model.time import spans
-from ...store.tables import snapshots
-from ...store.tables.snapshots import Seen
-from ..query.context import Answer, QueryContext, warning
+from ...store.reader import Seen
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext
 
 _Content = TypeVar("_Content")
 # Commands that were run within this of each other describe the same state.
@@ -24,20 +24,14 @@ class Subject(NamedTuple):
     to_import: str
 
 
-def clusters_of(query: QueryContext, subject: Subject, cluster: str | None) -> list[str]:
-    names = query.whole_clusters(subject.report, cluster)
-    query.depends_on(snapshots.scope(name, subject.topic) for name in names)
-    return names
-
-
 def last_said(
     query: QueryContext, subject: Subject, cluster: str | None, at: str | None, shape: type[_Content]
-) -> tuple[dict[str, list[Seen[_Content]]], list[Answer]]:
+) -> tuple[dict[str, list[Seen[_Content]]], list[AnswerWarning]]:
     """Each cluster's snapshots as of a moment, newest first, and warnings about those that have none."""
-    names = clusters_of(query, subject, cluster)
+    names = query.whole_clusters(subject.report, cluster)
     moment = spans.LATEST if at is None else spans.moment("at", at, query.zone)
     found: dict[str, list[Seen[_Content]]] = {}
-    for seen in snapshots.as_of(query.session, names, subject.topic, shape, moment):
+    for seen in query.store.snapshots_as_of(names, subject.topic, shape, moment):
         found.setdefault(seen.cluster, []).append(seen._replace(seen_at=min(seen.seen_at, moment)))
     for sources in found.values():
         sources.sort(key=lambda seen: (-seen.seen_at, seen.source))
@@ -46,7 +40,7 @@ def last_said(
 
 def missing(
     query: QueryContext, subject: Subject, names: list[str], found: Iterable[str], when: str = ""
-) -> list[Answer]:
+) -> list[AnswerWarning]:
     stored = set(found)
     of_lsf = [name for name in names if query.clusters[name] is Scheduler.LSF]
     remedy = f"Import {subject.to_import}, or collect from the cluster."

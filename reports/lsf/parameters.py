@@ -9,10 +9,10 @@ from ...model.configuration import Listing, Parameter
 from ...model.parameter_guide import DEFAULTS, DESCRIPTIONS
 from ...model.samples import Topic
 from ...model.time import clock, spans
-from ...store.tables import snapshots
-from ...store.tables.snapshots import Seen
-from ..query.context import Answer, QueryContext
-from .listings import Subject, clusters_of, last_said, missing
+from ...store.reader import Seen
+from ..query.context import QueryContext
+from .answers import ParameterChange, ParameterChangeList, ParameterList, ParameterRow
+from .listings import Subject, last_said, missing
 
 _Parameters = tuple[Parameter, ...]
 _PARAMETERS = Subject("parameters", Topic.PARAMETERS, "parameters", "lsb.params or the output of bparams -a")
@@ -20,25 +20,25 @@ _CHANGES = _PARAMETERS._replace(report="parameterChanges")
 _SWITCHES = {"y": "y", "yes": "y", "true": "y", "n": "n", "no": "n", "false": "n"}
 
 
-def parameters(query: QueryContext, cluster: str | None, search: str | None, at: str | None) -> Answer:
+def parameters(query: QueryContext, cluster: str | None, search: str | None, at: str | None) -> ParameterList:
     found, warnings = last_said(query, _PARAMETERS, cluster, at, _Parameters)
     wanted = (search or "").strip().casefold()
     rows = [
-        {
-            "cluster": seen.cluster,
-            "name": parameter.name,
-            "value": parameter.value,
-            "condition": parameter.condition,
-            "default": DEFAULTS.get(parameter.name),
-            "description": DESCRIPTIONS.get(parameter.name),
-            "source": seen.source,
-            "seen_at": clock.local(seen.seen_at, query.zone),
-        }
+        ParameterRow(
+            cluster=seen.cluster,
+            name=parameter.name,
+            value=parameter.value,
+            condition=parameter.condition,
+            default=DEFAULTS.get(parameter.name),
+            description=DESCRIPTIONS.get(parameter.name),
+            source=seen.source,
+            seen_at=clock.local(seen.seen_at, query.zone),
+        )
         for sources in found.values()
         for seen, parameter in _merged(sources)
         if any(wanted in (text or "").casefold() for text in _searched(parameter))
     ]
-    return {"rows": sorted(rows, key=lambda row: (row["name"], row["cluster"])), "warnings": warnings}
+    return ParameterList(rows=sorted(rows, key=lambda row: (row.name, row.cluster)), warnings=warnings)
 
 
 def _searched(parameter: Parameter) -> tuple[str | None, ...]:
@@ -69,32 +69,36 @@ def _meaning(value: str | None) -> object:
     return Decimal(text) if re.fullmatch(r"-?[0-9]+(\.[0-9]*)?", text) else _SWITCHES.get(text.lower(), text)
 
 
-def parameter_changes(query: QueryContext, cluster: str | None, span: spans.Span) -> Answer:
-    names = clusters_of(query, _CHANGES, cluster)
+def parameter_changes(query: QueryContext, cluster: str | None, span: spans.Span) -> ParameterChangeList:
+    names = query.whole_clusters(_CHANGES.report, cluster)
     bounds = query.bounds(span)
     since, until = bounds.stretch
-    history = snapshots.history(query.session, names, Topic.PARAMETERS, _Parameters)
+    history = query.store.snapshot_history(names, Topic.PARAMETERS, _Parameters)
     pairs = [
         (old, new)
         for old, new in pairwise(history)
         if (old.cluster, old.source) == (new.cluster, new.source) and since <= new.since < until
     ]
     rows = [
-        {
-            "cluster": new.cluster,
-            "seen_at": clock.local(new.since, bounds.zone),
-            "before_seen_at": clock.local(old.seen_at, bounds.zone),
-            "source": new.source,
-            **difference,
-        }
+        ParameterChange(
+            cluster=new.cluster,
+            seen_at=clock.local(new.since, bounds.zone),
+            before_seen_at=clock.local(old.seen_at, bounds.zone),
+            source=new.source,
+            name=name,
+            condition=condition,
+            before=before,
+            after=after,
+        )
         for old, new in sorted(pairs, key=lambda pair: -pair[1].since)
-        for difference in _differences(old.content, new.content)
+        for name, condition, before, after in _differences(old.content, new.content)
     ]
-    return {"rows": rows, "warnings": missing(query, _CHANGES, names, (seen.cluster for seen in history))}
+    return ParameterChangeList(rows=rows, warnings=missing(query, _CHANGES, names, (seen.cluster for seen in history)))
 
 
-def _differences(old: _Parameters, new: _Parameters) -> Iterator[Answer]:
+def _differences(old: _Parameters, new: _Parameters) -> Iterator[tuple[str, str | None, str | None, str | None]]:
+    """The name, the condition, and the value before and after."""
     before, after = ({(entry.name, entry.condition): entry.value for entry in content} for content in (old, new))
     for key in sorted(before | after, key=lambda key: key[0]):
         if before.get(key) != after.get(key):
-            yield {"name": key[0], "condition": key[1], "before": before.get(key), "after": after.get(key)}
+            yield *key, before.get(key), after.get(key)

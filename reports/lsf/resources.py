@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from ...model.configuration import Instance, Listing
 from ...model.samples import Topic
 from ...model.time import clock
-from ...store.tables.snapshots import Seen
-from ..query.context import Answer, QueryContext
+from ...store.reader import Seen
+from ..query.context import QueryContext
+from .answers import SharedResource, SharedResourceList
 from .listings import Subject, last_said, outdated
 
 _Instances = tuple[Instance, ...]
@@ -21,23 +22,23 @@ _COMMANDS = {Listing.LSHOSTS, Listing.LSLOAD}
 _EVERYWHERE = "ALL"
 
 
-def shared_resources(query: QueryContext, cluster: str | None, at: str | None) -> Answer:
+def shared_resources(query: QueryContext, cluster: str | None, at: str | None) -> SharedResourceList:
     found, warnings = last_said(query, _RESOURCES, cluster, at, _Instances)
     rows = [
-        {
-            "cluster": name,
-            "name": instance.name,
-            "hosts": list(instance.hosts),
-            "total": instance.total,
-            "available": instance.available,
-            "reserved": instance.reserved,
-            "value": instance.value,
-            "seen_at": clock.local(seen_at, query.zone),
-        }
+        SharedResource(
+            cluster=name,
+            name=instance.name,
+            hosts=list(instance.hosts),
+            total=instance.total,
+            available=instance.available,
+            reserved=instance.reserved,
+            value=instance.value,
+            seen_at=clock.local(seen_at, query.zone),
+        )
         for name, sources in found.items()
         for instance, seen_at in _joined(sources)
     ]
-    return {"rows": sorted(rows, key=lambda row: (row["cluster"], row["name"], row["hosts"])), "warnings": warnings}
+    return SharedResourceList(rows=sorted(rows, key=lambda row: (row.cluster, row.name, row.hosts)), warnings=warnings)
 
 
 def _joined(sources: list[Seen[_Instances]]) -> Iterator[tuple[Instance, int]]:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import groupby
 from math import fsum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model.glossary import Rule, entry_of
 from ...model.time.clock import HOUR
-from ..query.context import Answer
 from .attributes import Attributes
 
 # Fields that are one attribute, and how many of Moab's units make one of ours.
@@ -64,8 +63,8 @@ class _Part(NamedTuple):
     means: dict[str, float]
 
 
-def combined(slots: Iterable[Slots]) -> Answer:
-    """Those with the same names must come together."""
+def combined(slots: Iterable[Slots]) -> dict[str, Any]:
+    """The figures of a ProfileRow. Slots with the same names must come together."""
     parts = [_part(names, list(alike)) for names, alike in groupby(slots, lambda each: each.names)]
     parts.sort(key=lambda part: part.last_start)
     values, means = (parts[0].values, parts[0].means) if len(parts) == 1 else _joined(parts)
@@ -82,7 +81,7 @@ def combined(slots: Iterable[Slots]) -> Answer:
         **{field: ratio(*names) for field, names in _RATIOS.items()},
         **{field: means.get(name) for field, name in _MEANS.items()},
         "busy_cores_mean": _over(values.get("TPSD"), dedicated_ms / 1000),
-        "attributes": Attributes(values, means),
+        "figures": Attributes(values, means),
     }
 
 

@@ -3,37 +3,25 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from itertools import groupby
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from ...model.enums import Dimension, Interval, Origin
+from ...model.enums import Interval, Origin
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Page, WarningCode
-from ...model.records import view_of
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import EARLIEST, LATEST, Span
 from ...store.engines.engine import Values
-from ..query.context import Answer, QueryContext, describe_times, listed, warning
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext, describe_times, listed
 from ..query.filters import checked_text
 from ..query.paging import Pager, Text
 from ..query.warnings import set_aside_warnings
+from .answers import CredentialType, ProfilePage, ProfileRow
 from .combining import TOTALLED, Slots, combined
-
-
-class CredentialType(StrEnum):
-    USER = "USER"
-    GROUP = "GROUP"
-    ACCOUNT = "ACCOUNT"
-    CLASS = "CLASS"
-    QOS = "QOS"
-
-    @property
-    def view(self) -> str:
-        return view_of(Dimension.QUEUE if self is CredentialType.CLASS else Dimension[self.name])
 
 
 @dataclass(frozen=True)
@@ -57,7 +45,7 @@ _Place = tuple[Annotated[int, Meta(ge=EARLIEST, le=LATEST)], Text]
 _MOST_BUCKETS_AT_ONCE = 256
 
 
-def profiles(query: QueryContext, question: Question, page: Page) -> Answer:
+def profiles(query: QueryContext, question: Question, page: Page) -> ProfilePage:
     query.check_clusters([question.cluster])
     pager = Pager(page, question, _Place)
     report = _Report(query, question, pager.after)
@@ -67,12 +55,12 @@ def profiles(query: QueryContext, question: Question, page: Page) -> Answer:
         more, last = len(places) > pager.size, places[: pager.size][-1] if places else None
         buckets = [bucket for bucket in buckets if last and bucket.since <= last[0]]
     sent = report.sent(buckets, last) if page.unlimited or question.interval else []
-    return {
-        "next": pager.cursor(last) if more and last else None,
-        "warnings": list(report.warnings(sent)),
-        "attribute_names": sorted({name for layouts in sent for names in layouts for name in names}),
-        "rows": report.rows(buckets, last),
-    }
+    return ProfilePage(
+        next=pager.cursor(last) if more and last else None,
+        warnings=list(report.warnings(sent)),
+        attribute_names=sorted({name for layouts in sent for names in layouts for name in names}),
+        rows=report.rows(buckets, last),
+    )
 
 
 class _Report:
@@ -93,12 +81,13 @@ class _Report:
         """Those that touch the span. Where the slot length was changed and two describe one time, the longer counts."""
         values, (since, until) = Values(), self._span
         near = f"FROM slots WHERE {self._mine(values)} AND ends_at > {since}"
-        stored: list[TimeRange] = self._query.session.rows(
-            f"SELECT starts_at, ends_at {near} AND starts_at < (SELECT max(ends_at) {near} AND starts_at < {until})",
-            values,
-        )
-        reach = None if self._bounds.until is None else max([until, *(end for _, end in stored)])
-        self._query.depends_on([self._question.cluster], self._bounds.since, reach)
+        store, cluster = self._query.store, self._question.cluster
+        session = store.records([cluster], self._bounds.since, self._bounds.until)
+        [(last_end,)] = session.rows(f"SELECT max(ends_at) {near} AND starts_at < {until}", values)
+        # The last slot may reach past the span, and meet a longer one there.
+        self._session = store.records([cluster], self._bounds.since, max(until, last_end or 0))
+        sql = f"SELECT starts_at, ends_at {near} AND starts_at < {last_end or 0}"
+        stored: list[TimeRange] = self._session.rows(sql, values)
         counted: list[TimeRange] = []
         longer: Intervals = []
         for _, group in groupby(sorted(stored, key=_length, reverse=True), _length):
@@ -140,7 +129,7 @@ class _Report:
             values = Values()
             source = self._figures(window, None, values)
             sql = f"SELECT DISTINCT bucket, key FROM {source} ORDER BY bucket, key LIMIT {count - len(found)}"
-            found += self._query.session.rows(sql, values)
+            found += self._session.rows(sql, values)
             done += len(window)
         return found
 
@@ -154,10 +143,10 @@ class _Report:
             FROM ({layouts}) AS layout GROUP BY bucket, key"""
         return [
             [set(filter(None, names.split(","))) for names in together.split(" ")]
-            for (together,) in self._query.session.rows(sql, values)
+            for (together,) in self._session.rows(sql, values)
         ]
 
-    def rows(self, buckets: Sequence[_Bucket], last: _Place | None) -> Iterator[Answer]:
+    def rows(self, buckets: Sequence[_Bucket], last: _Place | None) -> Iterator[ProfileRow]:
         zone = self._bounds.zone
         for index in range(0, len(buckets), _MOST_BUCKETS_AT_ONCE):
             window, values = buckets[index : index + _MOST_BUCKETS_AT_ONCE], Values()
@@ -166,12 +155,12 @@ class _Report:
                     count(*), sum(ends_at - starts_at)::bigint, max(starts_at)
                 FROM {self._figures(window, last, values)}
                 GROUP BY bucket, key, attribute_names, attribute_values, quality ORDER BY bucket, key, names"""
-            for (since, name), found in groupby(self._query.session.stream(sql, values), lambda row: row[:2]):
+            for (since, name), found in groupby(self._session.stream(sql, values), lambda row: row[:2]):
                 start, end = times[since]
                 figures = combined(Slots._make(row[2:]) for row in found)
-                yield {"type": self._question.type, "name": name, "start": start, "end": end, **figures}
+                yield ProfileRow(type=self._question.type, name=name, start=start, end=end, **figures)
 
-    def warnings(self, sent: list[list[set[str]]]) -> Iterator[Answer]:
+    def warnings(self, sent: list[list[set[str]]]) -> Iterator[AnswerWarning]:
         cluster, kind, bounds = self._question.cluster, self._question.type.lower(), self._bounds
         covered = merged(self._slots)
         if covered or (bounds.since is not None and bounds.until is not None and self._stored(None)):
@@ -208,18 +197,14 @@ class _Report:
         sought, seen = asked.intersection(self._names or ()), set[str]()
         while sought - seen and (found := self._stored(sorted(sought - seen))):
             seen |= found
-        if asked - seen:
-            self._query.depends_on([self._question.cluster])
         return asked - seen
 
     def _stored(self, names: list[str] | None) -> set[str]:
         """Some of the names stored at any time. Stopping at the first matches is far cheaper than listing all."""
         values = Values()
-        if names is None:
-            self._query.depends_on([self._question.cluster])
         named = "true" if names is None else values.any_of("key", names)
         sql = f"SELECT key FROM figures WHERE {self._mine(values)} AND {named} LIMIT {50 * len(names or ()) + 1}"
-        return {name for (name,) in self._query.session.rows(sql, values)}
+        return {name for (name,) in self._query.store.find([self._question.cluster], [(sql, values)])}
 
 
 def _visible(query: QueryContext, question: Question) -> list[str] | None:

@@ -1,9 +1,12 @@
 """Moab's cumulative statistics, as last seen."""
 
+from datetime import datetime
+from typing import Any
+
 from ...model.samples import Statistics, Topic
 from ...model.time import clock
-from ...store.tables import snapshots
-from ..query.context import Answer, QueryContext
+from ..query.context import QueryContext
+from .answers import SchedulerStatistics
 from .attributes import Attributes
 
 # Moab leaves these out when they are 0. It never prints some others, such as TQT, which are therefore unknown.
@@ -28,20 +31,14 @@ _COUNTS = {
 }
 
 
-def scheduler_statistics(query: QueryContext, cluster: str) -> Answer | None:
+def scheduler_statistics(query: QueryContext, cluster: str) -> SchedulerStatistics | None:
     query.whole_clusters("schedulerStatistics", cluster)
-    query.depends_on([snapshots.scope(cluster, Topic.STATISTICS)])
-    if not (found := snapshots.as_of(query.session, [cluster], Topic.STATISTICS, Statistics)):
+    found = query.store.snapshots_as_of([cluster], Topic.STATISTICS, Statistics)
+    if not found:
         return None
     latest = max(found, key=lambda seen: seen.seen_at)
-    since, values = latest.content.since, _completed(latest.content.attributes)
-    return {
-        "seen_at": clock.local(latest.seen_at, query.zone),
-        "since": None if since is None else clock.local(since, query.zone),
-        **_figures(values),
-        "attributes": Attributes(values),
-        "attribute_names": sorted(values),
-    }
+    seen_at, since = clock.local(latest.seen_at, query.zone), clock.local_or_none(latest.content.since, query.zone)
+    return _statistics(seen_at, since, _completed(latest.content.attributes))
 
 
 def _completed(sent: dict[str, float]) -> dict[str, float | None]:
@@ -51,7 +48,7 @@ def _completed(sent: dict[str, float]) -> dict[str, float | None]:
     return values | dict.fromkeys(_MEANS_OF_ENDED_JOBS, 0.0 if sent.get("TJC") else None) | sent
 
 
-def _figures(values: dict[str, float | None]) -> Answer:
+def _statistics(seen_at: datetime, since: datetime | None, values: dict[str, float | None]) -> SchedulerStatistics:
     def total(*names: str) -> float | None:
         known = [value for name in names if (value := values[name]) is not None]
         return sum(known) if len(known) == len(names) else None
@@ -59,25 +56,33 @@ def _figures(values: dict[str, float | None]) -> Answer:
     cores, idle, ended = values["UPP"], values["IPC"], values["TJC"]
     busy = None if cores is None or idle is None else round(cores - idle)
     utilization, accuracy = _over(values["GPHDed"], values["GPHAvl"]), _over(values["TJA"], ended)
-    return {
-        **{field: None if (count := values[name]) is None else round(count) for field, name in _COUNTS.items()},
-        "uptime_seconds": _over(values["TSchedDuration"], 100),
-        "eligible_share": _over(values["GCEJobs"], values["GCIJobs"]),
-        "successful_share": _over(values["SCJC"], ended),
-        "wait_seconds_mean": values["AQT"] if ended else None,
-        "wait_seconds_max": values["MQT"] if ended else None,
-        "expansion_factor_weighted": values["AXF"] if ended else None,
-        "expansion_factor_max": values["MXF"] if ended else None,
-        "dedicated_core_hours": values["GPHDed"],
-        "available_core_hours": values["GPHAvl"],
-        "utilization": utilization,
-        "busy_cores": busy,
-        "busy_share": _over(busy, cores),
-        "walltime_accuracy_mean": accuracy,
-        "cpu_efficiency": _over(values["TPSU"], values["TPSD"]),
-        "backlog_seconds": _over(_over(total("APS", "QPS"), cores), _over(utilization, accuracy)),
-        "backlog_seconds_mean": _over(total("ATAPH", "ATQPH"), _over(cores, 3600)),
-    }
+    counts: dict[str, Any] = {field: _rounded(values[name]) for field, name in _COUNTS.items()}
+    return SchedulerStatistics(
+        seen_at=seen_at,
+        since=since,
+        figures=Attributes(values),
+        **counts,
+        uptime_seconds=_over(values["TSchedDuration"], 100),
+        eligible_share=_over(values["GCEJobs"], values["GCIJobs"]),
+        successful_share=_over(values["SCJC"], ended),
+        wait_seconds_mean=values["AQT"] if ended else None,
+        wait_seconds_max=values["MQT"] if ended else None,
+        expansion_factor_weighted=values["AXF"] if ended else None,
+        expansion_factor_max=values["MXF"] if ended else None,
+        dedicated_core_hours=values["GPHDed"],
+        available_core_hours=values["GPHAvl"],
+        utilization=utilization,
+        busy_cores=busy,
+        busy_share=_over(busy, cores),
+        walltime_accuracy_mean=accuracy,
+        cpu_efficiency=_over(values["TPSU"], values["TPSD"]),
+        backlog_seconds=_over(_over(total("APS", "QPS"), cores), _over(utilization, accuracy)),
+        backlog_seconds_mean=_over(total("ATAPH", "ATQPH"), _over(cores, 3600)),
+    )
+
+
+def _rounded(count: float | None) -> int | None:
+    return None if count is None else round(count)
 
 
 def _over(amount: float | None, size: float | None) -> float | None:

@@ -16,12 +16,11 @@ from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ...model.time.spans import Bounds
 from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import COUNTED, Grid
-from ...store.tables import snapshots
 from ..query import cluster_size
 from ..query.context import QueryContext, describe_times
 from ..query.coverage import WHOLE_JOBS, coverage_of
 from ..query.people import unmapped
-from .reconciliation import Said, Witness, by_day, covered_days, spread
+from ..query.witnesses import Said, Witness, by_day, covered_days, spread
 
 # Moab adds up once an iteration, so a slot can be off by one: 30 s in 1,800.
 _SAMPLING_ERROR = 0.02
@@ -41,7 +40,7 @@ def _hours(milliseconds: float) -> str:
 class Checks:
     def __init__(self, query: QueryContext, cluster: str, bounds: Bounds) -> None:
         self._query, self._cluster, self._zone = query, cluster, bounds.zone
-        self._span = bounds.stretch
+        self._session, self._span = query.store.records([cluster]), bounds.stretch
         self._held = coverage_of(query, [cluster])[cluster]
         self._days = covered_days(self._held, bounds.since, bounds.until, bounds.zone)
 
@@ -78,7 +77,7 @@ class Checks:
     ) -> Iterator[tuple[TimeRange, Row]]:
         """Rows of a query on this cluster that is grouped by the day of a moment, and by whatever `rest` adds."""
         grid, ends = Grid(self._days, values), dict(self._days)
-        for start, *row in self._query.session.rows(
+        for start, *row in self._session.rows(
             f"""SELECT segment, {select} FROM {table} JOIN {grid.table} AS grid
                 ON grid.cell = {grid.cell(moment)} AND {moment} >= lo AND {moment} < hi
             WHERE cluster = {values.bind(self._cluster)}
@@ -172,7 +171,7 @@ class Checks:
 
     def _gaps(self) -> Iterator[CheckFinding]:
         sql = "SELECT since, until FROM fetched WHERE cluster = $cluster"
-        asked = self._query.session.rows(sql, {"cluster": self._cluster})
+        asked = self._session.rows(sql, {"cluster": self._cluster})
         covered = {**({Origin.MOAB_PROFILE: []} if asked else {}), **self._held.covered}
         for origin, known in covered.items():
             log = self._held.logs.get(origin)
@@ -212,7 +211,7 @@ class Checks:
         # A start is overdue too once its log has gone on without it. The log's last day may have only just begun.
         ends = [(str(origin), log.ended[-1][1] - DAY) for origin, log in self._held.logs.items() if log.ended]
         seen = "greatest(seen_at, CASE WHEN provisional THEN log_end END)"
-        for job_id, started_at, limit, seen_at in self._query.session.rows(
+        for job_id, started_at, limit, seen_at in self._session.rows(
             f"""SELECT job_id, started_at, time_limit_ms, {seen}
             FROM runs LEFT JOIN {values.table("origin text, log_end bigint", ends)} AS log USING (origin)
             WHERE cluster = $cluster AND ended_at IS NULL AND {seen} - started_at > time_limit_ms + {DAY}
@@ -226,8 +225,7 @@ class Checks:
             )
 
     def _statistics(self) -> Iterator[CheckFinding]:
-        self._query.depends_on([snapshots.scope(self._cluster, Topic.STATISTICS)])
-        history = snapshots.history(self._query.session, [self._cluster], Topic.STATISTICS, Statistics)
+        history = self._query.store.snapshot_history([self._cluster], Topic.STATISTICS, Statistics)
         for before, after in pairwise(history):
             old, new = before.content, after.content
             fallen = [
@@ -266,7 +264,7 @@ class Checks:
                     yield CheckFinding(code, seen.since, None, f"In Moab's statistics, {excess}. {cause}")
 
     def _restarts(self) -> Iterator[CheckFinding]:
-        for before, at in self._query.session.rows(
+        for before, at in self._session.rows(
             f"""SELECT earlier, sampled_at FROM (
                 SELECT sampled_at, epoch, lag(sampled_at) OVER line AS earlier, lag(epoch) OVER line AS old_epoch
                 FROM polls WHERE cluster = $cluster AND epoch IS NOT NULL

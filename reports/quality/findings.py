@@ -1,6 +1,7 @@
 """What cannot be true or is missing: noticed while loading, or by the checks."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from hashlib import sha256
 from heapq import merge
 from itertools import islice
@@ -13,18 +14,18 @@ from ...model.time import clock
 from ...model.time.spans import LATEST, Bounds, Span
 from ...store.engines.engine import Row, Values
 from ...store.tables.findings import OPEN
-from ..query.context import Answer, QueryContext
+from ..query.context import QueryContext
 from ..query.paging import Pager, Text
+from .answers import Finding, FindingPage
 from .checks import CheckFinding, Checks
 
 # A finding with no time has -1, and so comes last.
 _Place = tuple[Annotated[int, Meta(ge=-1, le=LATEST)], Text, Text]
 
 
-def findings(query: QueryContext, cluster: str | None, during: Span, page: Page) -> Answer:
+def findings(query: QueryContext, cluster: str | None, during: Span, page: Page) -> FindingPage:
     pager = Pager(page, (cluster, during), _Place)
     clusters, bounds = query.whole_clusters("findings", cluster), query.bounds(during)
-    query.depends_on(clusters)
     checked = [
         (found.at, name, _id_of(found), found.code.name, found.message, found.until)
         for name in clusters
@@ -38,14 +39,14 @@ def findings(query: QueryContext, cluster: str | None, during: Span, page: Page)
         cursor = pager.cursor(rows[-2][:3]) if len(rows) > pager.size else None
         del rows[pager.size :]
 
-    def moment(at: int | None) -> object:
+    def moment(at: int | None) -> datetime | None:
         return None if at is None or at < 0 else clock.local(at, bounds.zone)
 
     answers = (
-        {"cluster": name, "code": code, "message": message, "at": moment(at), "until": moment(until)}
+        Finding(cluster=name, code=code, message=message, at=moment(at), until=moment(until))
         for at, name, _, code, message, until in rows
     )
-    return {"rows": answers, "next": cursor, "warnings": []}
+    return FindingPage(rows=answers, next=cursor, warnings=[])
 
 
 def _id_of(found: CheckFinding) -> str:
@@ -66,6 +67,8 @@ def _stored(query: QueryContext, clusters: list[str], bounds: Bounds, pager: Pag
         conditions.append(f"(coalesce(happened_at, -1), cluster, id) < ({', '.join(map(values.bind, pager.after))})")
     sql = f"""SELECT coalesce(happened_at, -1), cluster, id, code, message, NULL FROM findings
         WHERE {" AND ".join(conditions)} ORDER BY 1 DESC, 2 DESC, 3 DESC"""
+    # A record of any time may mend a finding.
+    session = query.store.records(clusters)
     if pager.size is None:
-        return query.session.stream(sql, values)
-    return iter(query.session.rows(f"{sql} LIMIT {pager.size + 1}", values))
+        return session.stream(sql, values)
+    return iter(session.rows(f"{sql} LIMIT {pager.size + 1}", values))

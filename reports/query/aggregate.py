@@ -55,7 +55,7 @@ class Aggregation:
         if (source := self.source(values, sums)) is None:
             return {}, None
         group, width = ", ".join(self.columns), len(self.columns)
-        rows = self.plan.query.session.rows(
+        rows = self.plan.session.rows(
             f"""SELECT {", ".join([group, "count(*)", *(AGGREGATES[name].sql for name in sums)])} FROM {source}
             GROUP BY GROUPING SETS (({group}), ()) LIMIT {limits.ROWS.value + 2}""",
             values,

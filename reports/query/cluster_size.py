@@ -26,9 +26,8 @@ def sizes(
 
 def _reported(query: QueryContext, cluster: str, before: int, resource: str) -> list[tuple[int, int]]:
     """The most that was up on each reporting day, which stands until the next day that was sampled."""
-    query.depends_on([cluster], None, before)
     largest: dict[int, int] = {}
-    for size, first, last in query.session.rows(
+    for size, first, last in query.store.records([cluster], None, before).rows(
         f"""SELECT size, min(sampled_at), max(sampled_at) FROM (
             SELECT sampled_at, {resource} AS size, row_number() OVER (ORDER BY sampled_at, {resource})
                 - row_number() OVER (PARTITION BY {resource} ORDER BY sampled_at) AS island

@@ -1,7 +1,7 @@
 """One caller's look at one snapshot of the store. Every report starts from it, and so from the caller's limits."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,23 +16,17 @@ from ...model.settings.live import LiveSettings
 from ...model.settings.people import People
 from ...model.settings.prices import PriceList
 from ...model.time import clock, spans
-from ...model.versions import Scope
-from ...store.engines.engine import Session
-from ...store.store import reporting_zone
-from ...store.tables import clusters
-
-# Keyed by the schema's field names, in snake case. A field that is absent is null.
-Answer = dict[str, Any]
+from ...store.reader import StoreReader
+from .answers import AnswerWarning, warning
 
 
 @dataclass
 class QueryContext:
-    session: Session
+    store: StoreReader
     caller: Caller
     live: LiveSettings
     now: int
-    # What the answers so far depend on, for the cache.
-    scopes: set[Scope] = field(default_factory=set[Scope])
+    # When the answers so far go out of date by the clock alone.
     expires_at: int | None = None
     _uses_people = _uses_prices = False
 
@@ -60,7 +54,7 @@ class QueryContext:
         self._uses_prices = True
         return self.settings.budgets
 
-    def setting_faults(self) -> Iterator[Answer]:
+    def setting_faults(self) -> Iterator[AnswerWarning]:
         live = self.live
         for fault, used in (
             (live.people_fault, self._uses_people),
@@ -77,15 +71,15 @@ class QueryContext:
         """A fault quotes its file, which names other people."""
         return fault if fault and self.caller.sees_everything else "A file of the service's settings is broken."
 
-    @cached_property
+    @property
     def zone(self) -> ZoneInfo:
-        return reporting_zone(self.session)
+        return self.store.zone
 
     @cached_property
     def clusters(self) -> dict[str, Scheduler]:
         """Those that the caller may see, by name. To this caller, no other exists."""
         configured = {name: cluster.scheduler for name, cluster in self.settings.clusters.items() if cluster.scheduler}
-        known = configured | clusters.stored(self.session)
+        known = configured | self.store.clusters()
         return {name: known[name] for name in sorted(known) if self.caller.sees(name)}
 
     def check_clusters(self, names: Iterable[str]) -> None:
@@ -111,17 +105,8 @@ class QueryContext:
             self.expires(bounds.expires_at)
         return bounds
 
-    def depends_on(self, names: Iterable[str], since: int | None = None, until: int | None = None) -> None:
-        first = clock.month_number(spans.EARLIEST if since is None else since, self.zone)
-        last = clock.month_number(spans.LATEST if until is None else until - 1, self.zone)
-        self.scopes.update(Scope(name, 0 if since is None else first, last) for name in names)
-
     def expires(self, at: int) -> None:
         self.expires_at = min(at, self.expires_at or at)
-
-
-def warning(code: WarningCode, message: str, cluster: str | None = None) -> Answer:
-    return {"code": code.name, "message": message, "cluster": cluster}
 
 
 def describe_times(intervals: list[tuple[int, int]], zone: ZoneInfo) -> str:

@@ -79,8 +79,11 @@ def coverage_of(
 ) -> dict[str, ClusterCoverage]:
     """Right for the reporting days that the span touches."""
     window = clock.whole_days(since or EARLIEST, until or LATEST, query.zone)
-    logs = coverage.logs(query.session, clusters, query.zone)
-    reported = coverage.reported(query.session, clusters, *window)
+    session = query.store.records(clusters, since, until)
+    logs = coverage.logs(session, clusters, query.zone)
+    reported = coverage.reported(session, clusters, *window)
+    # Whether a log lacks a file here is told from its ends at other times.
+    query.store.records(cluster for (cluster, _), log in logs.items() if _may_lack_a_file(log, window))
     found: dict[str, ClusterCoverage] = {}
     for name in clusters:
         held = ClusterCoverage(
@@ -88,22 +91,27 @@ def coverage_of(
             {origin: figures for (cluster, origin), figures in reported.items() if cluster == name},
         )
         if WHOLE_JOBS in held.reported:
-            query.depends_on([name], max(window[0] - clock.DAY, EARLIEST), window[1] + clock.DAY)
             held = replace(held, displaced=_displaced(query, name, held.ended, window))
         found[name] = held
     return found
 
 
+def _may_lack_a_file(log: Log, window: TimeRange) -> bool:
+    is_before_first_end = not log.ended or window[1] <= log.ended[0][0]
+    return bool(clipped(log.covered if is_before_first_end else log.doubtful, *window))
+
+
 def _displaced(query: QueryContext, cluster: str, ended: Intervals, window: TimeRange) -> Intervals:
     """RTM's days are those of the cluster's zone, so one can reach into the reporting day beside its own."""
     values, days = {"cluster": cluster}, list[TimeRange]()
-    for since, until in query.session.rows(
+    session = query.store.records([cluster], max(window[0] - clock.DAY, EARLIEST), window[1] + clock.DAY)
+    for since, until in session.rows(
         f"""SELECT DISTINCT starts_at, ends_at FROM slots WHERE cluster = $cluster AND origin = '{WHOLE_JOBS}'
         AND ends_at > {window[0]} AND starts_at < {window[1]}""",
         values,
     ):
         own = clock.whole_days(since + NOON, since + NOON + 1, query.zone)
         logged = f"SELECT 1 FROM runs WHERE cluster = $cluster AND ended_at >= {since} AND ended_at < {until} LIMIT 1"
-        if clipped(ended, since, until) and not clipped(ended, *own) and query.session.rows(logged, values):
+        if clipped(ended, since, until) and not clipped(ended, *own) and session.rows(logged, values):
             days.append(own)
     return merged(days)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ...model.enums import Interval
+from ...model.enums import Dimension, Interval
+from ...model.records import Figure
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...store.engines.engine import Values
@@ -13,9 +14,10 @@ from ...store.rollup.slices import LACKS, NAMES, SPREAD, Grid, lacks, run_slices
 from ...store.tables import figures
 from .context import QueryContext
 from .coverage import NOON, WHOLE_JOBS
+from .dimensions import column_of
 from .plan import Source
 
-_FIGURE_NAMES = ("user_name", "group_name", "account", "queue", "qos", "result", "host", "application")
+_FIGURE_NAMES = [column for column in map(column_of, Dimension) if column in Figure._fields]
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,12 @@ def facts(
             parts.append(rollups.within(f"(SELECT * FROM {table} WHERE {mine})", Grid(periods, values)))
     if days and any(source.unfinished for source in logs):
         unfinished = f"(SELECT * FROM runs WHERE {mine} AND ended_at IS NULL)"
-        parts.append(run_slices(query.session, unfinished, Grid(days, values), names, shape.amounts))
+        parts.append(run_slices(query.store.series, unfinished, Grid(days, values), names, shape.amounts))
     if ragged:
         # The bound on the end repeats the grid's own, in a form that an index or a block's range can use.
         later = f"(ended_at IS NULL OR ended_at >= {ragged[0][0]} OR submitted_at >= {ragged[0][0]})"
         runs = f"(SELECT * FROM runs WHERE {mine} AND {later})"
-        parts.append(run_slices(query.session, runs, Grid(ragged, values), names, shape.amounts, by_host))
+        parts.append(run_slices(query.store.series, runs, Grid(ragged, values), names, shape.amounts, by_host))
     reported = [
         (source, own) for source in sources if source.views is not None and (own := _within(segments, [source]))
     ]
@@ -168,7 +170,7 @@ def _reported(query: QueryContext, source: Source, grid: Grid, shape: Shape, val
     names = [f"{name if name in _FIGURE_NAMES else 'NULL::text'} AS {name}" for name in (*NAMES, "host")]
     amounts = [f"{_of_figure(amount)} AS {amount}" for amount in shape.amounts]
     return f"""SELECT cluster, origin, segment, {", ".join(names + amounts)} FROM (
-            SELECT *, {grid.cells(query.session, "starts_at", "ends_at - 1")} AS cell FROM ({rows}) AS figure
+            SELECT *, {grid.cells(query.store.series, "starts_at", "ends_at - 1")} AS cell FROM ({rows}) AS figure
             WHERE {" OR ".join(f"{amount} > 0" for amount in figures.AMOUNTS)}
         ) AS figure JOIN {grid.table} AS grid USING (cell) WHERE starts_at < hi AND ends_at > lo"""
 

@@ -1,13 +1,15 @@
 """Which records a question is about. This is the one place where a caller's limits are applied to rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ...model.enums import Dimension, Scheduler
+from ...model.enums import Dimension
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Filter, WarningCode
+from ...model.records import Figure
 from ...model.settings.people import within
 from ...store.engines.engine import Values
-from .context import Answer, QueryContext, listed, warning
+from .answers import AnswerWarning, warning
+from .context import QueryContext, listed
 from .dimensions import OF_PEOPLE, column_of
 from .people import PeopleJoin
 
@@ -82,18 +84,17 @@ class RowFilter:
         if dimension is Dimension.UNIT:
             return values.any_of("unit_path", sorted(unit for unit in self._query.people.units if within(unit, names)))
         exact = values.any_of(column_of(dimension), names)
-        nested = [name for name in self.clusters if self._query.clusters[name] is Scheduler.YARN]
+        nested = [name for name in self.clusters if self._query.clusters[name].traits.has_dotted_queues]
         if dimension is not Dimension.QUEUE or not nested or not names:
             return exact
         below = " OR ".join(f"starts_with(queue, {values.bind(name + '.')})" for name in names)
         return f"({exact} OR ({values.any_of('cluster', nested)} AND ({below})))"
 
-    def unknown_values(self) -> list[Answer]:
+    def unknown_values(self) -> list[AnswerWarning]:
         """A misspelt name would otherwise look like someone who used nothing."""
-        found: list[Answer] = []
+        found: list[AnswerWarning] = []
         for dimension, names in self._asked + self._excluded:
             if dimension is not Dimension.RESULT and (unseen := self.unseen(dimension, names)):
-                self._query.depends_on(self.clusters)
                 message = f"No record has the {dimension.lower()} {listed(sorted(unseen), quoted)}. Check the spelling."
                 found.append(warning(WarningCode.UNKNOWN_VALUE, message))
         return found
@@ -102,33 +103,34 @@ class RowFilter:
         names = set(asked)
         if dimension in OF_PEOPLE and self._query.caller.sees_everything:
             names = {name for name in names if not self._listed(dimension, name)}
-        unfinished = {"daily": "day", "(SELECT * FROM runs WHERE ended_at IS NULL)": _LAST_MOMENT}
-        sources = {"runs": _LAST_MOMENT} if dimension is Dimension.HOST else unfinished
-        for source, moment in (sources | {"figures": "starts_at"}).items():
-            listed_hosts = dimension is Dimension.HOST and source == "runs"
-            column = "hosts" if listed_hosts else "unit_path" if dimension is Dimension.UNIT else column_of(dimension)
-            # Stopping at the first matches is far cheaper than listing all that there are.
-            while names:
-                values = Values()
-                clauses = [
-                    self._matches(clause, values, listed_hosts)
-                    for clause in [(dimension, sorted(names)), *self._limits]
-                ]
-                rows = self._query.session.rows(
-                    f"""SELECT {column} FROM {self.named(source, moment, values)} AS source
-                    WHERE {values.any_of("cluster", self.clusters)} AND {" AND ".join(clauses)}
-                    LIMIT {50 * len(names)}""",
-                    values,
-                )
-                if not rows:
-                    break
-                for (seen,) in rows:
-                    if dimension is Dimension.QUEUE:
-                        names -= {seen[:index] for index, character in enumerate(seen) if character == "."}
-                    if dimension is Dimension.UNIT:
-                        names = {name for name in names if not within(seen, [name])}
-                    names -= set(seen) if listed_hosts else {seen}
+        # Stopping at the first matches is far cheaper than listing all that there are.
+        while names:
+            rows = self._query.store.find(self.clusters, self._searches(dimension, sorted(names)))
+            if not rows:
+                break
+            for (seen,) in rows:
+                if dimension is Dimension.QUEUE:
+                    names -= {seen[:index] for index, character in enumerate(seen) if character == "."}
+                if dimension is Dimension.UNIT:
+                    names = {name for name in names if not within(seen, [name])}
+                names -= {seen} if isinstance(seen, str) else set(seen)
         return names
+
+    def _searches(self, dimension: Dimension, names: list[str]) -> Iterator[tuple[str, Values]]:
+        """For records with any of these names, in each table that may have them."""
+        if dimension is Dimension.HOST:
+            moments = {"runs": _LAST_MOMENT}
+        else:
+            moments = {"daily": "day", "(SELECT * FROM runs WHERE ended_at IS NULL)": _LAST_MOMENT}
+        if dimension in OF_PEOPLE or column_of(dimension) in Figure._fields:
+            moments["figures"] = "starts_at"
+        for table, moment in moments.items():
+            values, whole_runs = Values(), table == "runs"
+            column = "hosts" if whole_runs else "unit_path" if dimension is Dimension.UNIT else column_of(dimension)
+            clauses = [self._matches(clause, values, whole_runs) for clause in [(dimension, names), *self._limits]]
+            sql = f"""SELECT {column} FROM {self.named(table, moment, values)} AS source
+                WHERE {values.any_of("cluster", self.clusters)} AND {" AND ".join(clauses)} LIMIT {50 * len(names)}"""
+            yield sql, values
 
     def _listed(self, dimension: Dimension, name: str) -> bool:
         people = self._query.people

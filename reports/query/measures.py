@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ...model import amounts
 from ...model.time.clock import HOUR
 from ...store.rollup.slices import AMOUNTS, combined
 
@@ -81,17 +82,15 @@ def _percentile(name: str, about: str, index: int) -> Measure:
     return Measure(name, "seconds", about, ("percentiles",), value, "longest_wait_ms")
 
 
+_OF_AMOUNTS = {
+    name: _scaled(amount.measure, amount.unit, amount.about, name, amount.per_unit)
+    for name, amount in amounts.AMOUNTS.items()
+}
 _FRACTION = "fraction (1 is 100 %)"
 MEASURES = {
     measure.name: measure
     for measure in (
-        _scaled("core_hours", "core-hours", "Allocated cores times run time.", "core_ms", HOUR),
-        _scaled("gpu_hours", "GPU-hours", "Allocated GPUs times run time.", "gpu_ms", HOUR),
-        _scaled(
-            "node_hours", "node-hours", "Hosts times run time. A shared host counts for each job.", "node_ms", HOUR
-        ),
-        _scaled("memory_gib_hours", "GiB-hours", "Allocated memory times run time.", "memory_mib_ms", 1024 * HOUR),
-        _scaled("wall_hours", "hours", "Run time, whatever the job's size.", "wall_ms", HOUR),
+        *(measure for name, measure in _OF_AMOUNTS.items() if name != "cpu_us"),
         _scaled(
             "capacity_core_hours",
             "core-hours",
@@ -99,7 +98,7 @@ MEASURES = {
             CAPACITY,
             HOUR,
         ),
-        _scaled("cpu_hours", "hours", "CPU time consumed, user plus system.", "cpu_us", 1000 * HOUR),
+        _OF_AMOUNTS["cpu_us"],
         _count("jobs_submitted", "jobs", "Jobs submitted. A requeued job counts once.", "submitted"),
         _count("jobs_started", "runs", "Starts. A requeued job starts again.", "started"),
         _count("jobs_ended", "jobs", "Jobs that ended, in any way.", "ended"),

@@ -62,7 +62,7 @@ def unmapped(query: QueryContext, cluster: str, span: TimeRange) -> Iterator[tup
         UNION ALL SELECT cluster, user_name, seen_at FROM runs WHERE ended_at IS NULL
         UNION ALL SELECT cluster, user_name, starts_at FROM figures WHERE core_ms > 0 OR ended > 0)"""
     named = PeopleJoin(query, [cluster], False).applied(used, "used_at", values)
-    for login, first, last in query.session.rows(
+    for login, first, last in query.store.records([cluster], since, until).rows(
         f"""SELECT user_name, min(used_at), max(used_at) FROM {named} AS used
         WHERE cluster = $cluster AND used_at >= {since} AND used_at < {until} AND user_name IS NOT NULL AND NOT listed
         GROUP BY user_name""",

@@ -86,7 +86,8 @@ class Plan:
         # The stored columns that the question reads.
         self.columns = row_filter.columns | {column_of(dimension) for dimension in set(wanted) - OF_PEOPLE}
         self.behind_units = cache(self._behind_units)
-        query.depends_on(row_filter.clusters, bounds.since, bounds.until)
+        # For SQL over the records of these clusters and this span.
+        self.session = query.store.records(row_filter.clusters, bounds.since, bounds.until)
         self.coverage = coverage_of(query, row_filter.clusters, bounds.since, bounds.until)
         usable = {name: held.only(origins) for name, held in self.coverage.items()}
         self.span = span_of(
@@ -146,7 +147,7 @@ class Plan:
                 AND starts_at < {until} AND ends_at > {since})"""
         named = people_join.applied(figures, "starts_at", values)
         sql = f"SELECT bool_or(booked), bool_and(booked) FROM {named} AS named"
-        some, every = self.query.session.rows(sql, values)[0] if people_join.accounts else (False, False)
+        some, every = self.session.rows(sql, values)[0] if people_join.accounts else (False, False)
         if not some:
             return (Dimension.USER,)
         return (Dimension.ACCOUNT, *[Dimension.USER] * (not every and self.query.people.logins_have_units))
@@ -160,7 +161,6 @@ class Plan:
         required, excluding = self.row_filter.required, self.row_filter.excluding
         if origin in held.logs:
             if unknown := tuple(d for d in sorted(required) if not self._log_knows(cluster, origin, d)):
-                self.query.depends_on([cluster])
                 return Source(cluster, origin, [], [], answers, unknown)
             return Source(cluster, origin, answers, answers, [], unfinished=held.logs[origin].unfinished)
 
@@ -197,7 +197,6 @@ class Plan:
             return any(self._log_knows(cluster, origin, stored) for stored in behind)
         column, table = ("hosts", "runs") if dimension is Dimension.HOST else (column_of(dimension), "daily")
         known = f"cluster = $cluster AND origin = $origin AND {column} IS NOT NULL"
-        return any(
-            self.query.session.rows(f"SELECT 1 FROM {where} LIMIT 1", {"cluster": cluster, "origin": str(origin)})
-            for where in (f"{table} WHERE {known}", f"runs WHERE ended_at IS NULL AND {known}")
-        )
+        values = Values(cluster=cluster, origin=str(origin))
+        places = (f"{table} WHERE {known}", f"runs WHERE ended_at IS NULL AND {known}")
+        return bool(self.query.store.find([cluster], ((f"SELECT 1 FROM {place} LIMIT 1", values) for place in places)))

@@ -11,13 +11,14 @@ from ...model.time.spans import LATEST, Bounds
 from ...store.engines.engine import Values
 from ...store.rollup.slices import MAY_RUN_UNTIL, OVERDUE
 from ...store.tables import findings
-from ..quality.reconciliation import Said, Witness, by_day, covered_days
-from .context import Answer, QueryContext, describe_times, warning
+from .answers import AnswerWarning, warning
+from .context import QueryContext, describe_times
 from .coverage import WHOLE_JOBS
 from .plan import Plan, Source
+from .witnesses import Said, Witness, by_day, covered_days
 
 
-def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[Answer]:
+def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
     yield from plan.row_filter.unknown_values()
     if plan.span is None:
         yield warning(WarningCode.NO_DATA, "Nothing is stored for this question. Load data with `corehours import`.")
@@ -40,7 +41,7 @@ def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[Answer]:
     yield from set_aside_warnings(plan.query, plan.row_filter.clusters, plan.bounds.since, plan.bounds.until)
 
 
-def gap_warnings(cluster: str, known: Intervals, bounds: Bounds, span: TimeRange) -> Iterator[Answer]:
+def gap_warnings(cluster: str, known: Intervals, bounds: Bounds, span: TimeRange) -> Iterator[AnswerWarning]:
     since, until = span
     if known:  # an open end asks only as far as each cluster's own data goes
         since, until = known[0][0] if bounds.since is None else since, known[-1][1] if bounds.until is None else until
@@ -49,7 +50,7 @@ def gap_warnings(cluster: str, known: Intervals, bounds: Bounds, span: TimeRange
         yield warning(WarningCode.NOT_COVERED, f"Nothing is known about {cluster} for {times}.", cluster)
 
 
-def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
+def _of_source(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
     cluster, by = source.cluster, " and ".join(dimension.lower() for dimension in source.unknown)
     for times, outcome in ((source.left_out, "is left out"), (source.unfiltered, "is counted with nothing excluded")):
         if times:
@@ -80,13 +81,10 @@ def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
     log = plan.coverage[cluster].logs.get(source.origin)
     if log and plan.span and not plan.bounds.is_open:
         before_log = bool(log.ended) and plan.span[1] <= log.ended[0][0]
-        if not log.ended:  # the first end, wherever it falls, may bring the warning
-            plan.query.depends_on([cluster])
         filled = merged(
             part for s in plan.sources if (s.cluster, s.origin) == (cluster, WHOLE_JOBS) for part in s.covered
         )
         if doubtful := without(source.covered if before_log else common(source.covered, log.doubtful), filled):
-            plan.query.depends_on([cluster])
             yield warning(
                 WarningCode.LOG_MAY_BE_MISSING,
                 f"No run of {cluster} is known to have ended in {describe_times(doubtful, plan.zone)}, "
@@ -95,23 +93,27 @@ def _of_source(plan: Plan, source: Source) -> Iterator[Answer]:
             )
 
 
-def _open_slot(plan: Plan, source: Source) -> Iterator[Answer]:
+def _open_slot(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
     """The newest slot has clearly fewer iterations than the one before if it was read before it was over."""
-    last, *earlier = plan.query.session.rows(
+    store, values = plan.query.store, Values(cluster=source.cluster)
+    later = f"""SELECT 1 FROM slots
+        WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.covered[-1][1]} LIMIT 1"""
+    if store.find([source.cluster], [(later, values)]):
+        return
+    last, *earlier = store.records([source.cluster]).rows(
         f"""SELECT starts_at, ends_at, max(quality) FROM figures
         WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.covered[-1][1] - clock.DAY * 2}
         GROUP BY starts_at, ends_at ORDER BY starts_at DESC LIMIT 2""",
-        {"cluster": source.cluster},
+        values,
     ) or [(0, 0, 0)]
     if earlier and last[2] < earlier[0][2] * 0.8 and clipped(source.covered, *last[:2]):
-        plan.query.depends_on([source.cluster])
         message = (
             f"Moab's slot {describe_times([last[:2]], plan.zone)} of {source.cluster} was read before it was over."
         )
         yield warning(WarningCode.STILL_RUNNING, f"{message} Its figures will grow.", source.cluster)
 
 
-def _disagreement(plan: Plan, cluster: str, span: TimeRange) -> Iterator[Answer]:
+def _disagreement(plan: Plan, cluster: str, span: TimeRange) -> Iterator[AnswerWarning]:
     held, query = plan.coverage[cluster], plan.query
     if len(held.covered) < 2:
         return
@@ -139,12 +141,12 @@ def _disagreement(plan: Plan, cluster: str, span: TimeRange) -> Iterator[Answer]
             )
 
 
-def _unfinished(plan: Plan, span: TimeRange) -> Iterator[Answer]:
+def _unfinished(plan: Plan, span: TimeRange) -> Iterator[AnswerWarning]:
     values = Values()
     # A log covers the whole day of a sighting, though it knows nothing of the hours after it.
     since = clock.whole_days(span[0], span[0], plan.query.zone)[0]
     answering = {(source.cluster, source.origin) for source in plan.sources if source.answers}
-    for cluster, origin, count in plan.query.session.rows(
+    for cluster, origin, count in plan.session.rows(
         f"""SELECT cluster, origin, count(*) FROM {plan.row_filter.runs(values)}
         WHERE ended_at IS NULL AND started_at < {span[1]} AND NOT {OVERDUE}
             AND (seen_at >= {since} OR {MAY_RUN_UNTIL} > {span[0]})
@@ -153,12 +155,11 @@ def _unfinished(plan: Plan, span: TimeRange) -> Iterator[Answer]:
         values,
     ):
         if (cluster, origin) in answering:
-            plan.query.depends_on([cluster])
             message = f"{count:,} of the runs on {cluster} had not ended when last seen, so these figures will change."
             yield warning(WarningCode.STILL_RUNNING, message, cluster)
 
 
-def _forwarded(plan: Plan, span: TimeRange) -> Iterator[Answer]:
+def _forwarded(plan: Plan, span: TimeRange) -> Iterator[AnswerWarning]:
     query = plan.query
     since = clock.whole_days(span[0], span[0], query.zone)[0]
     for cluster in plan.row_filter.clusters:
@@ -166,7 +167,7 @@ def _forwarded(plan: Plan, span: TimeRange) -> Iterator[Answer]:
         peers = [name for name, kind in query.clusters.items() if kind is query.clusters[cluster]]
         if peers := [name for name in peers if name not in counted_there]:
             values = Values(cluster=cluster)
-            for (peer,) in query.session.rows(
+            for (peer,) in plan.session.rows(
                 f"""SELECT DISTINCT forwarded_to FROM (
                     SELECT cluster, forwarded_to FROM daily WHERE day >= {since} AND day < {span[1]}
                     UNION ALL
@@ -183,26 +184,26 @@ def _forwarded(plan: Plan, span: TimeRange) -> Iterator[Answer]:
                 )
 
 
-def no_job_records(cluster: str) -> Answer:
+def no_job_records(cluster: str) -> AnswerWarning:
     message = f"{cluster} has only figures that its scheduler added up here. Import its job log to get its jobs."
     return warning(WarningCode.NO_JOB_RECORDS, message, cluster)
 
 
 def set_aside_warnings(
     query: QueryContext, clusters: list[str], since: int | None, until: int | None
-) -> Iterator[Answer]:
+) -> Iterator[AnswerWarning]:
     values = Values()
     # A question about all that is stored does not miss what was removed.
     kinds = findings.MENDABLE if since is None else f"({findings.MENDABLE} OR {findings.OF_REMOVAL})"
     chosen = f"""findings WHERE {values.any_of("cluster", clusters)} AND {kinds}
         AND until > {since or 0} AND since < {LATEST if until is None else until}"""
     # Usually there is none, and planning the full query takes longer than most reports.
-    if not query.session.rows(f"SELECT 1 FROM {chosen} LIMIT 1", values):
+    if not query.store.records(clusters, since, until).rows(f"SELECT 1 FROM {chosen} LIMIT 1", values):
         return
-    for cluster, removed in query.session.rows(
+    # A record of any time may mend one.
+    for cluster, removed in query.store.records(clusters).rows(
         f"SELECT DISTINCT cluster, {findings.OF_REMOVAL} FROM {chosen} AND {findings.OPEN} ORDER BY 1, 2", values
     ):
-        query.depends_on([cluster])
         fate = "were removed with `forget`" if removed else "could not be read"
         message = f"Records of {cluster} in this span {fate} and are not counted. `findings` names them."
         yield warning(WarningCode.FORGOTTEN if removed else WarningCode.RECORDS_SET_ASIDE, message, cluster)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -12,6 +12,8 @@ from ...model import limits
 from ...model.errors import Code, Problem
 
 Row = tuple[Any, ...]
+# Session.series, for what builds SQL and runs none.
+Series = Callable[[str, str], str]
 
 
 class Values(dict[str, object]):

@@ -12,10 +12,11 @@ from ... import __version__
 from ...model.errors import Code, Problem, quoted
 from ...model.time import clock
 from ..engines.engine import Session
-from ..store import settle_zone
 from ..tables import clusters, import_digests, tokens, versions
+from ..tables.about_store import note, noted
 from . import verify
-from .migrations import DERIVED, LOADED, STEPS, note, noted
+from .migrations import DERIVED, LOADED, STEPS
+from .zone import settle_zone
 
 # The stubs are only partly typed without NumPy and pandas.
 pa: Any = pyarrow

@@ -2,6 +2,7 @@
 
 from ...model.errors import Code, Problem
 from ..engines.engine import Session
+from ..tables.about_store import note, noted
 
 # Text sorts by its bytes on both engines, whatever the database's locale.
 _TEXT = 'text COLLATE "C"'
@@ -127,13 +128,3 @@ def known_format(session: Session) -> int:
             "It was left untouched. Upgrade corehours.",
         )
     return current
-
-
-def noted(session: Session, name: str) -> str | None:
-    rows = session.rows("SELECT value FROM about_store WHERE name = $name", {"name": name})
-    return rows[0][0] if rows else None
-
-
-def note(session: Session, name: str, value: str) -> None:
-    session.run("DELETE FROM about_store WHERE name = $name", {"name": name})
-    session.run("INSERT INTO about_store VALUES ($name, $value)", {"name": name, "value": value})

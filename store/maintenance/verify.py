@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ...model.time import clock
 from ..engines.engine import Session, differences
 from ..rollup import rollups
-from ..store import reporting_zone
 from ..tables import figures, gauges, versions
+from ..tables.about_store import reporting_zone
 from .migrations import DERIVED, LOADED
 
 _UNIQUE = {

@@ -23,7 +23,7 @@ _MANY_RUNS = 20_000
 def add(session: Session, cluster: str, runs: str, count: int, days: Intervals, zone: ZoneInfo) -> None:
     """Add runs that the roll-ups do not hold yet. They lie within `days`."""
     values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
-    session.run(f"CREATE TEMP TABLE fresh AS {_summed('daily', _pieces(session, runs, split, values))}", values)
+    session.run(f"CREATE TEMP TABLE fresh AS {_summed('daily', _slices(session, runs, split, values))}", values)
     if count >= _MANY_RUNS:
         _insert(session, "daily", "SELECT * FROM fresh", values)
     else:
@@ -53,7 +53,7 @@ def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, users:
     if users is not None:
         whose += " AND " + values.any_of("coalesce(user_name, '')", list(users))
     for table, periods, rows in (
-        ("daily", split, _pieces(session, _runs_from(whose, days[0][0]), split, values)),
+        ("daily", split, _slices(session, _runs_from(whose, days[0][0]), split, values)),
         ("monthly", months, _by_month(f"(SELECT * FROM daily WHERE {whose})", months, values)),
     ):
         starts = values.bind([since for since, _ in periods])
@@ -75,7 +75,7 @@ def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
         values = Values(cluster=cluster)
         mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
         days = _each(Interval.DAY, [(since, until)], zone)
-        right = _summed("daily", _pieces(session, _runs_from("cluster = $cluster", since), days, values))
+        right = _summed("daily", _slices(session, _runs_from("cluster = $cluster", since), days, values))
         ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"
         pairs = (
             (right, _summed("daily", f"SELECT * FROM daily WHERE {mine}")),
@@ -110,9 +110,9 @@ def _runs_from(whose: str, since: int) -> str:
     return f"(SELECT * FROM runs WHERE {whose} AND (ended_at >= {since} OR submitted_at >= {since}))"
 
 
-def _each(interval: Interval, stretches: Intervals, zone: ZoneInfo) -> list[TimeRange]:
+def _each(interval: Interval, times: Intervals, zone: ZoneInfo) -> list[TimeRange]:
     """The whole days or months that these touch."""
-    whole = merged(clock.whole_buckets(since, until, interval, zone) for since, until in stretches)
+    whole = merged(clock.whole_buckets(since, until, interval, zone) for since, until in times)
     return [period for since, until in whole for period in clock.buckets(since, until, interval, zone)]
 
 
@@ -127,9 +127,9 @@ def within(rows: str, grid: Grid) -> str:
         ON grid.cell = {grid.cell("day")} AND day >= lo AND day < hi WHERE day >= {grid.since} AND day < {grid.until}"""
 
 
-def _pieces(session: Session, runs: str, days: list[TimeRange], values: Values) -> str:
+def _slices(session: Session, runs: str, days: list[TimeRange], values: Values) -> str:
     ended = f"(SELECT * FROM {runs} AS every_run WHERE ended_at IS NOT NULL)"
-    slices = run_slices(session, ended, Grid(days, values), NAMES, AMOUNTS)
+    slices = run_slices(session.series, ended, Grid(days, values), NAMES, AMOUNTS)
     return f"SELECT *, segment AS day FROM ({slices}) AS time_slice"
 
 

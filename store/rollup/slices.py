@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from ...model.amounts import AMOUNTS as USED
+from ...model.enums import ValueSource, dimensions_from
 from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange
-from ..engines.engine import Session, Values
+from ..engines.engine import Series, Values
 
 # A run that is still "running" a day past its time limit has been lost by its scheduler.
 OVERDUE = f"coalesce(seen_at - started_at > time_limit_ms + {DAY}, false)"
@@ -17,14 +19,15 @@ COUNTED = f"NOT provisional AND NOT {OVERDUE}"
 _SIZES = " ".join(f"WHEN cores <= {2**n} THEN '{2 ** (n - 1) + 1}-{2**n}'" for n in range(2, 21))
 # What a slice can be grouped by, beside its cluster and origin.
 NAMES = {
-    **{name: name for name in ("user_name", "group_name", "account", "queue", "qos", "application", "result")},
+    **{dimension.traits.column: dimension.traits.column for dimension in dimensions_from(ValueSource.NAME)},
+    "result": "result",
     "job_size": f"CASE WHEN cores <= 2 THEN cores::text {_SIZES} WHEN cores > 0 THEN '{2**20 + 1}+' END",
     "forwarded_to": "forwarded_to",
 }
 
 # Amounts that are spread evenly over the run. The rated pair is CPU time and core time of the runs that have both.
 SPREAD = {
-    **{name: name for name in ("core_ms", "gpu_ms", "node_ms", "wall_ms", "memory_mib_ms", "cpu_us")},
+    **{name: name for name in USED},
     "rated_cpu_us": "CASE WHEN core_ms IS NOT NULL THEN cpu_us END",
     "rated_core_ms": "CASE WHEN cpu_us IS NOT NULL THEN core_ms END",
 }
@@ -52,16 +55,19 @@ BOOKED = {
 }
 
 # `lacking` has a bit for each of these that a record should add to the slice, and does not know.
-# The roll-up stores the bits, so the order is fixed.
-LACKS = {
-    name: 1 << bit
-    for bit, name in enumerate(
-        (
-            *("core_ms", "gpu_ms", "node_ms", "wall_ms", "memory_mib_ms", "cpu_us", "wait_ms", "longest_wait_ms"),
-            *("user_name", "submitted", "started", "ended", "never_started"),
-        )
-    )
+# The roll-up stores the bits, so none may change.
+_BITS = {
+    **{name: amount.lacking_bit for name, amount in USED.items()},
+    "wait_ms": 6,
+    "longest_wait_ms": 7,
+    "user_name": 8,
+    "submitted": 9,
+    "started": 10,
+    "ended": 11,
+    "never_started": 12,
 }
+LACKS = {name: 1 << bit for name, bit in _BITS.items()}
+assert len(set(_BITS.values())) == len(_BITS), "two amounts have the same lacking_bit"
 
 
 def lacks(*names: str) -> str:
@@ -118,15 +124,13 @@ class Grid:
     def cell(self, moment: str) -> str:
         return f"({moment} - {self.since}) / {self._width}"
 
-    def cells(self, session: Session, first: str, last: str) -> str:
+    def cells(self, series: Series, first: str, last: str) -> str:
         """The cells from one moment through another."""
-        return session.series(
-            self.cell(f"greatest({first}, {self.since})"), self.cell(f"least({last}, {self.until - 1})")
-        )
+        return series(self.cell(f"greatest({first}, {self.since})"), self.cell(f"least({last}, {self.until - 1})"))
 
 
 def run_slices(
-    session: Session, runs: str, grid: Grid, names: Collection[str], amounts: Collection[str], by_host: bool = False
+    series: Series, runs: str, grid: Grid, names: Collection[str], amounts: Collection[str], by_host: bool = False
 ) -> str:
     """SQL for the slices of some runs: cluster, origin, segment, the names, the amounts and, if asked, host."""
     first, last = "least(submitted_at, started_at, ended_at, seen_at)", "greatest(submitted_at, ended_at, seen_at)"
@@ -137,13 +141,13 @@ def run_slices(
         *(f"{_LACKING if amount == 'lacking' else expressions[amount]} AS {amount}" for amount in amounts),
     ]
     if by_host:
-        places = session.series("1", "coalesce(array_length(hosts, 1), 1)")
+        places = series("1", "coalesce(array_length(hosts, 1), 1)")
         columns += ["hosts", "slots_through", f"{places} AS place"]
     slices = f"""
         SELECT {", ".join(["cluster", "origin", "segment", *columns])}
         FROM (
             SELECT *, coalesce(started_at, ended_at, seen_at) AS run_from, coalesce(ended_at, seen_at) AS run_until,
-                {grid.cells(session, first, last)} AS cell
+                {grid.cells(series, first, last)} AS cell
             FROM {runs} AS chosen
             WHERE {first} < {grid.until} AND {last} >= {grid.since} AND {COUNTED}
         ) AS run JOIN {grid.table} AS grid USING (cell)

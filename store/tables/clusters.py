@@ -1,4 +1,4 @@
-"""The clusters that hold data, and which files each takes."""
+"""The clusters that hold data."""
 
 from ...model.enums import Scheduler
 from ...model.errors import Code, Problem
@@ -7,24 +7,19 @@ from . import versions
 
 
 def stored(session: Session) -> dict[str, Scheduler]:
-    return {name: Scheduler(kind) for name, kind in session.rows("SELECT name, scheduler FROM clusters ORDER BY name")}
-
-
-def takes(cluster: Scheduler, file: Scheduler) -> bool:
-    """Moab schedules on top of Torque or PBS, so its clusters have their logs too."""
-    return cluster is file or (cluster, file) == (Scheduler.MOAB, Scheduler.PBS)
+    return {name: Scheduler[kind] for name, kind in session.rows("SELECT name, scheduler FROM clusters ORDER BY name")}
 
 
 def admit(session: Session, name: str, file: Scheduler, configured: Scheduler | None) -> None:
     """Make sure that a cluster exists and takes this scheduler's files."""
     known = stored(session).get(name)
-    scheduler = configured or (file if known is None or takes(file, known) else known)
-    if known is not None and not takes(scheduler, known):
+    scheduler = configured or (file if known is None or file.takes(known) else known)
+    if known is not None and not scheduler.takes(known):
         raise Problem(
             Code.WRONG_SCHEDULER,
             f'Cluster "{name}" holds {known} data, but its settings say {scheduler}. Correct its scheduler setting.',
         )
-    if not takes(scheduler, file):
+    if not scheduler.takes(file):
         raise Problem(
             Code.WRONG_SCHEDULER,
             f'This is {file} output, and "{name}" is a {scheduler} cluster. Import it into a cluster of its own.',

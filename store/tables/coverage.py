@@ -77,7 +77,7 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
         elif ends:
             ended[cluster, origin][since, until] = ends
     return {
-        (cluster, Origin(origin)): Log(merged(days), ended[cluster, origin], (cluster, origin) in unfinished)
+        (cluster, Origin[origin]): Log(merged(days), ended[cluster, origin], (cluster, origin) in unfinished)
         for (cluster, origin), days in touched.items()
     }
 
@@ -109,7 +109,7 @@ def reported(
         ) AS slot GROUP BY cluster, origin, view, length, island""",
         values,
     ):
-        islands[cluster, Origin(origin)].append((view, length, (first, last)))
+        islands[cluster, Origin[origin]].append((view, length, (first, last)))
     return {key: _reported(found) for key, found in islands.items()}
 
 

@@ -6,7 +6,7 @@ They are no data: a backup leaves them out, and losing them costs only time.
 import secrets
 
 from ..engines.engine import Session
-from ..maintenance.migrations import note, noted
+from .about_store import note, noted
 
 _MINE = "cluster = $cluster AND id = $id"
 

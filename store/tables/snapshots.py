@@ -23,7 +23,7 @@ class Seen(NamedTuple, Generic[_Content]):
 
 
 def scope(cluster: str, topic: Topic) -> str:
-    """The name of the version that a snapshot raises. An answer that reads one depends on this."""
+    """The name of the version that a snapshot raises."""
     return f"{cluster}/{topic}"
 
 

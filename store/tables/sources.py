@@ -23,6 +23,11 @@ def scope(cluster: str) -> str:
     return f"{cluster}/sources"
 
 
+def list_scope(cluster: str) -> str:
+    """The name of the version that only a source's first poll raises."""
+    return f"{cluster}/source-list"
+
+
 def state(session: Session, cluster: str, name: str) -> Any:
     rows = session.rows(f"SELECT state FROM source_states WHERE {_MINE}", {"cluster": cluster, "name": name})
     return msgspec.json.decode(rows[0][0]) if rows else None
@@ -39,6 +44,7 @@ def note_poll(session: Session, cluster: str, name: str, at: int, error: str | N
     update = f"UPDATE sources SET succeeded_at = coalesce($at::bigint, succeeded_at), error = $error WHERE {_MINE}"
     if not session.rows(f"{update} RETURNING name", values):
         session.run("INSERT INTO sources VALUES ($cluster, $name, $at, $error)", values)
+        versions.raise_scopes(session, [list_scope(cluster)])
     versions.raise_scopes(session, [scope(cluster)])
 
 
@@ -52,9 +58,8 @@ def keep_only(session: Session, configured: Collection[str]) -> None:
     versions.raise_scopes(session, {scope(cluster) for (cluster,) in cleared})
 
 
-def health(session: Session) -> list[Health]:
-    return [
-        *map(
-            Health._make, session.rows("SELECT cluster, name, succeeded_at, error FROM sources ORDER BY cluster, name")
-        )
-    ]
+def health(session: Session, clusters: Collection[str]) -> list[Health]:
+    values = Values()
+    mine = values.any_of("cluster", list(clusters))
+    sql = f"SELECT cluster, name, succeeded_at, error FROM sources WHERE {mine} ORDER BY cluster, name"
+    return [Health(*row) for row in session.rows(sql, values)]

@@ -8,7 +8,7 @@ from ...model.errors import Code, Problem, quoted, suggestion
 from ...model.settings.declared import checked_name
 from ...model.time import clock
 from ..engines.engine import Session
-from ..maintenance.migrations import note, noted
+from .about_store import note, noted
 
 PREFIX = "ch_"
 _LIMITS = ("clusters", "users", "accounts", "units")

@@ -173,7 +173,7 @@ def test_node_states_without_cpus_are_refused_and_their_ranges_expand(embedded):
 
 def test_no_other_schedulers_file_is_taken_for_slurms():
     others = [path for path in sample("").rglob("*") if path.is_file() and "slurm" not in path.parent.name]
-    ours = [kind for name, kind in registry.FORMATS.items() if name.startswith("slurm")]
+    ours = [kind for name, kind in registry.formats().items() if name.startswith("slurm")]
     heads = {path.name: path.read_bytes()[: 1 << 16].decode(errors="replace") for path in others}
     assert len(heads) > 20
     assert [name for name, head in heads.items() if any(kind.recognises(head) for kind in ours)] == []

@@ -5,7 +5,7 @@ import pytest
 
 from corehours.model.enums import Result
 from corehours.model.errors import Problem
-from corehours.store.maintenance.migrations import note, noted
+from corehours.store.tables.about_store import note, noted
 from corehours.store.tables.outcome import Outcome
 from support.records import HOUR, acct, job, slot
 

@@ -198,7 +198,7 @@ def stand_in(monkeypatch, whole):
         yield Carry(f"after {line.strip()}")
 
     kind = Format("toy", Scheduler.LSF, "", lambda head: head.startswith("toy"), read, whole)
-    monkeypatch.setitem(registry.FORMATS, "toy", kind)
+    monkeypatch.setitem(registry.formats(), "toy", kind)
 
 
 def test_a_carry_is_given_back_until_the_file_has_been_still_for_days(log, monkeypatch):

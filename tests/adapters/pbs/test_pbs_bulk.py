@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corehours.adapters.pbs import log
-from corehours.adapters.registry import FORMATS
+from corehours.adapters.registry import formats
 from corehours.model.enums import Result
 from support.samples import sample
 
-PBS = FORMATS["pbs-log"]
+PBS = formats()["pbs-log"]
 NAMES = [
     "",
     '""',

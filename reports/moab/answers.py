@@ -1,16 +1,27 @@
-"""The `profiles` field."""
+"""The answers of `profiles` and `schedulerStatistics`."""
 
-from typing import Annotated
+from datetime import datetime
+from enum import StrEnum
 
 import strawberry
 
-from ..model.enums import Interval
-from ..reports.moab import profiles as report
-from ..reports.moab.profiles import CredentialType
-from .attributes import Attribute, attributes
-from .basics import AnswerWarning, Moment, about, argument, next_page, publish, warnings
-from .context import Info
-from .inputs import After, During, First, span_of
+from ...model.enums import Dimension
+from ...model.records import view_of
+from ..query.answers import AnswerWarning, Report, Rows, about, next_page, publish, warnings_field
+from .attributes import Attribute, Attributes, attributes_field
+
+
+class CredentialType(StrEnum):
+    USER = "USER"
+    GROUP = "GROUP"
+    ACCOUNT = "ACCOUNT"
+    CLASS = "CLASS"
+    QOS = "QOS"
+
+    @property
+    def view(self) -> str:
+        return view_of(Dimension.QUEUE if self is CredentialType.CLASS else Dimension[self.name])
+
 
 publish(
     CredentialType,
@@ -32,8 +43,8 @@ publish(
 class ProfileRow:
     type: CredentialType = about("The kind of credential.")
     name: str = about("The credential's name.")
-    start: Moment = about("The start of the slot or bucket.")
-    end: Moment = about("Its end, which is not included.")
+    start: datetime = about("The start of the slot or bucket.")
+    end: datetime = about("Its end, which is not included.")
     hours_observed: float = about("The length of the slots that have data, in hours. An unfinished one counts whole.")
     dedicated_core_hours: float | None = about("Core-hours allocated to running jobs (TPSD). This is usage.")
     utilized_core_hours: float | None = about("Core-hours that running jobs really used (TPSU).")
@@ -76,28 +87,63 @@ class ProfileRow:
     jobs_submitted: int | None = about("Jobs submitted (TSubmitJC).")
     submitted_core_hours: float | None = about("Core-hours that the jobs submitted asked for (TSubmitPH).")
     core_hours_per_submit: float | None = about("Core-hours asked for, per job submitted (TSubmitPH / TSubmitJC).")
-    attributes: list[Attribute] = attributes("Every attribute that Moab sent, site metrics included, or those named.")
+    figures: strawberry.Private[Attributes]
+    attributes: list[Attribute] = attributes_field(
+        "Every attribute that Moab sent, site metrics included, or those named."
+    )
 
 
 @strawberry.type(description="A page of profile rows.")
-class ProfilePage:
-    rows: list[ProfileRow] = about("By start, then name. Time that Moab did not record has no row.")
+class ProfilePage(Report):
+    rows: Rows[ProfileRow] = about("By start, then name. Time that Moab did not record has no row.")
     next: str | None = next_page()
-    warnings: list[AnswerWarning] = warnings()
+    warnings: list[AnswerWarning] = warnings_field()
+    # Of all its rows, for the columns of CSV.
+    attribute_names: strawberry.Private[list[str]]
 
 
-def profiles(
-    info: Info,
-    cluster: Annotated[str, argument("The Moab cluster.")],
-    type: Annotated[CredentialType, argument("The kind of credential.")],
-    name: Annotated[list[str] | None, argument("Only the credentials with these names. Default: all.")] = None,
-    during: During = None,
-    interval: Annotated[
-        Interval | None, argument("Combines slots into buckets. A slot counts whole in the one that holds its start.")
-    ] = None,
-    first: First = None,
-    after: After = None,
-) -> ProfilePage:
-    """Moab credential profiles. Without an interval: Moab's own slots."""
-    question = report.Question(cluster, type, None if name is None else tuple(name), span_of(during), interval)
-    return info.context.finish(report.profiles(info.context.query, question, info.context.page(first, after)))
+@strawberry.type(
+    description="Moab's figures since its counters started, and its state when seen. Shares are fractions: 1 is 100 %. "
+    "An average is null if its divisor is 0."
+)
+class SchedulerStatistics:
+    seen_at: datetime = about("When Moab gave them.")
+    since: datetime | None = about("When the counters started (statInitTime).")
+    uptime_seconds: float | None = about("How long the scheduler had been up, in seconds (TSchedDuration).")
+    running_jobs: int | None = about("Jobs running (GCAJobs).")
+    eligible_jobs: int | None = about("Waiting jobs that were allowed to start (GCEJobs).")
+    idle_jobs: int | None = about("All waiting jobs, blocked ones included (GCIJobs).")
+    eligible_share: float | None = about("Eligible over idle jobs.")
+    jobs_submitted: int | None = about("Jobs submitted (TSubmitJC).")
+    jobs_started: int | None = about("Starts of jobs, restarts included (TStartJC).")
+    jobs_ended: int | None = about("Jobs that ran to an end, well or not (TJC).")
+    jobs_successful: int | None = about("Jobs that Moab counts as successful (SCJC).")
+    successful_share: float | None = about("Successful over ended jobs.")
+    wait_seconds_mean: float | None = about("The mean wait of the jobs that ended, in seconds (AQT).")
+    wait_seconds_max: float | None = about("The longest wait of a job that ended, in seconds (MQT).")
+    expansion_factor_weighted: float | None = about(
+        "Wait plus run time, over time limit, with ended jobs weighted by core time (AXF)."
+    )
+    expansion_factor_max: float | None = about("The largest expansion factor of a job that ended (MXF).")
+    dedicated_core_hours: float | None = about("Core-hours allocated to jobs (GPHDed).")
+    available_core_hours: float | None = about("Core-hours that the cluster had on offer (GPHAvl).")
+    utilization: float | None = about("Dedicated over available core-hours.")
+    busy_cores: int | None = about("Cores that were up and not idle (UPP less IPC).")
+    total_cores: int | None = about("Cores that were up (UPP).")
+    busy_share: float | None = about("Busy over total cores.")
+    walltime_accuracy_mean: float | None = about("Run time over time limit: the mean of ended jobs (TJA / TJC).")
+    cpu_efficiency: float | None = about("Core time really used over core time allocated (TPSU / TPSD).")
+    backlog_seconds: float | None = about(
+        "Moab's estimate of the seconds to finish all running and waiting jobs, at past accuracy and utilization."
+    )
+    backlog_seconds_mean: float | None = about(
+        "The seconds that all cores would need for the mean amount of running and waiting work (ATAPH and ATQPH)."
+    )
+    figures: strawberry.Private[Attributes]
+    attributes: list[Attribute] = attributes_field(
+        "Every attribute, or those named. A counter that Moab left out is 0."
+    )
+
+    @property
+    def attribute_names(self) -> list[str]:
+        return sorted(self.figures.values)

@@ -1,14 +1,10 @@
-"""The `queues` and `queueHistory` fields."""
+"""The answers of `queues`, `queueHistory` and `saturation`."""
 
-from typing import Annotated
+from datetime import datetime
 
 import strawberry
 
-from ..model.enums import Interval
-from ..reports.capacity import queues as report
-from .basics import AnswerWarning, Moment, about, argument, warnings
-from .context import Info
-from .inputs import During, Partition, span_of
+from ..query.answers import AnswerWarning, Report, Rows, about, warnings_field
 
 
 @strawberry.type(description="A queue in one partition. A parent includes the queues below it, so never add the two.")
@@ -18,7 +14,7 @@ class Queue:
     parent: str | None = about("The name of the queue above it.")
     leaf: bool = about("True if it has no queues below it.")
     partition: str | None = about("YARN's node label. Null for the default partition.")
-    seen_at: Moment = about("When it was sampled.")
+    seen_at: datetime = about("When it was sampled.")
     running_jobs: int | None = about("Jobs or applications that hold resources.")
     waiting_jobs: int | None = about("Jobs or applications that could start, and have not.")
     allocated_cores: int | None = about("Cores, slots or vcores in use.")
@@ -33,15 +29,15 @@ class Queue:
 
 
 @strawberry.type(description="The queue trees.")
-class QueueList:
-    rows: list[Queue] = about("By cluster, name and partition.")
-    warnings: list[AnswerWarning] = warnings()
+class QueueList(Report):
+    rows: Rows[Queue] = about("By cluster, name and partition.")
+    warnings: list[AnswerWarning] = warnings_field()
 
 
 @strawberry.type(description="One bucket. Means are weighted by time, over the time that was observed.")
 class QueueHistoryRow:
-    start: Moment | None = about("The start of the bucket.")
-    end: Moment | None = about("The end of the bucket, which is not included.")
+    start: datetime | None = about("The start of the bucket.")
+    end: datetime | None = about("The end of the bucket, which is not included.")
     hours_observed: float = about("The hours of it that samples cover.")
     allocated_memory_mib_mean: float | None = about("Memory in use, in MiB.")
     reserved_memory_mib_mean: float | None = about("Memory held for work that waits, in MiB.")
@@ -61,27 +57,36 @@ class QueueHistoryRow:
 
 
 @strawberry.type(description="One queue over time.")
-class QueueHistory:
-    rows: list[QueueHistoryRow] = about("One for each bucket.")
+class QueueHistory(Report):
+    rows: Rows[QueueHistoryRow] = about("One for each bucket.")
     total: QueueHistoryRow = about("Over the whole span.")
-    warnings: list[AnswerWarning] = warnings()
+    warnings: list[AnswerWarning] = warnings_field()
 
 
-def queues(
-    info: Info, cluster: Annotated[str | None, argument("Only this cluster. Default: all.")] = None
-) -> QueueList:
-    """The queue tree as last seen."""
-    return info.context.finish(report.queues(info.context.query, cluster))
+@strawberry.type(description="One bucket. Time that was not observed is in none of its figures.")
+class SaturationRow:
+    start: datetime | None = about("The start of the bucket.")
+    end: datetime | None = about("The end of the bucket, which is not included.")
+    reconstructed: bool = about("True where any of it was rebuilt from job records or profiles, not sampled.")
+    hours_observed: float = about("The hours of it that samples or records cover.")
+    hours_full: float | None = about("Hours with utilization at or above the threshold.")
+    hours_waiting: float | None = about("Hours in which any job or container waited.")
+    hours_waiting_not_full: float | None = about("Hours in which work waited and yet there was room.")
+    utilization: float | None = about("Allocated plus reserved over the total, weighted by time. 1 is 100 %.")
+    waiting_jobs_when_full_mean: float | None = about("Waiting jobs, weighted by time, while it was full.")
+    waiting_jobs_when_full_max: int | None = about("The most jobs that waited while it was full.")
+    waiting_cores_when_full_mean: float | None = about("Cores asked for, weighted by time, while it was full.")
+    waiting_memory_mib_when_full_mean: float | None = about("MiB asked for, weighted by time, while it was full.")
+    waiting_containers_when_full_mean: float | None = about(
+        "Containers asked for, weighted by time, while it was full."
+    )
+    wait_seconds_when_full_mean: float | None = about(
+        "The mean wait in seconds of the jobs submitted while it was full."
+    )
 
 
-def queue_history(
-    info: Info,
-    cluster: Annotated[str, argument("The cluster.")],
-    queue: Annotated[str | None, argument("The queue; in YARN, its full path. Default: the whole cluster.")] = None,
-    partition: Partition = None,
-    during: During = None,
-    interval: Annotated[Interval | None, argument("The length of a bucket. Default: the whole span is one.")] = None,
-) -> QueueHistory:
-    """Gauges and container rates over time. Without a queue: the whole cluster."""
-    history = report.queue_history(info.context.query, cluster, queue, partition, span_of(during), interval)
-    return info.context.finish(history)
+@strawberry.type(description="How full one cluster was.")
+class SaturationReport(Report):
+    rows: Rows[SaturationRow] = about("One for each bucket.")
+    total: SaturationRow = about("Over the whole span.")
+    warnings: list[AnswerWarning] = warnings_field()

@@ -1,0 +1,66 @@
+"""The answers of `statement` and `budgets`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+
+import strawberry
+
+from ..query.answers import (
+    AnswerWarning,
+    MeasureName,
+    Report,
+    Rows,
+    about,
+    dimension_fields,
+    warnings_field,
+    with_fields,
+)
+
+# A budget is taken to go on at the pace of so many days.
+PACE_DAYS = 30
+
+
+@strawberry.type(description="One group, resource and rate.")
+@with_fields(dimension_fields(), after="currency")
+class StatementLine:
+    keys: list[str | None] = about("The values of the groupBy dimensions, in that order. Null is unattributed.")
+    start: datetime = about("The start of the span, or of the rate if that is later.")
+    end: datetime = about("The end of the span, or of the rate if that is earlier. Not included.")
+    resource: str = about("CORE_HOURS, GPU_HOURS or MEMORY_GIB_HOURS.")
+    quantity: Decimal = about("How much of the resource was used, to six decimals.")
+    rate: Decimal | None = about("The price of one. Null if there is none.")
+    amount: Decimal | None = about("Quantity times rate, rounded half up to two decimals. Null if there is no rate.")
+    currency: str = about("That of the statement.")
+
+
+@strawberry.type(description="A bill.")
+class Statement(Report):
+    rows: Rows[StatementLine] = about("By group, then resource, then time.")
+    currency: str = about("The setting `currency`.")
+    total: Decimal = about("The sum of the lines' amounts, exactly.")
+    complete: bool = about("False if a warning says that the figures may change, or lack something.")
+    as_of: datetime = about("When it was worked out. A cached one stands until what it was made from changes.")
+    warnings: list[AnswerWarning] = warnings_field()
+    columns: strawberry.Private[Sequence[str] | None]
+
+
+@strawberry.type(name="Budget", description="One limit of one budget.")
+class BudgetRow:
+    name: str = about("As in the settings.")
+    start: datetime = about("The start of its period.")
+    end: datetime = about("The end of its period. Not included.")
+    measure: MeasureName = about("What limit, used and remaining count.")
+    limit: float = about("How much may be used in the period.")
+    used: float = about("From the start of the period up to `at`.")
+    remaining: float = about("limit less used. Negative once it is overspent.")
+    elapsed_share: float = about("The share of the period that has gone. 1 is 100 %.")
+    runs_out_at: datetime | None = about(
+        f"When it ran out, or will at the pace of the last {PACE_DAYS} days. Null if it lasts the period."
+    )
+
+
+@strawberry.type(description="The budgets that the caller may see whole.")
+class BudgetList(Report):
+    rows: Rows[BudgetRow] = about("In the order of the settings.")
+    warnings: list[AnswerWarning] = warnings_field()

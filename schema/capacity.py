@@ -1,0 +1,47 @@
+"""The `queues`, `queueHistory` and `saturation` fields."""
+
+from typing import Annotated
+
+from ..model.enums import Interval
+from ..reports.capacity import queues as queue_report
+from ..reports.capacity import saturation as saturation_report
+from ..reports.capacity.answers import QueueHistory, QueueList, SaturationReport
+from .context import Asked
+from .inputs import During, Partition, argument, span_of
+
+_USUAL = saturation_report.Question("")
+
+
+def queues(
+    context: Asked, cluster: Annotated[str | None, argument("Only this cluster. Default: all.")] = None
+) -> QueueList:
+    """The queue tree as last seen."""
+    return queue_report.queues(context.query, cluster)
+
+
+def queue_history(
+    context: Asked,
+    cluster: Annotated[str, argument("The cluster.")],
+    queue: Annotated[str | None, argument("The queue; in YARN, its full path. Default: the whole cluster.")] = None,
+    partition: Partition = None,
+    during: During = None,
+    interval: Annotated[Interval | None, argument("The length of a bucket. Default: the whole span is one.")] = None,
+) -> QueueHistory:
+    """Gauges and container rates over time. Without a queue: the whole cluster."""
+    return queue_report.queue_history(context.query, cluster, queue, partition, span_of(during), interval)
+
+
+def saturation(
+    context: Asked,
+    cluster: Annotated[str, argument("The cluster.")],
+    partition: Partition = None,
+    during: During = None,
+    interval: Annotated[Interval | None, argument("The length of a bucket. Default DAY.")] = None,
+    threshold: Annotated[
+        float | None, argument("The share in use from which it is full. Default 0.95.")
+    ] = _USUAL.threshold,
+) -> SaturationReport:
+    """How long the cluster was full, and what was waiting then."""
+    threshold = _USUAL.threshold if threshold is None else threshold
+    question = saturation_report.Question(cluster, partition, span_of(during), interval or _USUAL.interval, threshold)
+    return saturation_report.saturation(context.query, question)
