@@ -57,6 +57,9 @@ class Store:
     folder: Path
     jobs: int
     database_url: str | None = None
+    settings: Path = Path(os.devnull)
+    # Another checkout, in a folder named corehours, whose code runs instead of this one's.
+    checkout: Path | None = None
 
     @property
     def size(self) -> str:
@@ -64,8 +67,10 @@ class Store:
 
     @property
     def _environment(self) -> dict[str, str]:
-        own = {"CONFIG": os.devnull, "DATA": str(self.folder), "DATABASE_URL": self.database_url}
+        own = {"CONFIG": str(self.settings), "DATA": str(self.folder), "DATABASE_URL": self.database_url}
         others = {name: value for name, value in os.environ.items() if not name.startswith("COREHOURS_")}
+        if self.checkout:
+            others["PYTHONPATH"] = str(self.checkout.parent)
         return others | {f"COREHOURS_{name}": value for name, value in own.items() if value}
 
     def run(self, *arguments: str | Path) -> Done:

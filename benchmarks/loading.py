@@ -1,16 +1,22 @@
 """The time, memory and disk that imports take."""
 
+import compileall
 import csv
 import json
 import shutil
+import subprocess
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import psycopg
 import workload
 from harness import Done, Row, Store, ratio, timed
+
+ROOT = Path(__file__).parents[1]
+_TURNS = 3
 
 
 def log_of(folder: Path, format_name: str, jobs: int) -> Path:
@@ -55,6 +61,38 @@ def lsf(folder: Path, small: Store, large: Store) -> Iterator[Row]:
     yield ratio(
         f"The {large.size} file again / the first time", load(large, log, outcome="unchanged").seconds, seconds[1], 0.1
     )
+
+
+def against_release(folder: Path, jobs: int, release: str) -> Iterator[Row]:
+    """In turns, since the machine's speed drifts."""
+    checkout = folder / "release" / "corehours"
+    shutil.rmtree(checkout, ignore_errors=True)
+    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True, check=True).stdout
+    checkout.mkdir(parents=True)
+    subprocess.run(["tar", "-x", "-C", checkout], input=archive, check=True)
+    compileall.compile_dir(checkout, quiet=1)
+
+    log = log_of(folder, "lsf-acct", jobs)
+    ours, theirs = Store(folder / "other", jobs), Store(folder / "other", jobs, checkout=checkout)
+    turns = [(load_anew(ours, log).seconds, load_anew(theirs, log).seconds) for _ in range(_TURNS)]
+    now, before = map(median, zip(*turns, strict=True))
+    yield ratio(f"Import of `lsb.acct`, {ours.size} jobs / at {release}", now, before, 1.15)
+
+
+def followed(folder: Path, jobs: int) -> Iterator[Row]:
+    log, settings = log_of(folder, "lsf-acct", jobs), folder / "followed.toml"
+    settings.write_text(f'[clusters.big]\nscheduler = "lsf"\ncommands = false\nlogs = [{json.dumps(str(log))}]\n')
+    store = Store(folder / "other", jobs, settings=settings)
+
+    def collect() -> float:
+        shutil.rmtree(store.folder, ignore_errors=True)
+        seconds = store.run("collect").seconds
+        load(store, log, outcome="unchanged")
+        return seconds
+
+    turns = [(collect(), load_anew(store, log).seconds) for _ in range(_TURNS)]
+    collected, imported = map(median, zip(*turns, strict=True))
+    yield ratio(f"A followed `lsb.acct`, {store.size} jobs / its import", collected, imported, 1.3)
 
 
 def other_logs(folder: Path, small: Store) -> Iterator[Row]:

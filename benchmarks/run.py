@@ -1,6 +1,6 @@
 """Measures the table of docs/performance.md, and prints it. It needs wrk, Linux and an otherwise idle machine.
 
-    .venv/bin/python benchmarks/run.py [--jobs N] [--postgres URL URL] [FOLDER]
+    .venv/bin/python benchmarks/run.py [--jobs N] [--release COMMIT] [--postgres URL URL] [FOLDER]
 
 The default sizes take 15 GB in the folder. Logs that are there already are used again.
 """
@@ -17,9 +17,12 @@ import loading
 from harness import Row, Store
 
 
-def on_duckdb(folder: Path, jobs: int) -> Iterator[Row]:
+def on_duckdb(folder: Path, jobs: int, release: str | None) -> Iterator[Row]:
     small, large = Store(folder / "small", jobs), Store(folder / "large", 10 * jobs)
     yield from loading.lsf(folder, small, large)
+    if release:
+        yield from loading.against_release(folder, jobs, release)
+    yield from loading.followed(folder, jobs)
     yield from loading.other_logs(folder, small)
     yield from asking.questions(small, large)
     yield from asking.service(folder, small)
@@ -42,15 +45,16 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--jobs", type=int, default=1_000_000, help="the smaller size; the larger is ten times this")
     parser.add_argument("--postgres", nargs=2, metavar="URL", help="two empty databases, to measure PostgreSQL too")
+    parser.add_argument("--release", metavar="COMMIT", help="also compare an import with one at this commit")
     given = parser.parse_args()
     if not shutil.which("wrk"):
         parser.error("wrk is not installed")
     # An installed package is compiled, and a checkout may not be.
-    for package in Path(__file__).parents[1].glob("[a-z]*/__init__.py"):
+    for package in loading.ROOT.glob("[a-z]*/__init__.py"):
         compileall.compile_dir(package.parent, quiet=1)
     with TemporaryDirectory() as temporary:
         (folder := given.folder or Path(temporary)).mkdir(exist_ok=True)
-        show("DuckDB", on_duckdb(folder, given.jobs))
+        show("DuckDB", on_duckdb(folder, given.jobs, given.release))
         if given.postgres:
             show("PostgreSQL", on_postgres(folder, given.jobs, given.postgres))
 

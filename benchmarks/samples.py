@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from corehours.api.server import in_background
+from corehours.model.arrow import runs_of
 from corehours.model.enums import Origin, Result, Scheduler
 from corehours.model.records import Run
 from corehours.model.samples import Gauges, QueueState
@@ -101,7 +102,9 @@ def fill(service: Service) -> None:
                 columns = ", ".join(f"{name} + {shift} AS {name}" for name in moved)
                 first = f"sampled_at < {START + loaded}"
                 session.run(f"INSERT INTO {table} SELECT * REPLACE ({columns}) FROM {table} WHERE {first}")
-    load(service, applications(Random(2)), 50_000)
+    runs = applications(Random(2))
+    while batch := list(islice(runs, 50_000)):
+        load(service, iter([runs_of(batch)]), 1)
 
 
 def measure(folder: Path) -> None:
