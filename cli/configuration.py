@@ -1,12 +1,14 @@
 """Reads the settings: flags, then COREHOURS_* variables, then the TOML file."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from enum import Enum
+from functools import cache
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
 
 import msgspec
 import platformdirs
@@ -14,7 +16,8 @@ import platformdirs
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.settings.billing import check_no_tie
 from ..model.settings.budgets import span_of
-from ..model.settings.declared import ClusterSettings, Settings, checked_name
+from ..model.settings.declared import Settings, checked_name
+from ..model.settings.table import Table
 from ..model.time import clock, spans
 
 _PREFIX = "COREHOURS_"
@@ -33,11 +36,9 @@ def load(**flags: object) -> Settings:
     path = file_path()
     values = _file(path) if os.environ.get(_PREFIX + "CONFIG") or path.exists() else {}
     values |= _variables(os.environ) | {name: value for name, value in flags.items() if value is not None}
+    settings = _converted(values, Settings, "")
     try:
-        settings = msgspec.convert(_upper_cased(values), Settings, strict=False)
         _check(settings)
-    except msgspec.ValidationError as error:
-        raise Problem(Code.INVALID_SETTINGS, _explained(str(error), path, values)) from None
     except Problem as problem:
         raise Problem(Code.INVALID_SETTINGS, f"In the settings: {problem.message}") from None
     return settings
@@ -82,19 +83,6 @@ def _items(text: str) -> list[str]:
     return [item for part in text.strip("[] ").split(",") if (item := part.strip("\"' "))]
 
 
-def _upper_cased(value: Any, key: str = "") -> Any:
-    """The names of schedulers and origins take any case."""
-    if isinstance(value, dict):
-        return {name: _upper_cased(item, name) for name, item in value.items()}  # pyright: ignore
-    if isinstance(value, list):
-        return [_upper_cased(item, key) for item in value]  # pyright: ignore[reportUnknownVariableType]
-    return (
-        value.upper().replace("-", "_")
-        if isinstance(value, str) and key in ("scheduler", "origins", "result")
-        else value
-    )
-
-
 def _check(settings: Settings) -> None:
     for zone in (settings.timezone, *(cluster.timezone for cluster in settings.clusters.values())):
         if zone is not None:
@@ -119,33 +107,55 @@ def _check(settings: Settings) -> None:
             raise Problem(Code.INVALID_SETTINGS, f"two capacities of {name} start on the same day. Keep one.")
 
 
-def _explained(error: str, path: Path, values: dict[str, Any]) -> str:
-    """Add to msgspec's message what would have been right at that place."""
-    cause, _, place = error.partition(" - at `$")
-    place = place.rstrip("`")
-    definitions: dict[str, Any] = msgspec.json.schema(Settings)["$defs"]
-    node: dict[str, Any] = definitions["Settings"]
-    for step in re.findall(r"\.(\w+)|\[", place):
-        node = node["properties"][step] if step else node.get("items") or node["additionalProperties"]
-        choices = [choice for choice in node.get("anyOf", [node]) if choice.get("type") != "null"]
-        node = next((choice for choice in choices if "items" in choice), choices[0])  # one name may stand for a list
-        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-    place = re.sub(r"^(rates|budgets)\[(\d+)]", lambda at: f"{at[1]} (number {int(at[2]) + 1})", place.lstrip("."))
-    if "[...]" in place:  # msgspec does not say which table
-        place = place.replace(
-            "[...]", "." + next(name for name, table in values["clusters"].items() if not _fits(table))
-        )
-    if unknown := re.search(r"unknown field `(.*)`", cause):
-        where = f"under {place} " if place else ""
-        return f"Unknown setting {quoted(unknown[1])} {where}in {path}. {suggestion(unknown[1], node['properties'])}"
-    choices = f" Choose from: {', '.join(node['enum']).lower()}." if "enum" in node else ""
-    variable = _PREFIX + place.upper()
-    return f"Bad setting {variable if os.environ.get(variable) else f'{place} in {path}'}: {cause}.{choices}"
-
-
-def _fits(table: object) -> bool:
+def _converted(value: Any, kind: Any, place: str) -> Any:
+    """From the inside out, so that a mistake knows its place, like `clusters.a.capacity[0].cores`."""
+    choices: list[str] = []
+    for option in _options(kind):
+        origin = get_origin(option) or option
+        if origin is Literal:
+            choices = list(get_args(option))
+        elif issubclass(origin, Enum):
+            choices = [member.name.lower() for member in origin]
+            value = value.upper().replace("-", "_") if isinstance(value, str) else value
+        elif origin is tuple and isinstance(value, list):
+            return _converted_list(cast(list[Any], value), get_args(option)[0], place)
+        elif issubclass(origin, (dict, Table)) and isinstance(value, dict):
+            value = _converted_entries(cast(dict[str, Any], value), option, place)
     try:
-        msgspec.convert(_upper_cased(table), ClusterSettings, strict=False)
-    except msgspec.ValidationError:
-        return False
-    return True
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        variable = _PREFIX + place.upper()
+        source = variable if os.environ.get(variable) else f"{place} in {file_path()}"
+        remedy = f" Choose from: {', '.join(sorted(choices))}." if choices else ""
+        raise Problem(Code.INVALID_SETTINGS, f"Bad setting {source}: {error}.{remedy}") from None
+
+
+def _converted_list(items: list[Any], kind: Any, place: str) -> tuple[Any, ...]:
+    def place_of(index: int) -> str:
+        return f"{place} (number {index + 1})" if place in ("rates", "budgets") else f"{place}[{index}]"
+
+    return tuple(_converted(item, kind, place_of(index)) for index, item in enumerate(items))
+
+
+def _converted_entries(entries: dict[str, Any], kind: Any, place: str) -> dict[str, Any]:
+    kinds = dict.fromkeys(entries, get_args(kind)[1]) if get_origin(kind) is dict else _kinds_by_key(kind)
+    for key in entries:
+        if key not in kinds:
+            under = f"under {place} " if place else ""
+            message = f"Unknown setting {quoted(key)} {under}in {file_path()}. {suggestion(key, kinds)}"
+            raise Problem(Code.INVALID_SETTINGS, message)
+    return {key: _converted(item, kinds[key], f"{place}.{key}".lstrip(".")) for key, item in entries.items()}
+
+
+@cache
+def _kinds_by_key(table: type[Table]) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(table)}
+
+
+def _options(kind: Any) -> list[Any]:
+    """The bare types that it allows."""
+    if get_origin(kind) is Annotated:
+        return _options(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType):
+        return [option for member in get_args(kind) for option in _options(member)]
+    return [kind]

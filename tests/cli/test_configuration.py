@@ -48,6 +48,8 @@ def test_a_cluster_takes_names_in_any_case():
         ('[[budgets]]\nname = "a"\ncost = 1\nperiod = "FY26"', 'budget "a".*Unknown period'),
         ('[[budgets]]\nname = "a"\ncost = 1\nperiod = "2026"\nwhere = {units = ["x"]}', 'Did you mean "unit"'),
         ('[[budgets]]\nname = "a"\ncost = 1\nperiod = "2026"\nwhere = {unit = [1]}', "where.unit"),
+        ('[[budgets]]\nname = "a"\nwhere = {not = {scheduler = "sge"}}', "where.not.scheduler.*Choose from: lsf"),
+        ("[clusters.a]\n[clusters.b]\ncapacity = [{cores = -1}]", r"clusters.b.capacity\[0].cores in .*corehours.toml"),
         ("port = ", "line 1|end of document"),
     ],
 )
@@ -60,3 +62,24 @@ def test_a_misspelt_variable_is_an_error(monkeypatch):
     monkeypatch.setenv("COREHOURS_DATABASE_URI", "postgresql://")
     with pytest.raises(Problem, match="Did you mean COREHOURS_DATABASE_URL"):
         configuration.load()
+
+
+def test_a_bad_variable_is_named_in_place_of_the_file(monkeypatch):
+    monkeypatch.setenv("COREHOURS_PORT", "70000")
+    with pytest.raises(Problem, match=r"Bad setting COREHOURS_PORT: .*65535"):
+        loaded("port = 1")
+
+
+@pytest.mark.parametrize("text", ["a, b", '["a", "b"]'])
+def test_a_variable_gives_a_list_with_commas_or_as_in_the_file(monkeypatch, text):
+    monkeypatch.setenv("COREHOURS_OIDC_STAFF_GROUPS", text)
+    assert loaded("").oidc_staff_groups == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    "text", ['token = ["s3cret"]', 'tokn = "s3cret"', "token = s3cret", 'database_url = {password = "s3cret"}']
+)
+def test_a_mistake_never_shows_a_secret(text):
+    with pytest.raises(Problem) as raised:
+        loaded(text)
+    assert "s3cret" not in raised.value.message
