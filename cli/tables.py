@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, cast
 
 import click
+from rich.cells import cell_len
 
 _BAR_CELLS = 24
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[-+][\d:]+)")
@@ -22,24 +23,30 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+# rich.table takes 40 times as long, which is seconds for a list of 10,000 jobs.
 def print_table(
     columns: Sequence[str], rows: Sequence[Mapping[str, Any]], drawn: str = "", bars: Sequence[float | None] = ()
 ) -> None:
     """Numbers stand to the right. On a terminal, the first rows get a bar each, after the column `drawn`."""
     cells = [list(columns), *([shown(row.get(column)) for column in columns] for row in rows)]
-    widths = [max(len(line[index]) for line in cells) for index in range(len(columns))]
+    widths = [max(cell_len(line[index]) for line in cells) for index in range(len(columns))]
     numeric = [any(type(row.get(column)) in (int, float, Decimal) for row in rows) for column in columns]
     room = min(_BAR_CELLS, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
     largest = max((bar or 0 for bar in bars), default=0) if sys.stdout.isatty() and room >= 5 else 0
     for number, line in enumerate(cells):
         parts = zip(line, widths, numeric, strict=True)
-        padded = [cell.rjust(width) if right else cell.ljust(width) for cell, width, right in parts]
+        padded = [_padded(cell, width, right) for cell, width, right in parts]
         if largest:
             length = round(room * (bars[number - 1] or 0) / largest) if 0 < number <= len(bars) else 0
             bar = click.style("█" * length, fg="cyan") if length else ""
             padded[columns.index(drawn)] += f"  {bar}{' ' * (room - length)}"
         text = "  ".join(padded).rstrip()
         click.echo(click.style(text, bold=True) if number == 0 else text)
+
+
+def _padded(cell: str, width: int, to_the_right: bool) -> str:
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if to_the_right else cell + padding
 
 
 def shown(value: Any) -> str:
