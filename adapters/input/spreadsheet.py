@@ -126,6 +126,7 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s_\ufeff-]+", "", name).casefold()
 
 
+# The header settles the delimiter. csv.Sniffer gives up on a title above it, and on rows of unequal length.
 def _header(number: int, line: str, delimiters: str, wanted: set[str], least: int) -> _Header | None:
     bare = _bare(line)
     if sum(name in bare for name in wanted) >= least:
@@ -169,6 +170,7 @@ _NAMES = parserinfo()
 
 
 # dateutil's parser is not used whole: it swaps day and month, cell by cell, when the order given does not fit.
+# It also applies that order to 2024-03-05, and takes a missing part and the century from today's date.
 def _day(order: str, cell: str) -> date | None:
     """`order` is that of a date which does not show its own, such as 01/02/03."""
     text = _MIDNIGHT.sub("", cell) if len(cell) < 60 else ""

@@ -90,6 +90,15 @@ def test_dates_are_read_in_the_spelling_that_the_file_shows(cells):
     assert settled(spreadsheet.date_spelling, *cells)[0] == date(2023, 4, 7)
 
 
+def test_a_date_that_shows_its_own_order_keeps_it_among_others():
+    assert settled(spreadsheet.date_spelling, "13/01/2024", "2024-03-05")[1] == date(2024, 3, 5)
+    assert settled(spreadsheet.date_spelling, "01/13/2024", "5.3.2024")[1] == date(2024, 3, 5)
+
+
+def test_two_digit_years_are_1970_to_2069():
+    assert settled(spreadsheet.date_spelling, "1.1.70", "1.1.69") == [date(1970, 1, 1), date(2069, 1, 1)]
+
+
 @pytest.mark.parametrize("cell", ["2023-04-07 10:00", "2023-02-30", "April 2023", "45000", "May May May", ""])
 def test_what_is_not_a_whole_day_is_no_date(cell):
     assert settled(spreadsheet.date_spelling, cell) == [None]
