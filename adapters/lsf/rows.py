@@ -1,6 +1,5 @@
 """The rows that bqueues, bhosts and bjobs print: a table under its header, or the records of `-json`."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple, TextIO, cast
@@ -8,6 +7,8 @@ from typing import NamedTuple, TextIO, cast
 from ...model import limits
 from ...model.errors import quoted
 from ...model.records import SetAside
+from ..input.bad_record import BadRecord
+from ..input.json_reader import Window
 from .listings import is_prompt
 
 _LONGEST = limits.RECORD_BYTES.value
@@ -24,8 +25,7 @@ _ENVELOPE = re.compile(
 _COMMAND = re.compile(r'^[ \t]*+\{\s*+"COMMAND"\s*+:\s*+"(\w++)"', re.MULTILINE)
 _BETWEEN = re.compile(r"\s*+,?\s*+")
 _END = re.compile(r"\]\s*+\}")
-# Job names come with their tabs and line ends as they are.
-_DECODER = json.JSONDecoder(strict=False)
+_ANOTHER = re.compile('"COMMAND"')
 _SEVERAL = "the file holds more than one output, and they have no times; save each in a file of its own"
 
 
@@ -81,13 +81,13 @@ class Table(NamedTuple):
         if not (start := _COMMAND.search(head)):
             raise Damaged(None, f"the start of what `{self.command} -json` prints is missing")
         number = head.count("\n", 0, start.start()) + 1
-        return _records(_Json(rest, number, head[start.start() :]), self.command)
+        return _records(Window(rest, head[start.start() :], number), self.command)
 
     def rows(self, text: TextIO) -> Iterator[Row]:
         lines = _lines(text)
         for number, line in lines:
             if line.lstrip().startswith("{"):
-                return _records(_Json(text, number, line), self.command)
+                return _records(Window(text, line, number), self.command)
             if header := self.header(line):
                 return _table(lines, *header)
         raise Damaged(None, f"the start of what `{self.command}` prints is missing")
@@ -143,52 +143,7 @@ def _table(lines: Iterator[tuple[int, str]], names: list[str], delimiter: str | 
             )
 
 
-class _Json:
-    """A window on the text, which holds little more than one record."""
-
-    def __init__(self, text: TextIO, line: int, start: str) -> None:
-        self.line = line
-        self._text, self._held, self._at = text, start, 0
-
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if len(self._held) - self._at < _CHUNK // 2:
-            self._extend()
-        if found := pattern.match(self._held, self._at):
-            self._advance(found.end())
-        return found
-
-    def value(self) -> object:
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._held, self._at)
-            except (ValueError, RecursionError):
-                if len(self._held) - self._at > _LONGEST:
-                    raise Damaged(self.line, f"a record is not valid JSON, or is over {_LONGEST >> 20} MiB") from None
-                if not self._extend():
-                    raise Damaged(self.line, "the JSON is cut off or damaged") from None
-            else:
-                self._advance(end)
-                return value
-
-    def holds_more(self) -> bool:
-        while '"COMMAND"' not in self._held[self._at :]:
-            self._at = max(self._at, len(self._held) - len('"COMMAND"'))
-            if not self._extend():
-                return False
-        return True
-
-    def _advance(self, to: int) -> None:
-        self.line += self._held.count("\n", self._at, to)
-        self._at = to
-
-    def _extend(self) -> bool:
-        rest = self._held[self._at :]
-        if more := self._text.read(max(_CHUNK, len(rest))):
-            self._held, self._at = rest + more, 0
-        return bool(more)
-
-
-def _records(document: _Json, command: str) -> Iterator[Row]:
+def _records(document: Window, command: str) -> Iterator[Row]:
     envelope = document.take(_ENVELOPE)
     if not envelope or envelope["command"] != command:
         raise Damaged(document.line, f"the JSON does not start as that of `{command} -json` does")
@@ -196,16 +151,27 @@ def _records(document: _Json, command: str) -> Iterator[Row]:
     if announced > _MOST_ROWS:
         raise Damaged(document.line, f"there are over {_MOST_ROWS:,} records")
     while not envelope["bare"] and document.take(_BETWEEN) and not document.take(_END):
-        line, record = document.line, document.value()
-        if not isinstance(record, dict):
-            raise Damaged(line, "a record is not a JSON object")
+        line, cells = document.line, _record(document)
         if (held := held + 1) > _MOST_ROWS:
             break
-        cells = cast(dict[str, object], record)
         yield _row(line, {name: "" if value is None else str(value) for name, value in cells.items()})
         errors += "ERROR" in cells
     # Whether an id that was not found counts as a job is not documented.
     if announced not in (held, held - errors):
         raise Damaged(document.line, f"the list announces {announced:,} records and holds {held:,}")
-    if document.holds_more():
-        raise Damaged(document.line, _SEVERAL)
+    last_line = document.line
+    if document.seek(_ANOTHER):
+        raise Damaged(last_line, _SEVERAL)
+
+
+def _record(document: Window) -> dict[str, object]:
+    line = document.line
+    try:
+        record = document.take_value(_LONGEST)
+    except BadRecord:
+        if len(document.ahead(_LONGEST + 1)) > _LONGEST:
+            raise Damaged(line, f"a record is not valid JSON, or is over {_LONGEST >> 20} MiB") from None
+        raise Damaged(line, "the JSON is cut off or damaged") from None
+    if not isinstance(record, dict):
+        raise Damaged(line, "a record is not a JSON object")
+    return cast(dict[str, object], record)

@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Mapping
-from json import JSONDecodeError, JSONDecoder
+from json import JSONDecoder
 from typing import cast
 
 from ...model.errors import Code, Problem, quoted
 from ...model.limits import OUTPUT_BYTES
+from ..input.bad_record import BadRecord
+from ..input.json_reader import NotJson
 from . import refusals
-from .json_syntax import decode
+from .json_syntax import decode_reply
 
 Members = Mapping[str, object]
 
@@ -38,16 +40,14 @@ def first_document(text: str) -> tuple[Members, str]:
     if not text.startswith("{"):
         raise unusable(_refusal(text) or refusals.refusal_by_status(text[:_REFUSAL_REACH]) or _not_json(text))
     try:
-        value, length = decode(text, _DECODER)
-    except JSONDecodeError as error:
+        value, length = decode_reply(text, _DECODER)
+    except NotJson as fault:
         # No closing brace follows a fault that is only the end of the text.
-        if error.msg.startswith("Unterminated string") or text.find("}", error.pos) < 0:
+        if text.find("}", fault.reached) < 0:
             raise unusable("it is cut off; ask for it again") from None
-        raise unusable(f"it is not valid JSON at line {error.lineno}, column {error.colno}") from None
-    except RecursionError:
-        raise unusable("it is nested too deeply") from None
-    except ValueError:
-        raise unusable("it holds a number of thousands of digits") from None
+        raise unusable(f"it {fault} at line {fault.line}, column {fault.column}") from None
+    except BadRecord as fault:
+        raise unusable(f"it {fault}") from None
     reply = members(value)
     if "RemoteException" in reply or "status" in reply:
         raise unusable(_refusal(text) or f"it is an error, {quoted(reply.get('message') or reply.get('status'), 200)}")

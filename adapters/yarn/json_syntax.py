@@ -1,9 +1,11 @@
 """A reply as JSON. Its patterns hold a bare quote before a word, so none can match inside a string."""
 
 import re
-from json import JSONDecodeError, JSONDecoder
+from json import JSONDecoder
 from typing import cast
 
+from ..input.bad_record import BadRecord
+from ..input.json_reader import NotJson, decode
 from .application import ID
 from .syntax import Pairs, Syntax, Unfinished, Unreadable
 
@@ -25,26 +27,23 @@ def _parse(text: str) -> tuple[Pairs, int]:
     if not text.startswith("{"):
         raise Unreadable("is not a JSON object")
     try:
-        pairs, length = decode(text, _DECODER)
-    except JSONDecodeError as error:
-        ran_out = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated string")
-        raise (Unfinished if ran_out else Unreadable)("is not valid JSON") from None
-    except RecursionError:
-        raise Unreadable("is nested too deeply") from None
-    except ValueError:
-        raise Unreadable("holds a number of thousands of digits") from None
+        pairs, length = decode_reply(text, _DECODER)
+    except BadRecord as fault:
+        ran_out = isinstance(fault, NotJson) and fault.reached >= len(text.rstrip())
+        raise (Unfinished if ran_out else Unreadable)(str(fault)) from None
     return cast(Pairs, pairs), length
 
 
-def decode(text: str, decoder: JSONDecoder) -> tuple[object, int]:
-    """The value at the start of a text, and its length."""
+def decode_reply(text: str, decoder: JSONDecoder) -> tuple[object, int]:
+    """The value at the start of a text, and its length. It may hold a bare INF."""
     try:
-        return decoder.raw_decode(text)
-    except JSONDecodeError as error:
-        if not text.startswith(("INF", "-INF", "-NaN"), error.pos):
+        return decode(text, decoder)
+    except NotJson as fault:
+        if not text.startswith(("INF", "-INF", "-NaN"), fault.reached):
             raise
     # Python reads NaN and not INF. The length is kept, so that positions still hold.
-    return decoder.raw_decode(_STRING_OR_INFINITY.sub(lambda found: found[1] or "NaN".rjust(len(found[0])), text))
+    repaired = _STRING_OR_INFINITY.sub(lambda found: found[1] or "NaN".rjust(len(found[0])), text)
+    return decode(repaired, decoder)
 
 
 JSON = Syntax(
