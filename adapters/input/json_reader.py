@@ -71,8 +71,8 @@ class Window:
             self.advance(len(found[0]))
         return found
 
-    def seek(self, pattern: Pattern[str]) -> Match[str] | None:
-        """Move to the start of the pattern's next match, or else to the end."""
+    def seek(self, pattern: Pattern[str], leave: int = 0) -> Match[str] | None:
+        """Move to the start of the pattern's next match, or else to `leave` characters before the end."""
         while True:
             self._fill(2 * _REACH)
             settled = len(self._text) - (0 if self._drained else _REACH)
@@ -80,9 +80,10 @@ class Window:
             if found and found.start() < settled:
                 self.advance(found.start() - self._at)
                 return found
-            self.advance(settled - self._at)
             if self._drained:
+                self.advance(max(0, settled - leave - self._at))
                 return None
+            self.advance(settled - self._at)
 
     def take_value(self, longest: int) -> object:
         """Move past the JSON value that comes next, or raise BadRecord and stay.

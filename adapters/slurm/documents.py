@@ -15,6 +15,8 @@ from .listing import Entry
 
 # A job holds all its steps, at some kilobytes each.
 _LONGEST_JOB = 64 << 20
+# Slurm's errors may follow the list, and are still looked for here if its last job is damaged.
+_TAIL = 1024
 # Each pattern has a bare quote beside a word, so none can match inside a string.
 _LANDMARK = re.compile(
     r'(?P<jobs>"jobs"\s*:\s*\[)|(?P<errors>"errors"\s*:\s*\[\s*(?=\{))|(?P<old>"openapi\\?/dbv0\.0\.3[67]")'
@@ -57,8 +59,7 @@ def _entries(window: Window) -> Iterator[Entry]:
 def _jobs(window: Window, is_old: bool) -> Iterator[Entry]:
     # After damage, what starts like a job may be a part of one.
     is_lost = False
-    last_line = window.line
-    while (found := window.seek(_NEXT_JOB if is_lost else _VALUE)) and found[0] != "]":
+    while (found := window.seek(_NEXT_JOB if is_lost else _VALUE, leave=_TAIL)) and found[0] != "]":
         line = window.line
         try:
             value = window.take_value(_LONGEST_JOB)
@@ -68,7 +69,6 @@ def _jobs(window: Window, is_old: bool) -> Iterator[Entry]:
             cause = str(fault) if isinstance(fault, TooLong) else "is cut off, or is not valid JSON"
             yield line, "", SetAside(line, f"a job {cause}")
             continue
-        last_line = window.line
         if is_job(value):
             is_lost = False
             yield entry_of(value, line, is_old)
@@ -76,4 +76,4 @@ def _jobs(window: Window, is_old: bool) -> Iterator[Entry]:
             is_lost = True
             yield line, "", SetAside(line, "an entry of the list has no job_id, or no times")
     if not found and not is_lost:
-        yield last_line, "", SetAside(last_line, "the list of jobs is cut off")
+        yield window.line, "", SetAside(window.line, "the list of jobs is cut off")

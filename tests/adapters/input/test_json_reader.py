@@ -112,3 +112,10 @@ def test_a_pattern_is_taken_only_if_it_comes_next():
     assert window.take(OBJECT) is None
     assert window.take(re.compile(r"\[\s*"))
     assert (window.line, window.ahead(5)) == (2, "{")
+
+
+@pytest.mark.parametrize(("padding", "leave", "rest"), [(MIB, 0, ""), (MIB, 3, "end"), (0, 9, "end")])
+def test_a_search_that_finds_nothing_may_leave_the_end(padding, leave, rest):
+    window = Window(io.StringIO(" " * padding + "end"))
+    assert window.seek(OBJECT, leave) is None
+    assert window.ahead(10) == rest
