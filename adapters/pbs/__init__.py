@@ -13,6 +13,5 @@ FORMATS: tuple[Format, ...] = (
         read=log.read,
         whole=whole_lines,
         holds_only_runs=True,
-        ordered=log.ordered,
     ),
 )

@@ -1,32 +1,39 @@
-"""What an exit status means. The products give the same negative numbers different meanings."""
+"""How a run ended. The products give the same negative exit statuses different meanings."""
+
+import polars as pl
+from polars import col
 
 from ...model.enums import Result
-from .message import Product
+from ..input.frames import first_that_holds
+from .products import IS_PRO, IS_TORQUE
 
 _SHARED = {0: Result.COMPLETED, -4: Result.NODE_FAILURE, -5: Result.NODE_FAILURE, -6: Result.NODE_FAILURE}
-_RESULTS = {
-    Product.UNKNOWN: _SHARED,
-    Product.TORQUE: _SHARED | {-10: Result.OUT_OF_MEMORY, -11: Result.TIMEOUT, -12: Result.TIMEOUT},
-    Product.PRO: _SHARED
-    | {
-        -14: Result.NODE_FAILURE,
-        -20: Result.NODE_FAILURE,
-        -26: Result.OUT_OF_MEMORY,
-        -27: Result.OUT_OF_MEMORY,
-        -28: Result.TIMEOUT,
-        -29: Result.TIMEOUT,
-    },
+_TORQUE = _SHARED | {-10: Result.OUT_OF_MEMORY, -11: Result.TIMEOUT, -12: Result.TIMEOUT}
+_PRO = _SHARED | {
+    -14: Result.NODE_FAILURE,
+    -20: Result.NODE_FAILURE,
+    -26: Result.OUT_OF_MEMORY,
+    -27: Result.OUT_OF_MEMORY,
+    -28: Result.TIMEOUT,
+    -29: Result.TIMEOUT,
 }
 # 256 plus KILL or TERM: all that older releases say of a job that they stopped at its limit.
-_KILLED = (265, 271)
+_KILLED = [265, 271]
 
 
-def outcome(status: int | None, product: Product, *, started: bool, out_of_time: bool) -> Result:
-    """Of an E record that no D came before."""
-    if not started and not status:  # removed from the queue, which Torque logs as a success
-        return Result.CANCELLED
-    if status is None:
-        return Result.UNKNOWN
-    if out_of_time and status in _KILLED:
-        return Result.TIMEOUT
-    return _RESULTS[product].get(status, Result.FAILED)
+def result(status: pl.Expr, *, has_started: pl.Expr, is_out_of_time: pl.Expr) -> pl.Expr:
+    return first_that_holds(
+        (Result.REQUEUED.value, col("type") == "R"),
+        (Result.CANCELLED.value, col("is_deleted")),
+        # Removed from the queue, which Torque logs as a success.
+        (Result.CANCELLED.value, ~has_started & (status.fill_null(0) == 0)),
+        (Result.UNKNOWN.value, status.is_null()),
+        (Result.TIMEOUT.value, is_out_of_time & status.is_in(_KILLED)),
+        (_meaning(status, _TORQUE), IS_TORQUE),
+        (_meaning(status, _PRO), IS_PRO),
+    ).fill_null(_meaning(status, _SHARED))
+
+
+def _meaning(status: pl.Expr, results: dict[int, Result]) -> pl.Expr:
+    names = {code: result.value for code, result in results.items()}
+    return status.replace_strict(names, default=Result.FAILED.value)

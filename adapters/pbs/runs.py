@@ -1,120 +1,75 @@
-"""Makes runs of E, R and S records."""
+"""Maps the fields of E, R and S entries to runs."""
 
-import re
+import polars as pl
+from polars import col
 
 from ...model.enums import Origin, Result
-from ...model.records import Run, job_key
-from .message import Fields, Unreadable, duration_ms, moment, name, product_of, size_bytes
-from .outcomes import outcome
-from .placement import Placement, placement_of
-from .request import requested_bytes, requested_cores, requested_gpus
+from ...model.records import Runs, SetAside
+from ..input.frames import positive
+from ..runs import checked_runs, job_key
+from . import outcomes
+from .placement import with_placement
+from .request import with_request
+from .values import duration_ms, matching, moment, name, size_bytes
 
-NO_PROJECT = "_pbs_project_default"
-_STATUS = re.compile(r"-?[0-9]{1,9}")
-
-
-def ended_run(full_id: str, fields: Fields, result: Result | None) -> Run:
-    """`result` is given where the log says more than the exit status does."""
-    started_at, ended_at = moment(fields, "start"), moment(fields, "end")
-    if not ended_at:
-        raise Unreadable("the record has no end time")
-    if "start" not in fields and ("exec_host" in fields or "resources_used.walltime" in fields):
-        raise Unreadable("the job ran, but the record has no start time")
-    product, submitted_at = product_of(fields), _submitted_at(fields)
-    queued_at = moment(fields, "qtime") or submitted_at
-    wall_ms = ended_at - started_at if started_at else 0
-    limit_ms = _limit_ms(fields)
-    status = int(text) if _STATUS.fullmatch(text := fields.get("Exit_status", "")) else None
-
-    # A job that could not start may still name hosts.
-    cores, nodes, hosts, slots_through = placement_of(fields, product) if started_at else Placement()
-    asked_cores, gpus = requested_cores(fields, product), requested_gpus(fields, product)
-    memory = requested_bytes(fields, product, asked_cores)
-    peak = size_bytes(fields.get("resources_used.mem"))
-    cpu_ms = duration_ms(fields.get("resources_used.cput")) if started_at else 0
-    out_of_time = limit_ms is not None and wall_ms >= limit_ms
-    return Run(
-        origin=Origin.PBS_LOG,
-        key=job_key(full_id, submitted_at),
-        attempt=started_at or 0,
-        job_id=_short(full_id),
-        result=result or outcome(status, product, started=bool(started_at), out_of_time=out_of_time),
-        submitted_at=submitted_at,
-        started_at=started_at,
-        ended_at=ended_at,
-        wait_ms=started_at - queued_at if started_at and queued_at and queued_at <= started_at else None,
-        time_limit_ms=limit_ms,
-        name=name(fields.get("jobname")),
-        user_name=name(fields.get("user")),
-        group_name=name(fields.get("group")),
-        account=_account(fields),
-        queue=name(fields.get("queue")),
-        qos=name(fields.get("Resource_List.qos")),
-        exit_code=status if started_at or status else None,
-        cores=cores,
-        nodes=nodes,
-        gpus=gpus if started_at else None,
-        hosts=hosts,
-        slots_through=slots_through,
-        requested_cores=asked_cores,
-        requested_memory_kib=_kib(memory),
-        peak_memory_kib=_kib(peak),
-        wall_ms=wall_ms,
-        core_ms=_times(cores, wall_ms) if started_at else 0,
-        node_ms=_times(nodes, wall_ms) if started_at else 0,
-        gpu_ms=_times(gpus, wall_ms),
-        memory_mib_ms=None if memory is None else memory * wall_ms >> 20,
-        cpu_us=_times(cpu_ms, 1000),
-    )
+_NO_PROJECT = "_pbs_project_default"
+_SUBMITTED_AT = pl.coalesce(moment(col("ctime")), moment(col("qtime")))
+_HAS_STARTED = col("start") > 0
 
 
-def provisional_run(full_id: str, fields: Fields, seen_at: int | None) -> Run:
-    """An S is only an attempt to start, so it gives no amounts."""
-    started_at, submitted_at = moment(fields, "start"), _submitted_at(fields)
-    if not started_at:
-        raise Unreadable("the record has no start time")
-    return Run(
-        origin=Origin.PBS_LOG,
-        key=job_key(full_id, submitted_at),
-        attempt=started_at,
-        job_id=_short(full_id),
-        result=Result.RUNNING,
-        submitted_at=submitted_at,
-        started_at=started_at,
-        seen_at=max(seen_at or 0, started_at),
-        time_limit_ms=_limit_ms(fields),
-        name=name(fields.get("jobname")),
-        user_name=name(fields.get("user")),
-        group_name=name(fields.get("group")),
-        account=_account(fields),
-        queue=name(fields.get("queue")),
-        qos=name(fields.get("Resource_List.qos")),
-        provisional=True,
-    )
+def _kib(size: pl.Expr) -> pl.Expr:
+    return (size + 1023) // 1024
 
 
-def _short(full_id: str) -> str:
-    return full_id.partition(".")[0]
+# What a start and an end both say.
+_JOB = {
+    "origin": pl.lit(Origin.PBS_LOG.value),
+    # Ids that differ in their server's name are different jobs.
+    "key": job_key(col("id"), _SUBMITTED_AT),
+    "job_id": col("id").str.splitn(".", 2).struct[0],
+    "submitted_at": _SUBMITTED_AT,
+    "started_at": moment(col("start")),
+    "time_limit_ms": positive(col("limit_ms")),
+    "name": name(col("jobname")),
+    "user_name": name(col("user")),
+    "group_name": name(col("group")),
+    "account": pl.coalesce(name(col("account")), name(col("project")).replace(_NO_PROJECT, None)),
+    "queue": name(col("queue")),
+    "qos": name(col("Resource_List.qos")),
+}
+# An S is only an attempt to start, so it gives no amounts.
+_START = _JOB | {
+    "result": pl.lit(Result.RUNNING.value),
+    "provisional": pl.lit(True),
+    "seen_at": pl.max_horizontal("seen_at", moment(col("start"))),
+    "wait_ms": pl.lit(None),
+}
+_IS_OUT_OF_TIME = _HAS_STARTED & (col("end") - col("start") >= positive(col("limit_ms")) // 1000)
+_END = _JOB | {
+    "result": outcomes.result(col("status"), has_started=_HAS_STARTED, is_out_of_time=_IS_OUT_OF_TIME),
+    "exit_code": pl.when(_HAS_STARTED | (col("status") != 0)).then("status"),
+    "queued_at": moment(col("qtime")),
+    "ended_at": moment(col("end")),
+    "requested_memory_kib": _kib(col("memory_bytes")),
+    "peak_memory_kib": _kib(size_bytes(col("resources_used.mem"))),
+    "cpu_us": pl.when(_HAS_STARTED).then(duration_ms(col("resources_used.cput")) * 1000).otherwise(0),
+}
+_PLACED = ("cores", "nodes", "hosts", "slots_through")
+_REQUESTED = ("requested_cores", "gpus", "memory_bytes")
+
+_LIMIT_MS = duration_ms(col("Resource_List.walltime"))
+_STATUS = matching(col("Exit_status"), "-?[0-9]{1,9}").cast(pl.Int64)
 
 
-def _submitted_at(fields: Fields) -> int | None:
-    return moment(fields, "ctime") or moment(fields, "qtime")
+def ended_runs(fields: pl.DataFrame) -> list[Runs | SetAside]:
+    """From `end_fields`, with `is_deleted`: whether a D came first."""
+    if fields.is_empty():
+        return []
+    # Only a lazy frame works out once what several columns share.
+    known = with_request(with_placement(fields)).lazy().with_columns(limit_ms=_LIMIT_MS, status=_STATUS)
+    return checked_runs(known.select("line", *_PLACED, *_REQUESTED, **_END).collect(engine="in-memory"))
 
 
-def _limit_ms(fields: Fields) -> int | None:
-    return duration_ms(fields.get("Resource_List.walltime")) or None
-
-
-def _account(fields: Fields) -> str | None:
-    if account := name(fields.get("account")):
-        return account
-    project = name(fields.get("project"))
-    return None if project == NO_PROJECT else project
-
-
-def _times(amount: int | None, factor: int) -> int | None:
-    return None if amount is None else amount * factor
-
-
-def _kib(size: int | None) -> int | None:
-    return None if size is None else (size + 1023) >> 10
+def provisional_runs(fields: pl.DataFrame, unreadable: list[SetAside]) -> list[Runs | SetAside]:
+    """From `start_fields`, with `seen_at`."""
+    return checked_runs(fields.with_columns(limit_ms=_LIMIT_MS).select("line", **_START), unreadable)

@@ -1,0 +1,171 @@
+"""What earlier entries of a log say about later ones."""
+
+import re
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from ...model.records import Carry, SetAside, job_key
+from ..format import Hints
+from .stamps import instant
+
+_PART_OF_A_RECORD = re.compile(r"^[0-9]{2}/|;[A-Za-z];|\b(?:ctime|end|Exit_status|run_count)=|resources_used\.")
+# For a message whose fields cannot be read.
+_CREATED = re.compile(r"(?<![^ ])ctime=([0-9]{1,10}) ")
+_QUEUED = re.compile(r"(?<![^ ])qtime=([0-9]{1,10}) ")
+_ENDED = re.compile(r" end=([1-3][0-9]{9})(?![^ ])")
+
+_DELETIONS_HELD = 50_000
+_DELETIONS_CARRIED = 500
+_START_CHARACTERS_HELD = 32 << 20
+_ENTRY_OVERHEAD = 500
+
+
+class AccountingEntry(NamedTuple):
+    """One line of the log: see `entries_in`. Of an E or an R, also what `end_fields` found."""
+
+    line: int
+    stamp: str
+    type: str | None
+    id: str
+    # Empty for an E or R that gives a run.
+    message: str
+    damage: str | None
+    fault: str | None
+    is_ambiguous: bool | None
+    # In epoch seconds: the start of an S, or the end of an E or R that gives a run.
+    stated_at: int | None
+
+
+class OpenStart(NamedTuple):
+    """An S that has met no end."""
+
+    line: int
+    id: str
+    message: str
+    seen_at: int | None
+    # 0 if it was held to the end of the log.
+    held_until_line: int = 0
+
+
+@dataclass
+class Notes:
+    """What the state says about one block."""
+
+    # Of each E that came after a D for its job.
+    deleted_lines: list[int] = field(default_factory=list[int])
+    # Starts for which there is no more room. Giving one early is harmless: the store drops it when its end comes.
+    given_up: list[OpenStart] = field(default_factory=list[OpenStart])
+    set_aside: list[SetAside] = field(default_factory=list[SetAside])
+    skipped: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+
+
+def key_in(job: str, message: str) -> str | None:
+    """The job's key, as far as a bad entry shows it."""
+    created = _CREATED.search(message) or _QUEUED.search(message)
+    return job_key(job, int(created[1]) * 1000) if created else None
+
+
+class LogState:
+    def __init__(self, hints: Hints) -> None:
+        self._zone = hints.zone
+        self._last_stamp = ""
+        # The last entry that has both a stamp and an epoch time, and so shows the server's zone.
+        self._witness: tuple[str, int] | None = None
+        # Ids with a D, and whether their E is still to come. One stays after its E, which may be written twice.
+        self._deleted = OrderedDict.fromkeys((hints.carried or "").split(), True)
+        # Each job's last S. Most meet their end, and are never parsed.
+        self._starts: OrderedDict[str, AccountingEntry] = OrderedDict()
+        self._held_characters = 0
+
+    def take(self, entries: pl.DataFrame) -> Notes:
+        """Give the blocks in the log's order, with the columns of AccountingEntry."""
+        notes = Notes()
+        columns = [entries[name].to_list() for name in AccountingEntry._fields]
+        for entry in map(AccountingEntry._make, zip(*columns, strict=True)):
+            if entry.type is None:
+                self._take_stray_line(entry, notes)
+            elif entry.damage:
+                notes.set_aside.append(self._set_aside(entry, entry.damage))
+            else:
+                self._take_sound(entry, entry.type, notes)
+        return notes
+
+    def open_starts(self) -> list[OpenStart]:
+        """After the last block."""
+        seen_at = self._instant(self._last_stamp)
+        return [OpenStart(entry.line, entry.id, entry.message, seen_at) for entry in self._starts.values()]
+
+    def carry(self) -> Carry:
+        """Followed logs store this text: the ids whose D awaits its E, oldest first, with blanks between."""
+        awaited = [job for job, is_awaited in self._deleted.items() if is_awaited]
+        return Carry(" ".join(awaited[-_DELETIONS_CARRIED:]))
+
+    def _take_stray_line(self, entry: AccountingEntry, notes: Notes) -> None:
+        is_blank = not entry.message.strip("-\r\n\t ")
+        is_banner = not self._last_stamp and not _PART_OF_A_RECORD.search(entry.message)
+        if not is_blank and not is_banner:
+            cause = "the line does not start with a time, a one-letter type and an id"
+            notes.set_aside.append(SetAside(entry.line, cause))
+
+    def _take_sound(self, entry: AccountingEntry, kind: str, notes: Notes) -> None:
+        self._last_stamp = entry.stamp
+        if kind not in "ERS":
+            self._note_deletion(entry)
+            notes.skipped[kind] += 1
+            return
+        if "[]" in entry.id:
+            notes.skipped["array parent"] += 1
+            return
+        if entry.stated_at is not None:
+            self._witness = entry.stamp, entry.stated_at * 1000
+        if entry.id in self._starts:
+            self._release(entry.id)
+            notes.skipped["S"] += 1
+        if kind == "S":
+            self._hold(entry, notes)
+        else:
+            self._take_end(entry, notes)
+
+    def _note_deletion(self, entry: AccountingEntry) -> None:
+        if entry.type == "D":
+            self._deleted[entry.id] = True
+            if len(self._deleted) > _DELETIONS_HELD:
+                self._deleted.popitem(last=False)
+        elif entry.type == "Q":  # the id has been given to a new job, or the job outlived the request
+            self._deleted.pop(entry.id, None)
+
+    def _take_end(self, entry: AccountingEntry, notes: Notes) -> None:
+        if entry.type == "E" and entry.id in self._deleted and not entry.is_ambiguous:
+            self._deleted[entry.id] = False
+            notes.deleted_lines.append(entry.line)
+        if entry.fault:
+            notes.set_aside.append(self._set_aside(entry, entry.fault))
+        elif entry.stated_at is None:  # Torque's R is empty
+            notes.skipped["R"] += 1
+
+    def _hold(self, entry: AccountingEntry, notes: Notes) -> None:
+        self._starts[entry.id] = entry
+        self._held_characters += len(entry.message) + _ENTRY_OVERHEAD
+        while self._held_characters > _START_CHARACTERS_HELD:
+            oldest = self._release(next(iter(self._starts)))
+            seen_at = self._instant(entry.stamp)
+            notes.given_up.append(OpenStart(oldest.line, oldest.id, oldest.message, seen_at, entry.line))
+
+    def _release(self, job: str) -> AccountingEntry:
+        entry = self._starts.pop(job)
+        self._held_characters -= len(entry.message) + _ENTRY_OVERHEAD
+        return entry
+
+    def _set_aside(self, entry: AccountingEntry, cause: str) -> SetAside:
+        key = key_in(entry.id, entry.message)
+        # Answers warn until a run with this key ends at exactly this time. An S holds no usage to warn about.
+        if entry.type == "S":
+            return SetAside(entry.line, cause, key)
+        ended = _ENDED.search(entry.message)
+        return SetAside(entry.line, cause, key, int(ended[1]) * 1000 if ended else self._instant(entry.stamp))
+
+    def _instant(self, stamp: str) -> int | None:
+        return instant(stamp, self._zone, self._witness)
