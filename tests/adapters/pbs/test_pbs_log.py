@@ -1,16 +1,18 @@
 import io
 import random
+from collections import Counter
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from corehours.adapters.format import Hints
-from corehours.adapters.pbs import log
+from corehours.adapters.input import lines
+from corehours.adapters.pbs import state
 from corehours.adapters.registry import named
 from corehours.model import limits
 from corehours.model.enums import Result
 from corehours.model.records import Carry, Run, SetAside, Skipped
-from support.reading import records_of
+from support.reading import one_by_one, records_of
 
 PBS = named("pbs-log")
 NOON = 1_709_640_000  # 2024-03-05 12:00 UTC
@@ -149,13 +151,61 @@ def test_a_deletion_changes_only_the_result():
     assert only(bare("D") + line("R")).result is Result.REQUEUED
 
 
+def poll(text, carried=None):
+    """The runs of one piece of a followed log, and what it carries to the next."""
+    *records, carry = one_by_one(PBS.read(io.StringIO(text), Hints(ZoneInfo("UTC"), 0, carried=carried)))
+    return [record for record in records if isinstance(record, Run)], carry.text
+
+
 def test_a_deletion_is_carried_until_its_end():
-    carried, results = None, []
-    for piece in (bare("D"), bare("Q", "9.head"), line(status=271)):
-        *records, carry = PBS.read(io.StringIO(piece), Hints(ZoneInfo("UTC"), 0, carried=carried))
-        carried = carry.text
-        results += [record.result for record in records if isinstance(record, Run)]
-    assert (results, carried) == ([Result.CANCELLED], "")
+    assert poll(bare("D") + bare("D", "9.head")) == ([], "812.head 9.head")
+    assert poll("", "812.head 9.head") == ([], "812.head 9.head")
+    assert poll(bare("Q", "9.head"), "812.head 9.head") == ([], "812.head")
+    (run,), carried = poll(line(status=271), "812.head 9.head")
+    assert (run.result, carried) == (Result.CANCELLED, "9.head")
+
+
+def test_only_the_latest_deletions_are_carried():
+    jobs = [f"{number}.head" for number in range(600)]
+    assert poll("".join(bare("D", job) for job in jobs)) == ([], " ".join(jobs[100:]))
+
+
+def test_an_end_that_is_written_twice_is_cancelled_both_times():
+    assert [run.result for run in read(bare("D") + line(status=271) * 2)] == [Result.CANCELLED] * 2
+
+
+def test_each_attempt_of_a_requeued_job_is_a_run():
+    first, second = {"words": PRO, "start": NOON - 300}, {"words": PRO, "start": NOON - 100}
+    runs = read(line("S", **first) + line("R", **first) + line("S", **second) + line("E", **second))
+    assert [(run.key, run.attempt, run.result, run.wall_ms) for run in runs] == [
+        (KEY, (NOON - 300) * 1000, Result.REQUEUED, 300_000),
+        (KEY, (NOON - 100) * 1000, Result.COMPLETED, 100_000),
+    ]
+
+
+def test_a_rerun_on_torque_leaves_nothing_of_its_attempt():
+    rerun = line("S", start=NOON - 300) + bare("R")
+    assert read(rerun) == []
+    assert read(rerun + line("S") + line()) == read(line())
+
+
+def test_the_size_of_a_block_changes_nothing(monkeypatch):
+    text = "".join(
+        [
+            "Welcome\n",
+            line("S"),
+            line("S", job="9.head", start=NOON, at="13:00:00"),
+            bare("D"),
+            "noise\n",
+            line(status=271, at="13:00:00"),
+            bare("D", "9.head", at="13:30:00"),
+        ]
+    )
+    at_once = records_of(PBS, text)
+    ended, noise, running = read(text)
+    assert (ended.result, noise.line, running.seen_at) == (Result.CANCELLED, 5, (NOON + 1800) * 1000)
+    monkeypatch.setattr(lines, "BLOCK_CHARACTERS", 1)
+    assert Counter(records_of(PBS, text)) == Counter(at_once)
 
 
 def test_other_records_are_skipped_by_kind():
@@ -172,7 +222,7 @@ def test_the_last_start_without_an_end_is_provisional_whatever_the_zone(zone):
 
 
 def test_starts_beyond_the_memory_bound_are_given_early(monkeypatch):
-    monkeypatch.setattr(log, "_START_CHARACTERS_HELD", 2000)
+    monkeypatch.setattr(state, "_START_CHARACTERS_HELD", 2000)
     runs = read("".join(line("S", job=f"{number}.head") for number in range(20)))
     assert [run.job_id for run in runs] == [str(number) for number in range(20)]
 
@@ -202,7 +252,7 @@ def test_server_logs_are_not_recognised():
     ids=range(7),
 )
 def test_a_bad_record_is_set_aside_and_the_next_is_read(text, cause):
-    bad, good = read(text + line(job="9.head"))
+    bad, good = sorted(read(text + line(job="9.head")), key=lambda record: isinstance(record, Run))
     assert cause in bad.cause
     assert (bad.line, bad.key, bad.at, good.job_id) == (1, KEY, NOON * 1000, "9")
 
@@ -224,11 +274,14 @@ def test_a_cut_end_warns_until_it_is_loaded_whole_even_if_its_start_is_known(sit
     assert (site.codes(), round(site.total() * 3600)) == ([], 800)
 
 
-def test_damage_never_raises():
+def test_damage_loses_no_line_in_silence():
     chance = random.Random(1)
     words = "exec_host=a/0-3,5+b/0*2 exec_vnode=(a:ncpus=5)+(b:ncpus=2) Resource_List.nodes=2:ppn=2:gpus=1"
-    for _ in range(3000):
-        text = list(line(chance.choice("ERS"), words))
+    log = [line()]
+    for number in range(3000):
+        text = list(line(chance.choice("ERS"), words, job=f"{number}.head"))
         for _ in range(3):
-            text[chance.randrange(len(text))] = chance.choice([*" =;:+-*/\"'()²\0", "", "9" * 30])
-        read("".join(text))
+            text[chance.randrange(len(text) - 1)] = chance.choice([*" =;:+-*/\"'()²\0", "", "9" * 30])
+        log.append("".join(text))
+    *records, _ = records_of(PBS, "".join(log))
+    assert len(records) == len(log)
