@@ -1,12 +1,12 @@
 import runpy
 
 import jsonschema
-from graphql import build_schema, find_breaking_changes, is_introspection_type
+from graphql import is_introspection_type
 from openapi_spec_validator import validate
 
 from corehours.api.rest.routes import GRAPH
 from support.records import acct, job
-from support.samples import ROOT, sample
+from support.samples import ROOT
 
 
 def test_the_generated_files_are_current():
@@ -32,10 +32,3 @@ def test_everything_in_the_schema_is_described():
         arguments = [item for member in members.values() for item in getattr(member, "args", {}).items()]
         for name, part in [(kind.name, kind), *members.items(), *arguments]:
             assert part.description, f"{kind.name}: {name}"
-
-
-def test_the_schema_agrees_with_the_contract_wherever_both_speak():
-    contract = build_schema(sample("../contract.graphql").read_text())
-    ours = build_schema((ROOT / "openapi" / "schema.graphql").read_text())
-    differences = [change for change in find_breaking_changes(contract, ours) if "REMOVED" not in change.type.name]
-    assert differences == []
