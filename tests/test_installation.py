@@ -23,6 +23,12 @@ def run(*command, cwd=None):
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
+@pytest.fixture(autouse=True)
+def no_python_path(monkeypatch):
+    """It would put a checkout before what was installed."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 @pytest.fixture
 def source(tmp_path):
     """The working tree, as a repository of its own."""
