@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 
 import pytest
 
@@ -43,22 +44,49 @@ def postgres_url(postgres):
     postgres.drop_database(url)
 
 
-@pytest.fixture(params=["duckdb", "postgresql"])
-def database_url(request):
-    return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+@pytest.fixture(scope="session")
+def template_folder(tmp_path_factory):
+    """Holds a new store on DuckDB. Copying one is quicker than making its tables."""
+    with Site(tmp_path_factory.mktemp("template")) as new:
+        return new.folder
+
+
+@pytest.fixture(scope="session")
+def template_url(tmp_path_factory, postgres):
+    """The same on PostgreSQL."""
+    url = postgres.new_database()
+    with Site(tmp_path_factory.mktemp("template"), database_url=url):
+        return url
 
 
 @pytest.fixture
-def site(tmp_path, database_url):
+def postgres_store_url(postgres, template_url):
+    url = postgres.new_database(template_url)
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["duckdb", "postgresql"])
+def database_url(request):
+    """For `site` the database holds a new store. A test that starts its own service gets it without tables."""
+    if request.param == "duckdb":
+        return None
+    return request.getfixturevalue("postgres_store_url" if "site" in request.fixturenames else "postgres_url")
+
+
+@pytest.fixture
+def site(tmp_path, database_url, template_folder):
     """A service behind a real HTTP server, on each engine in turn."""
+    if not database_url:
+        shutil.copytree(template_folder, tmp_path / "site")
     with Site(tmp_path / "site", database_url=database_url) as running:
         yield running
 
 
 @pytest.fixture
-def embedded(tmp_path):
+def embedded(tmp_path, template_folder):
     """The same on DuckDB alone, for what does not depend on the engine."""
-    with Site(tmp_path / "site") as running:
+    with Site(shutil.copytree(template_folder, tmp_path / "site")) as running:
         yield running
 
 

@@ -5,9 +5,8 @@ import re
 from corehours.api.rest.routes import REPORTS
 from corehours.model.configuration import Instance, Listing, Parameter, Pool
 from corehours.model.enums import Scheduler
-from corehours.model.records import SetAside
 from corehours.model.samples import Gauges, QueueState, Snapshot, Statistics, Topic
-from corehours.service.loading import Loading
+from corehours.store.tables.findings import Finding
 from support.records import HOUR, job, ms, slot
 
 NOON = ms("2024-03-05T12:00")
@@ -46,9 +45,8 @@ def fill(site, lsf, moab, word, cores=1):
         lists[Listing.BPARAMS_ALL] = Parameter("DEFAULT_QUEUE", f"{word}-changed")
     statistics = Snapshot(Topic.STATISTICS, "showstats", NOON + cores, Statistics(None, {word: cores}))
     site.load(statistics, cluster=moab, scheduler=Scheduler.MOAB)
-    loading = Loading(site.service, lsf, f"{word}.acct", Scheduler.LSF)
-    loading.add(SetAside(3, f"{word}-user is no number"))
-    loading.finish()
+    set_aside = Finding("RECORD_SET_ASIDE", f"{word}.acct, line 3: {word}-user is no number.", None)
+    site.load(set_aside, cluster=lsf, scheduler=Scheduler.LSF)
 
 
 def questions(lsf, moab):

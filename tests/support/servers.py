@@ -158,20 +158,21 @@ class Postgres(_Server):
         # SIGTERM would wait for every client to leave.
         self._launch(command, b"is ready to accept connections", signal.SIGINT, cwd=self._home, **self._user)
 
-    def new_database(self):
+    def new_database(self, template_url=None):
+        """An empty one, or a copy."""
         name = f"test_{next(self._numbers)}"
-        self._execute("CREATE DATABASE {}", name)
+        self._execute("CREATE DATABASE {} TEMPLATE {}", name, _name_in(template_url) if template_url else "template1")
         return self._url_of(name)
 
     def drop_database(self, url):
-        self._execute("DROP DATABASE IF EXISTS {} WITH (FORCE)", urlsplit(url).path.lstrip("/"))
+        self._execute("DROP DATABASE IF EXISTS {} WITH (FORCE)", _name_in(url))
 
     def _url_of(self, database):
         return f"postgresql://corehours:{self._password}@127.0.0.1:{self.port}/{database}"
 
-    def _execute(self, statement, database):
+    def _execute(self, statement, *databases):
         with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(sql.SQL(statement).format(sql.Identifier(database)))
+            connection.execute(sql.SQL(statement).format(*map(sql.Identifier, databases)))
 
     def _initialise(self):
         # pytest's folders, and often TMPDIR, are closed to other users.
@@ -193,6 +194,10 @@ class Postgres(_Server):
                 self._home = home
                 return
         raise RuntimeError(f"initdb failed:\n{done.stderr}")
+
+
+def _name_in(url):
+    return urlsplit(url).path.lstrip("/")
 
 
 def _unprivileged_user():

@@ -7,7 +7,6 @@ from pathlib import Path
 import httpx
 import msgspec
 
-from corehours.api.server import in_background
 from corehours.model.arrow import runs_of
 from corehours.model.enums import Origin, Scheduler
 from corehours.model.records import Run, Unfinished
@@ -15,6 +14,7 @@ from corehours.model.settings.declared import Settings
 from corehours.service.service import Service
 from corehours.store import store
 from corehours.store.tables.outcome import Outcome
+from support.shared_server import served
 
 SCHEDULERS = {
     Origin.LSF_ACCT: Scheduler.LSF,
@@ -34,7 +34,7 @@ class Site:
     def __enter__(self):
         with ExitStack() as stack:
             self.service = stack.enter_context(closing(Service(msgspec.convert(self.settings, Settings), self.folder)))
-            self.url = stack.enter_context(in_background(self.service))
+            self.url = stack.enter_context(served(self.service))
             self.http = stack.enter_context(client(self.url, self.service.local_token))
             self._stack = stack.pop_all()
         return self

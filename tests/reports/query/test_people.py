@@ -1,6 +1,7 @@
 """PERSON and UNIT, as dimensions, filters and limits."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -151,6 +152,7 @@ def test_a_running_server_follows_its_settings_file(tmp_path):
     with serving(anonymous="read") as server, client(server.url) as http:
 
         def bill():
+            time.sleep(0.01)  # requests within 2 ms share one look at the files
             found = answer(http.get("/v1/statement?period=2024-03-05&groupBy=person"))
             return found["rows"][0]["person"], found["total"], found["complete"]
 
