@@ -64,11 +64,16 @@ _TEXTS = [name for name, kind in _STORED.items() if kind == pl.String]
 
 def checked_runs(mapped: pl.DataFrame, unreadable: Iterable[SetAside] = ()) -> list[Runs | SetAside]:
     """The sound runs as one table, if there are any. Then the others, with `unreadable`, by line."""
-    runs = _with_amounts(mapped).with_columns(failed=checks.FIRST_FAILED).collect(engine="in-memory")
+    runs = with_checks(mapped)
     sound, failed = runs.filter(col("failed").is_null()), runs.filter(col("failed").is_not_null())
     set_aside = [*unreadable, *map(checks.set_aside, failed.iter_rows(named=True))]
     set_aside.sort(key=lambda record: record.line or 0)
-    return [Runs(_storable(sound)), *set_aside] if len(sound) else [*set_aside]
+    return [Runs(storable(sound)), *set_aside] if len(sound) else [*set_aside]
+
+
+def with_checks(mapped: pl.DataFrame) -> pl.DataFrame:
+    """Every field of a run, and `failed`: see checks.py. For a reader that has more to do with its sound runs."""
+    return _with_amounts(mapped).with_columns(failed=checks.FIRST_FAILED).collect(engine="in-memory")
 
 
 def frame_of(rows: list[dict[str, Any]]) -> pl.DataFrame:
@@ -91,7 +96,7 @@ def _with_amounts(mapped: pl.DataFrame) -> pl.LazyFrame:
     )
 
 
-def _storable(runs: pl.DataFrame) -> Any:
+def storable(runs: pl.DataFrame) -> Any:
     """PostgreSQL refuses NUL in text, so both engines get the replacement character."""
     cleaned = runs.select(Run._fields).with_columns(
         _without_nul(col(_TEXTS)), col("hosts").list.eval(_without_nul(pl.element()))

@@ -3,7 +3,7 @@
 import re
 
 from ...model.errors import quoted
-from .values import Unreadable
+from ..input.bad_record import BadRecord
 
 _SPAN = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?")
 _MASK = re.compile(r"0x[0-9A-Fa-f]+")
@@ -22,6 +22,6 @@ def tasks_in(job_id: str) -> int:
     tasks = 0
     for span in listed.split(",")[: -1 if is_cut(job_id) else None]:
         if not (found := _SPAN.fullmatch(span)):
-            raise Unreadable(f"{quoted(job_id)} is not a list of array tasks")
+            raise BadRecord(f"{quoted(job_id)} is not a list of array tasks")
         tasks += len(range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)))
     return tasks or 1

@@ -1,138 +1,146 @@
-"""Reads the fields of one line of sacct's parsable output."""
+"""Reads the values in the columns of sacct's parsable output, and words what is wrong with them."""
 
-from collections.abc import Callable
 from datetime import tzinfo
-from operator import itemgetter
-from typing import Any, NamedTuple
 
-from ...model.enums import Result
+import polars as pl
+from polars import col
+
 from ...model.errors import quoted
-from ...model.records import Run, SetAside, Skipped, job_key
+from ..input.frames import WIDE, first_that_holds, with_values
 from . import values
-from .layout import JOB_ID, Layout
-from .runs import run_of
-from .states import RESULTS, state_in
-from .times import Clock, Moments, Undecided
-from .values import Remembered, Resources, Unreadable
+from .durations import duration_us, limit_ms, run_time_ms, whole
+from .fields import ENTRY, JOB
+from .layout import JOB_ID
+from .runs import IS_FINISHED, nonzero, with_contradictions
+from .states import state_in
+from .steps import STEP, Part
+from .times import with_moments
+from .values import or_fault
 
-# Each is the first of these columns that the layout has. What it lacks reads as empty.
-IDS = ("jobid jobidraw", "jobidraw jobid", "cluster")
-TIMES = ("submit", "start", "end", "elapsedraw elapsed", "suspended")
-NAMES = ("jobname", "user uid", "group gid", "account", "partition", "qos")
-HELD = ("alloctres", "alloccpus ncpus", "allocnodes nnodes", "allocgres")
-REST = ("state", "timelimit timelimitraw", "nodelist", "reqcpus", "reqmem", "exitcode")
-CPU = ("totalcpu", "usercpu", "systemcpu")
-_UNFINISHED = (None, Result.WAITING, Result.RUNNING)
+_TEXT = pl.String()
 
 
-class Step(NamedTuple):
-    job_id: str
-    peak_memory_kib: int | None
-    is_running: bool
-    # sacct names the user on a job's own line only.
-    has_user: bool
+def _quoted(text: pl.Expr) -> pl.Expr:
+    return text.map_elements(quoted, _TEXT)
 
 
-def allocation(tres: str, cpus: str, node_count: str, gres: str | None) -> Resources:
-    cores, nodes, gpus, memory_kib = values.tres(tres)
-    plain_cores, plain_nodes = values.count(cpus), values.count(node_count)
-    if gres is not None:
-        gpus = gpus or values.gres_gpus(gres)
-    return Resources(plain_cores or cores or plain_cores, nodes or plain_nodes, gpus, memory_kib)
+def _id_fault(job_id: str, raw_id: str) -> str | None:
+    if job_id.isdecimal() and raw_id.isdecimal():
+        return None
+    return next((f"{quoted(text)} is not a job id" for text in (job_id, raw_id) if not JOB_ID.fullmatch(text)), None)
 
 
-class Columns:
-    def __init__(self, layout: Layout, zone: tzinfo) -> None:
-        def getter(*wanted: str) -> Callable[[list[str]], Any]:
-            places = (layout.place(*names.split()) for names in wanted)
-            return itemgetter(*(layout.width if place is None else place for place in places))
+# Matching is many times quicker without Unicode's letters, which hardly any id has.
+_ASCII_JOB_ID = JOB_ID.pattern.replace(r"\w", "[:word:]")
+_IDS = col("JobID", "JobIDRaw")
+_ODD_IDS = pl.when(~pl.all_horizontal(_IDS.str.contains(f"^{_ASCII_JOB_ID}$"))).then(_IDS).name.prefix("odd_")
+_IS_STEP = col("JobID").str.contains(r"^[^\[.]*\.[^\[]*$") & col("id_fault").is_null()
 
-        self._ids, self._times, self._names = getter(*IDS), getter(*TIMES), getter(*NAMES)
-        self._held, self._rest, self._cpu = getter(*HELD), getter(*REST), getter(*CPU)
-        self._step, self._core_time = getter("maxrss", "state", "user"), getter("cputimeraw cputime")
-        self._has = {name: layout.place(name) is not None for name in ("start", "end", "allocgres")}
-        self._has_both_times = self._has["start"] and self._has["end"]
-        self._has_cores = layout.place("alloccpus", "ncpus") is not None
-        self._clock = Clock(zone)
-        self._resources: dict[tuple[str, str, str, str], Resources] = {}
-        self._durations, self._limits = Remembered(values.run_time_ms), Remembered(values.limit_ms)
-        self._states, self._counts = Remembered(state_in), Remembered(values.count)
-        self._requests, self._codes = Remembered(values.request), Remembered(values.exit_code)
-        self._microseconds, self._sizes = Remembered(values.duration_us), Remembered(values.size_kib)
 
-    def read(self, fields: list[str], line: int) -> tuple[str, Run | SetAside | Skipped | Step]:
-        """Gives the record's cluster too. `fields` has one more than the layout, which is empty."""
-        job_id, raw_id, cluster = self._ids(fields)
-        if not (job_id.isdecimal() and raw_id.isdecimal()):
-            if not (JOB_ID.fullmatch(job_id) and JOB_ID.fullmatch(raw_id)):
-                raise Unreadable(f"{quoted(raw_id if JOB_ID.fullmatch(job_id) else job_id)} is not a job id")
-            if "." in job_id and "[" not in job_id:
-                peak, state, user = self._step(fields)
-                return cluster, Step(job_id.partition(".")[0], self._sizes[peak], state == "RUNNING", bool(user))
-        submit, start, end, elapsed, suspended = self._times(fields)
-        state, limit, node_list, asked_cores, asked, code = self._rest(fields)
-        state = self._states[state]
-        if "[" in raw_id and state == "PENDING":
-            return cluster, Skipped("waiting array tasks with no JobIDRaw")  # no later record would replace it
-        wall_ms, paused_ms = self._durations[elapsed], self._durations[suspended] or 0
-        try:
-            moments = self._clock.moments(submit, start, end, None if wall_ms is None else wall_ms + paused_ms)
-        except Undecided as undecided:
-            return cluster, SetAside(line, f"job {job_id[:80]}: {undecided}")
-        if wall_ms is None or not self._has_both_times:
-            moments, wall_ms = self._completed(moments, wall_ms, paused_ms, state)
-        held = self._resources.get(texts := self._held(fields)) or self._allocation(texts)
-        if held.cores is None and wall_ms and (core_ms := self._durations[self._core_time(fields)]):
-            held = held._replace(cores=core_ms // wall_ms)
-        if held.cores is None and wall_ms and self._has_cores and not texts[1]:
-            raise Unreadable("it has run, and its count of CPUs is empty")
-        total, user, system = self._cpu(fields)
-        cpu_us, system_us = self._microseconds[total], self._microseconds[system]
-        if user and not total and system_us is not None and (user_us := self._microseconds[user]) is not None:
-            cpu_us = user_us + system_us
-        # fmt: off
-        return cluster, run_of(
-            line, job_id, raw_id, state, moments, wall_ms, self._limits[limit], self._names(fields), node_list, held,
-            self._counts[asked_cores], self._requests[asked], self._codes[code], cpu_us, system_us,
-        )
-        # fmt: on
+def part_of(cells: pl.DataFrame, zone: tzinfo) -> Part:
+    """From `line` and the text of `layout.READ`, which is null where the layout has no such column.
 
-    def set_aside(self, fields: list[str], line: int, cause: str) -> SetAside:
-        """With the run's key and time where they can be read, so that answers warn until a whole copy is loaded."""
-        fields = [*fields, *[""] * 200]
-        job_id, raw_id, _ = self._ids(fields)
-        if not JOB_ID.fullmatch(job_id):
-            return SetAside(line, cause)
-        submit, _, end = map(self._certain, self._times(fields)[:3])
-        key = job_key(raw_id, submit) if submit and JOB_ID.fullmatch(raw_id) and "." not in raw_id else None
-        return SetAside(line, f"job {job_id[:80]}: {cause}", key and key[:100], end or submit)
+    Its entries have the columns of fields.py, and `fault`: why the line cannot be read.
+    """
+    cells = with_values(cells.with_columns(_ODD_IDS), _id_fault, ["odd_JobID", "odd_JobIDRaw"], id_fault=_TEXT)
+    cells = cells.with_columns(is_step=_IS_STEP)
+    return Part(_jobs(cells.filter(~col("is_step")), zone), _steps(cells.filter("is_step")))
 
-    def _certain(self, text: str) -> int | None:
-        try:
-            readings = self._clock.readings(text)
-        except Unreadable:
-            return None
-        return readings[0] if len(readings) == 1 else None
 
-    def _completed(
-        self, moments: Moments, wall_ms: int | None, paused_ms: int, state: str
-    ) -> tuple[Moments, int | None]:
-        """Any two of Start, End and Elapsed give the third."""
-        submit, start, end = moments
-        if wall_ms is None:
-            return moments, max(0, end - start - paused_ms) if start and end else None
-        if not self._has["start"] and wall_ms and not end:
-            raise Unreadable("it has not ended, and there is no Start column")
-        if not self._has["start"] and end:
-            start = end - wall_ms - paused_ms
-        if not self._has["end"] and start and RESULTS.get(state) not in _UNFINISHED:
-            end = start + wall_ms + paused_ms
-        return (submit, start, end), wall_ms
+def _steps(cells: pl.DataFrame) -> pl.DataFrame:
+    # Peaks seldom repeat, but nearly all are in whole KiB.
+    kib = pl.when(col("MaxRSS").str.ends_with("K")).then(whole(col("MaxRSS").str.strip_suffix("K")))
+    steps = cells.select("line", "JobID", "State", "User", "MaxRSS", kib=kib)
+    steps = steps.with_columns(pl.when(col("kib").is_null()).then("MaxRSS"))
+    return with_values(steps, values.size_kib, ["MaxRSS"], converted_kib=WIDE).select(
+        "line",
+        kind=pl.lit(STEP),
+        step_of=col("JobID").str.split_exact(".", 1).struct[0],
+        peak_kib=pl.coalesce("kib", "converted_kib"),
+        is_running=col("State").eq_missing("RUNNING"),
+        has_user=col("User").fill_null("") != "",
+        more_name=pl.lit(None, _TEXT),
+    )
 
-    def _allocation(self, texts: tuple[str, str, str, str]) -> Resources:
-        held = allocation(*texts[:3], texts[3] if self._has["allocgres"] else None)
-        if len(self._resources) >= 20_000:
-            self._resources.clear()
-        if sum(map(len, texts)) < 500:
-            self._resources[texts] = held
-        return held
+
+def _jobs(cells: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
+    jobs = _with_repeated_values(cells).lazy().with_columns(**_LENGTHS).with_columns(**_TIMING)
+    jobs = with_moments(jobs.collect(engine="in-memory"), zone).lazy()
+    jobs = jobs.with_columns(**_COMPLETED).with_columns(fault=_FAULT).with_columns(**_FIELDS)
+    entries = with_contradictions(jobs.select(*ENTRY, *JOB, "fault").collect(engine="in-memory"))
+    return entries.with_columns(fault=pl.coalesce("fault", "contradiction"))
+
+
+def _with_repeated_values(cells: pl.DataFrame) -> pl.DataFrame:
+    """These recur from job to job, so each distinct text is read once."""
+    held = {"cpu": WIDE, "node": WIDE, "gres/gpu": WIDE, "mem": WIDE, "held_fault": _TEXT}
+    jobs = cells.with_columns(col("State").fill_null(""))
+    jobs = with_values(jobs, or_fault(values.allocation, 4), ["AllocTRES", "NCPUS", "NNodes", "AllocGRES"], **held)
+    jobs = with_values(jobs, or_fault(values.count), ["ReqCPUS"], asked_cpus=WIDE, asked_fault=_TEXT)
+    jobs = with_values(jobs, values.request, ["ReqMem"], asked_kib=WIDE, ReqMemPer=_TEXT)
+    return with_values(jobs, state_in, ["State"], state=_TEXT).with_columns(State="state")
+
+
+def _duration_fault(field: str, length: str) -> pl.Expr:
+    return _quoted(pl.when(col(length).is_null() & (col(field) != "")).then(field)) + " is not a duration"
+
+
+_LENGTHS = {
+    "elapsed_ms": run_time_ms(col("Elapsed")),
+    "suspended_ms": run_time_ms(col("Suspended")),
+    "core_ms": run_time_ms(col("CPUTime")),
+    "system_us": duration_us(col("SystemCPU")),
+}
+_PAUSED_MS = col("suspended_ms").fill_null(0)
+_TIMING = {
+    "length_ms": col("elapsed_ms") + _PAUSED_MS,
+    "lacks_start": col("Start").is_null(),
+    "lacks_end": col("End").is_null(),
+}
+# Any two of Start, End and Elapsed give the third.
+_BETWEEN_MS = (nonzero("End") - nonzero("Start") - _PAUSED_MS).clip(0)
+_COMPLETED = {
+    "Start": pl.when("lacks_start").then(nonzero("End") - col("length_ms")).otherwise("Start"),
+    "End": pl.when(col("lacks_end") & IS_FINISHED).then(nonzero("Start") + col("length_ms")).otherwise("End"),
+    "wall_ms": pl.coalesce("elapsed_ms", _BETWEEN_MS),
+}
+
+_NEEDS_CPUS = col("cpu").is_null() & (col("wall_ms") != 0)
+_CPUS = pl.coalesce("cpu", nonzero("core_ms") // nonzero("wall_ms"))
+# No later record would replace it.
+_HAS_NO_OWN_ID = col("JobIDRaw").str.contains("[", literal=True) & (col("State") == "PENDING")
+_LATER_FAULT = first_that_holds(
+    (
+        "it has not ended, and there is no Start column",
+        col("lacks_start") & (col("elapsed_ms") != 0) & nonzero("End").is_null(),
+    ),
+    (col("held_fault"), pl.lit(True)),
+    (_duration_fault("CPUTime", "core_ms"), _NEEDS_CPUS),
+    ("it has run, and its count of CPUs is empty", _NEEDS_CPUS & _CPUS.is_null() & (col("NCPUS") == "")),
+    (col("asked_fault"), pl.lit(True)),
+)
+_VALUE_FAULT = pl.coalesce(
+    _duration_fault("Elapsed", "elapsed_ms"),
+    _duration_fault("Suspended", "suspended_ms"),
+    "time_fault",
+    pl.when(col("undecided").is_null()).then(_LATER_FAULT),
+)
+_FAULT = pl.coalesce("id_fault", pl.when(~_HAS_NO_OWN_ID).then(_VALUE_FAULT))
+
+_USER_PLUS_SYSTEM = duration_us(col("UserCPU")) + col("system_us")
+_FIELDS = {
+    "skipped": pl.when(_HAS_NO_OWN_ID).then(pl.lit("waiting array tasks with no JobIDRaw")),
+    "cause": pl.when(~_HAS_NO_OWN_ID).then(pl.format("job {}: {}", col("JobID").str.head(80), "undecided")),
+    "lost_key": pl.lit(None, _TEXT),
+    "lost_at": pl.lit(None, WIDE),
+    "Elapsed": col("wall_ms"),
+    "Timelimit": limit_ms(col("Timelimit")),
+    "ExitCode": whole(col("ExitCode").str.split_exact(":", 1).struct[0]),
+    "TotalCPU": pl.when(col("TotalCPU") != "").then(duration_us(col("TotalCPU"))).otherwise(_USER_PLUS_SYSTEM),
+    "SystemCPU": col("system_us"),
+    "cpu": _CPUS,
+    "ReqCPUS": col("asked_cpus"),
+    "ReqMem": col("asked_kib"),
+    # Only steps have it.
+    "MaxRSS": pl.lit(None, WIDE),
+}

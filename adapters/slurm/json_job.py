@@ -1,17 +1,19 @@
-"""Reads one job of `sacct --json`, in any schema from dbv0.0.37 on."""
+"""Gives the fields of one job of `sacct --json`, in any schema from dbv0.0.37 on."""
 
-from typing import cast
+from typing import Any, cast
 
 from ...model.enums import Result
 from ...model.errors import quoted
-from ...model.records import Run, SetAside, Skipped, job_key
-from .listing import Entry
-from .runs import run_of
+from ...model.records import SetAside, job_key
+from ..input.bad_record import BadRecord
+from .fields import Entry, Job
 from .states import RESULTS, REVOKED, state_in
-from .values import Request, Resources, Unreadable, gpus_in, is_gpu
+from .values import Resources, gpus_in, is_gpu
 
 # Slurm's marks for "no value" and "infinite", which some schemas let through.
 _NO_VALUE = frozenset({2**32 - 2, 2**32 - 1, 2**64 - 2, 2**64 - 1})
+# JSON's numbers have no bound, and a frame's have. Anything this large is set aside all the same.
+_LARGEST = 2**80
 
 
 def is_job(value: object) -> bool:
@@ -19,21 +21,26 @@ def is_job(value: object) -> bool:
 
 
 def entry_of(job: object, line: int, is_old: bool) -> Entry:
-    cluster = _text(job, "cluster")
+    cluster, if_lost = _text(job, "cluster"), _if_lost(job, line)
     try:
-        return line, cluster, _run(job, line, is_old)
-    except Unreadable as error:
-        raw_id, submit, end = _at(job, "job_id"), _at(job, "time.submission"), _at(job, "time.end")
-        if type(raw_id) is not int or type(submit) is not int or not 0 < raw_id < 2**32:
-            return line, cluster, SetAside(line, str(error))
-        at = (end if type(end) is int and end else submit) * 1000
-        return line, cluster, SetAside(line, f"job {raw_id}: {error}", job_key(str(raw_id), submit * 1000), at)
+        return line, cluster, Job(_fields(job, is_old), if_lost)
+    except BadRecord as fault:
+        return line, cluster, if_lost._replace(cause=f"{if_lost.cause}{fault}")
 
 
-def _run(job: object, line: int, is_old: bool) -> Run | SetAside | Skipped:
+def _if_lost(job: object, line: int) -> SetAside:
+    """With the run's key and time where they can be read, so that answers warn until a whole copy is loaded."""
+    raw_id, submit, end = _at(job, "job_id"), _at(job, "time.submission"), _at(job, "time.end")
+    if type(raw_id) is not int or type(submit) is not int or not 0 < raw_id < 2**32:
+        return SetAside(line, "")
+    at = _bounded(end if type(end) is int and end else submit) * 1000
+    return SetAside(line, f"job {raw_id}: ", job_key(str(raw_id), submit * 1000), at)
+
+
+def _fields(job: object, is_old: bool) -> dict[str, Any]:
     raw_id, elapsed = _number(job, "job_id"), _number(job, "time.elapsed")
     if not raw_id or elapsed is None:
-        raise Unreadable("the job has no id, or no elapsed time")
+        raise BadRecord("the job has no id, or no elapsed time")
     submit, start, end = (_number(job, f"time.{name}") for name in ("submission", "start", "end"))
     steps = _list(job, "steps")
     # The first schemas give the time at which the job became eligible as its start.
@@ -48,31 +55,32 @@ def _run(job: object, line: int, is_old: bool) -> Run | SetAside | Skipped:
     )
     if any(_state(_at(step, "state")) == "RUNNING" for step in steps):
         cpu_us = None
-    names = (
-        *(_text(job, "name"), _text(job, "user") or _text(job, "association.user"), _text(job, "group")),
-        *(_text(job, "account") or _text(job, "association.account"), _text(job, "partition"), _text(job, "qos")),
-    )
     # Unlike required.memory, this is the job's total in every schema.
     asked_mib = _amounts(job, "tres.requested").get("mem")
-    run = run_of(
-        line,
-        _job_id(job, raw_id),
-        str(raw_id),
-        _state(_at(job, "state.current")),
-        (_ms(submit), _ms(start), _ms(end)),
-        elapsed * 1000,
-        _ms((_number(job, "time.limit") or 0) * 60),
-        names,
-        _text(job, "nodes"),
-        _held(job),
-        _number(job, "required.CPUs"),
-        Request(asked_mib << 10, "") if asked_mib else None,
-        _exit_code(job),
-        cpu_us,
-        system_us,
-    )
-    peaks = [_amounts(step, "tres.requested.max").get("mem", 0) >> 10 for step in steps]
-    return run._replace(peak_memory_kib=max(peaks)) if isinstance(run, Run) and any(peaks) else run
+    return {
+        "JobID": _job_id(job, raw_id),
+        "JobIDRaw": str(raw_id),
+        "JobName": _text(job, "name"),
+        "User": _text(job, "user") or _text(job, "association.user"),
+        "Group": _text(job, "group"),
+        "Account": _text(job, "account") or _text(job, "association.account"),
+        "Partition": _text(job, "partition"),
+        "QOS": _text(job, "qos"),
+        "State": _state(_at(job, "state.current")),
+        "Submit": _ms(submit),
+        "Start": _ms(start),
+        "End": _ms(end),
+        "Elapsed": elapsed * 1000,
+        "Timelimit": _ms((_number(job, "time.limit") or 0) * 60),
+        "NodeList": _text(job, "nodes"),
+        **dict(zip(("cpu", "node", "gres/gpu", "mem"), _held(job), strict=True)),
+        "ReqCPUS": _number(job, "required.CPUs"),
+        "ReqMem": asked_mib << 10 if asked_mib else None,
+        "ExitCode": _exit_code(job),
+        "TotalCPU": cpu_us,
+        "SystemCPU": system_us,
+        "MaxRSS": max((_amounts(step, "tres.requested.max").get("mem", 0) >> 10 for step in steps), default=None),
+    }
 
 
 def _job_id(job: object, raw_id: int) -> str:
@@ -89,7 +97,7 @@ def _job_id(job: object, raw_id: int) -> str:
 def _state(value: object) -> str:
     """From 23.11 it is a list. A requeued run is PENDING with the flag REQUEUED, so the flags come first."""
     words = cast(list[object], value) if isinstance(value, list) else [value]
-    states = [state_in(word) for word in words if isinstance(word, str)]
+    states = [state_in(_storable(word)) for word in words if isinstance(word, str)]
     flags = [state for state in states if state == REVOKED or RESULTS.get(state) is Result.REQUEUED]
     return next(iter(flags + states), "")
 
@@ -137,13 +145,21 @@ def _number(value: object, path: str) -> int | None:
         wrapped = cast(dict[str, object], found)
         found = wrapped.get("number") if wrapped.get("set", True) and not wrapped.get("infinite") else None
     if found is None or type(found) is int:
-        return None if found in _NO_VALUE else found
-    raise Unreadable(f"{path} is {quoted(found)}, and not a whole number")
+        return None if found is None or found in _NO_VALUE else _bounded(found)
+    raise BadRecord(f"{path} is {quoted(found)}, and not a whole number")
+
+
+def _bounded(number: int) -> int:
+    return number if -_LARGEST < number < _LARGEST else _LARGEST if number > 0 else -_LARGEST
 
 
 def _text(value: object, path: str) -> str:
-    # JSON can spell half a character, which no store takes.
-    return found.encode(errors="replace").decode() if isinstance(found := _at(value, path), str) else ""
+    return _storable(found) if isinstance(found := _at(value, path), str) else ""
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half a character, which no store takes."""
+    return text.encode(errors="replace").decode()
 
 
 def _list(value: object, path: str) -> list[object]:

@@ -2,19 +2,44 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 
 from ...model.errors import Code, Problem, quoted
+from ..input.bad_record import BadRecord
 from .states import RESULTS
-from .values import Unreadable
 
 XDMOD = (
     *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "GID", "User", "UID", "Submit"),
     *("Eligible", "Start", "End", "Elapsed", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "ReqTRES"),
     *("AllocTRES", "Timelimit", "NodeList", "JobName"),
 )
-# An array task, a fold of them or a part of a heterogeneous job; then perhaps a step.
-JOB_ID = re.compile(r"[0-9]{1,12}(?:_[0-9]{1,10}|_\[[0-9][0-9A-Fa-fx,:%.-]*+\]?|\+[0-9]{1,4})?(?:\.[\w+]{1,40})?")
+# The columns that are read. Each is the first of its names that a layout has.
+READ = {
+    "JobID": ("jobid", "jobidraw"),
+    "JobIDRaw": ("jobidraw", "jobid"),
+    "User": ("user", "uid"),
+    "Group": ("group", "gid"),
+    "Elapsed": ("elapsedraw", "elapsed"),
+    "Timelimit": ("timelimit", "timelimitraw"),
+    "CPUTime": ("cputimeraw", "cputime"),
+    "NCPUS": ("alloccpus", "ncpus"),
+    "NNodes": ("allocnodes", "nnodes"),
+    **{
+        name: (name.lower(),)
+        for name in (
+            *("Cluster", "JobName", "Account", "Partition", "QOS", "State", "ExitCode", "Submit", "Start", "End"),
+            *("Suspended", "AllocTRES", "AllocGRES", "NodeList", "ReqCPUS", "ReqMem", "MaxRSS"),
+            *("TotalCPU", "UserCPU", "SystemCPU"),
+        )
+    },
+}
+_STEP_NAME = r"(?:\.[\w+]{1,40})?"
+_TASK_OR_PART = r"(?:_[0-9]{1,10}|\+[0-9]{1,4})?"
+# It may have been cut before its closing bracket.
+_FOLDED_TASKS = rf"_\[[0-9][0-9A-Fa-fx,:%.-]*(?:\]{_STEP_NAME})?"
+# An array task, a part of a heterogeneous job or a fold of tasks; then perhaps a step.
+JOB_ID = re.compile(rf"[0-9]{{1,12}}(?:{_TASK_OR_PART}{_STEP_NAME}|{_FOLDED_TASKS})")
 STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}|[12][0-9]{9}"
 
 # Users write these, and sacct neither quotes nor escapes them.
@@ -78,6 +103,16 @@ class Layout:
         """That of the first of these that it has."""
         return next((self.names.index(name) for name in names if name in self.names), None)
 
+    @cached_property
+    def places(self) -> dict[str, int | None]:
+        """Of the columns that are read."""
+        return {column: self.place(*names) for column, names in READ.items()}
+
+    def cell(self, fields: Sequence[str], column: str) -> str | None:
+        """None if the layout has no such column, or the fields end before it."""
+        place = self.places[column]
+        return None if place is None or place >= len(fields) else fields[place]
+
     @property
     def lack(self) -> str | None:
         if self.place("jobid", "jobidraw") is None:
@@ -114,7 +149,7 @@ class Layout:
         for block, fits in reversed(choices):
             fits = [shift for shift in fits if shift <= most]
             if len({tuple(fields[place + shift] for place in block if self._matters(place)) for shift in fits}) > 1:
-                raise Unreadable("its names hold the delimiter, so that its columns can be read in two ways")
+                raise BadRecord("its names hold the delimiter, so that its columns can be read in two ways")
             most = fits[-1]
             for place in block:
                 fitted[place], shifts[place] = fields[place + fits[0]], fits[0]
@@ -191,7 +226,7 @@ def _suits(layout: Layout, rows: list[list[str]], head: Sequence[str]) -> bool:
     joined = ["".join(head[first : first + more]).rstrip("\r\n").split("|") for first in range(3) for more in (2, 3, 4)]
     try:
         return any(map(layout.fitted, rows + joined))
-    except Unreadable:
+    except BadRecord:
         return True
 
 

@@ -1,106 +1,150 @@
 """What only the whole of sacct's output can tell: which cluster it is about, and when its waiting jobs waited."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import polars as pl
+from polars import col
 
 from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
 from ...model.findings import FindingCode
-from ...model.plausibility import checked_run
-from ...model.records import LoadFinding, Record, Run, SetAside, Skipped
+from ...model.records import LoadFinding, Record, Run, Runs, SetAside
+from .. import checks
 from ..format import Hints
+from ..input.frames import skipped
+from ..runs import checked_runs, storable
 from .arrays import is_cut
+from .fields import IS_JOB, Entry, Job, frame_of
+from .hosts import with_host_lists
+from .runs import IS_RUN, with_contradictions, with_runs
 
-# The line, Slurm's name for the cluster or "", and what was read there.
-Entry = tuple[int, str, Run | SetAside | Skipped]
-
+_JOBS_IN_A_BLOCK = 5_000
 _LOOK_AHEAD = 20_000
 _WAITING_HELD = 50_000
 
-
-def records(entries: Iterator[Entry], hints: Hints, listed_at: int = 0) -> Iterator[Record]:
-    """`listed_at` is when sacct ran, if we ran it."""
-    listing = Listing(hints, listed_at)
-    yield from listing.take(entries)
-    yield from listing.close()
+_CLUSTER = col("Cluster").fill_null("").str.to_lowercase()
+_IS_WAITING = col("ended_at").is_null() & (col("result") == Result.WAITING.value)
+_LAST_SEEN = pl.coalesce("ended_at", "seen_at")
 
 
-class Listing:
-    def __init__(self, hints: Hints, listed_at: int) -> None:
-        self._hints, self._named = hints, hints.cluster.lower()
-        # Slurm's name for our cluster. Entries are held back until it is known.
-        self.mine: str | None = None
-        self._ahead: list[Entry] = []
-        self._waiting: list[tuple[int, Run]] = []
-        self.latest = listed_at
-
-    def take(self, entries: Iterator[Entry]) -> Iterator[Record]:
-        while self.mine is None and (entry := next(entries, None)):
-            self._ahead.append(entry)
-            if (self._named and entry[1].lower() == self._named) or len(self._ahead) >= _LOOK_AHEAD:
-                yield from self._release()
-        if self.mine is not None:
-            yield from self._records(entries, self.mine)
-
-    def close(self) -> Iterator[Record]:
-        if self.mine is None:
-            yield from self._release()
-        yield from _seen(self._waiting, self.latest)
-
-    def _release(self) -> Iterator[Record]:
-        ahead, self._ahead = self._ahead, []
-        self.mine = _own_cluster(ahead, self._named)
-        return self._records(iter(ahead), self.mine)
-
-    def _records(self, entries: Iterator[Entry], mine: str) -> Iterator[Record]:
-        for line, cluster, record in entries:
-            if cluster and cluster != mine and cluster.lower() != mine:
-                yield _foreign(line, cluster, mine, self._hints)
-            elif type(record) is not Run:
-                yield record
-            else:
-                if (last := record.ended_at or record.seen_at or 0) > self.latest:
-                    self.latest = last
-                if "[" in record.job_id and is_cut(record.job_id):
-                    yield _cut(record)
-                if record.ended_at or record.result is not Result.WAITING:
-                    yield record
-                    continue
-                self._waiting.append((line, record))
-                if len(self._waiting) >= _WAITING_HELD:
-                    yield from _seen(self._waiting, self.latest)
-                    self._waiting.clear()
+def records(entries: Iterator[Entry], hints: Hints) -> Iterator[Record]:
+    """For entries that come one by one, as those of JSON do."""
+    blocks = iter(lambda: list(islice(entries, _JOBS_IN_A_BLOCK)), [])
+    return records_in(map(_mapped, blocks), hints)
 
 
-def _own_cluster(ahead: list[Entry], named: str) -> str:
-    """Our name for a cluster need not be Slurm's, unless the output holds several."""
-    clusters = sorted({cluster.lower() for _, cluster, _ in ahead} - {""})
+def _mapped(entries: list[Entry]) -> pl.DataFrame:
+    frame = with_contradictions(frame_of(entries))
+    if frame["contradiction"].is_not_null().any():
+        frame = with_contradictions(frame_of(map(_unless_contradicted, entries, frame["contradiction"])))
+    return with_runs(frame)
+
+
+def _unless_contradicted(entry: Entry, contradiction: str | None) -> Entry:
+    line, cluster, job = entry
+    if contradiction is None or not isinstance(job, Job):
+        return entry
+    return line, cluster, job.if_lost._replace(cause=job.if_lost.cause + contradiction)
+
+
+def records_in(blocks: Iterator[pl.DataFrame], hints: Hints, listed_at: int = 0) -> Iterator[Record]:
+    """From what `with_runs` gives. `listed_at` is when sacct ran, if we ran it."""
+    mine, ahead = _own_cluster(blocks, hints.cluster.lower())
+    waiting = _Waiting(listed_at)
+    for block in chain(ahead, blocks):
+        entries = _without_foreign_jobs(block, mine, hints)
+        runs = entries.filter(IS_RUN)
+        yield from _tables(runs.filter(~_IS_WAITING))
+        yield from _remarks(entries)
+        yield from skipped(entries["skipped"].drop_nulls())
+        yield from waiting.take(runs)
+    yield from waiting.release()
+
+
+def _own_cluster(blocks: Iterable[pl.DataFrame], named: str) -> tuple[str, list[pl.DataFrame]]:
+    """Slurm's name for our cluster, and the blocks that were read to learn it.
+
+    Our name for a cluster need not be Slurm's, unless the output holds several.
+    """
+    ahead: list[pl.DataFrame] = []
+    clusters: set[str] = set()
+    room = _LOOK_AHEAD
+    for block in blocks:
+        ahead.append(block)
+        clusters |= set(block.select(_CLUSTER.filter(col("records").cum_sum() <= room).unique()).to_series()) - {""}
+        room -= int(block["records"].sum())
+        if named in clusters or room <= 0:
+            break
     if named in clusters or not clusters:
-        return named
+        return named, ahead
     if len(clusters) > 1:
         raise Problem(
             Code.BAD_INPUT,
-            f"This holds the jobs of several clusters: {quoted(', '.join(clusters), 200)}. "
+            f"This holds the jobs of several clusters: {quoted(', '.join(sorted(clusters)), 200)}. "
             "Import it once for each, under that name, or save each with sacct --clusters.",
         )
-    return clusters[0]
+    return clusters.pop(), ahead
 
 
-def _foreign(line: int, cluster: str, mine: str, hints: Hints) -> Record:
+def _without_foreign_jobs(entries: pl.DataFrame, mine: str, hints: Hints) -> pl.DataFrame:
+    """They are skipped if our cluster was asked for by Slurm's name. If that was a guess, they are set aside."""
+
+    def cause_for(cluster: str) -> str:
+        cause = f"the job ran on {quoted(cluster)}, and those that were loaded on {quoted(mine)}"
+        return f"{cause}; save each cluster's jobs apart, with sacct --clusters"
+
+    is_foreign = ~_CLUSTER.is_in(["", mine])
+    foreign = pl.when(is_foreign).then("Cluster")
+    entries = entries.with_columns(pl.when(~is_foreign).then(col("skipped", "cause", "lost_key", "lost_at")))
     if mine == hints.cluster.lower():
-        return Skipped(f"job of cluster {cluster[:64]}")
-    cause = f"the job ran on {quoted(cluster)}, and those that were loaded on {quoted(mine)}"
-    return SetAside(line, f"{cause}; save each cluster's jobs apart, with sacct --clusters")
+        return entries.with_columns(skipped=pl.coalesce("job of cluster " + foreign.str.head(64), "skipped"))
+    return entries.with_columns(cause=pl.coalesce(foreign.map_elements(cause_for, pl.String), "cause"))
 
 
-def _seen(waiting: list[tuple[int, Run]], at: int) -> Iterator[Record]:
+def _tables(runs: pl.DataFrame) -> Iterator[Runs]:
+    return (Runs(storable(part)) for part in with_host_lists(runs))
+
+
+def _remarks(entries: pl.DataFrame) -> Iterator[SetAside | LoadFinding]:
+    has_failed = IS_JOB & col("failed").is_not_null()
+    is_folded = IS_RUN & col("job_id").str.contains("[", literal=True)
+    for entry in entries.filter(col("cause").is_not_null() | has_failed | is_folded).iter_rows(named=True):
+        if entry["cause"] is not None:
+            yield SetAside(entry["line"], entry["cause"], entry["lost_key"], entry["lost_at"])
+        elif entry["failed"]:
+            yield checks.set_aside(entry)
+        elif is_cut(entry["job_id"]):
+            yield LoadFinding(
+                FindingCode.POSSIBLY_LOST,
+                f"sacct cut the list of tasks in {quoted(entry['job_id'], 100)}, so job counts lack some tasks that "
+                "did not start. Run sacct with SLURM_BITSTR_LEN=0.",
+                entry["ended_at"] or entry["submitted_at"],
+            )
+
+
+class _Waiting:
     """A waiting job has no clock of its own. It still waited at the last moment that any other record shows."""
-    return (checked_run(run._replace(seen_at=max(at, run.seen_at or 0)), line) for line, run in waiting)
 
+    def __init__(self, listed_at: int) -> None:
+        self._latest = listed_at
+        self._held: list[pl.DataFrame] = []
 
-def _cut(run: Run) -> LoadFinding:
-    return LoadFinding(
-        FindingCode.POSSIBLY_LOST,
-        f"sacct cut the list of tasks in {quoted(run.job_id, 100)}, so job counts lack some tasks that did not start. "
-        "Run sacct with SLURM_BITSTR_LEN=0.",
-        run.ended_at or run.submitted_at,
-    )
+    def take(self, runs: pl.DataFrame) -> Iterator[Record]:
+        """Hold those of these runs that wait. When too many are held, they go with the last moment so far."""
+        while len(runs):
+            room = _WAITING_HELD - sum(map(len, self._held))
+            places = runs.select(_IS_WAITING.arg_true()).to_series()
+            is_full = len(places) >= room
+            taken = runs.head(places[room - 1] + 1) if is_full else runs
+            self._latest = max(self._latest, taken.select(_LAST_SEEN.max()).item())
+            if len(places):
+                self._held.append(taken.filter(_IS_WAITING).select("line", *Run._fields))
+            if is_full:
+                yield from self.release()
+            runs = runs.slice(len(taken))
+
+    def release(self) -> Iterator[Record]:
+        held, self._held = self._held, []
+        if held:
+            yield from checked_runs(pl.concat(held).with_columns(seen_at=pl.max_horizontal("seen_at", self._latest)))

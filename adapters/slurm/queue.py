@@ -9,9 +9,10 @@ from ...model.errors import quoted
 from ...model.records import Record
 from ...model.samples import Gauges, QueueState
 from ..format import Hints
+from ..input.bad_record import BadRecord
 from .arrays import is_cut, tasks_in
 from .table import Damaged, Table
-from .values import Unreadable, count
+from .values import count
 
 FORMAT = "%i|%P|%T|%C|%r"
 
@@ -58,7 +59,7 @@ def states(text: TextIO, columns: Sequence[str] = (), partitions: Sequence[str] 
     for line, row in _TABLE.rows(text, columns):
         try:
             amounts = _amounts(row)
-        except Unreadable as error:
+        except BadRecord as error:
             raise Damaged(line, str(error)) from None
         has_cores = "cpus" in row
         for name in (None, *filter(None, row.get("partition", "").split(","))):
@@ -78,12 +79,12 @@ def states(text: TextIO, columns: Sequence[str] = (), partitions: Sequence[str] 
 def _amounts(row: dict[str, str]) -> dict[str, int]:
     state, job_id, cores = row.get("state", ""), row.get("id", ""), count(row.get("cpus", "")) or 0
     if not _STATE.fullmatch(state):
-        raise Unreadable(f"{quoted(state)} is not a job's state")
+        raise BadRecord(f"{quoted(state)} is not a job's state")
     if state in _RUNNING:
         return {"running_jobs": 1, "allocated_cores": cores}
     if state not in _PENDING or _NOT_READY.search(row.get("reason", "")):
         return {}
     if is_cut(job_id):
-        raise Unreadable(f"the list of tasks in {quoted(job_id)} is cut short; run squeue with --array")
+        raise BadRecord(f"the list of tasks in {quoted(job_id)} is cut short; run squeue with --array")
     jobs = tasks_in(job_id) if "[" in job_id else 1
     return {"waiting_jobs": jobs, "pending_cores": jobs * cores}

@@ -1,91 +1,135 @@
-"""Makes a run of what sacct says about a job, whether it said so in columns or in JSON."""
+"""Maps what sacct says about a job to a run, whether it said so in columns or in JSON."""
+
+import polars as pl
+from polars import col
 
 from ...model.enums import Origin, Result
-from ...model.plausibility import checked_run
-from ...model.records import Run, SetAside, Skipped, job_key
+from ..input.frames import WIDE, first_that_holds, positive, with_values
+from ..runs import job_key, with_checks
 from .arrays import tasks_in
-from .hosts import placement
+from .fields import ENTRY, IS_JOB
+from .hosts import with_placement
 from .states import RESULTS, REVOKED
-from .times import Moments
-from .values import Request, Resources, Unreadable
-
-# The job's name, user, group, account, partition and QoS. An empty one is unknown.
-Names = tuple[str, str, str, str, str, str]
+from .values import or_fault
 
 NO_NODES = "None assigned"
-_UNFINISHED = (Result.WAITING, Result.RUNNING)
-_ORIGIN, _WAITING, _RUNNING, _UNKNOWN = Origin.SLURM_SACCT, Result.WAITING, Result.RUNNING, Result.UNKNOWN
+
+_UNKNOWN, _WAITING, _RUNNING = Result.UNKNOWN.value, Result.WAITING.value, Result.RUNNING.value
+_FAR_TOO_LARGE = 2**100
 
 
-def run_of(
-    line: int,
-    job_id: str,
-    raw_id: str,
-    state: str,
-    moments: Moments,
-    wall_ms: int | None,
-    limit_ms: int | None,
-    names: Names,
-    node_list: str,
-    held: Resources,
-    asked_cores: int | None,
-    asked: Request | None,
-    exit_code: int | None,
-    cpu_us: int | None,
-    system_us: int | None,
-) -> Run | SetAside | Skipped:
-    """It is called for every line of a file, so its arguments are plain and the run is built by position."""
-    submit, start, end = moments
-    result = RESULTS.get(state, _UNKNOWN)
-    if state == REVOKED:
-        return Skipped("revoked federation job")
-    if end and result in _UNFINISHED:
-        raise Unreadable(f"it is {state} and has an end, as under --truncate, whose times are not the job's own")
-    key = job_key(raw_id, submit or start or end)
-    cores, nodes, gpus, memory_kib = held
-    asked_kib = asked and total_kib(asked, cores or asked_cores, nodes)
+def nonzero(field: str) -> pl.Expr:
+    return pl.when(col(field) != 0).then(field)
+
+
+def _name(field: str) -> pl.Expr:
+    return pl.when(col(field) != "").then(field)
+
+
+def _product(size: pl.Expr, times: pl.Expr) -> pl.Expr:
+    """Sizes can be so large that even 128 bits would wrap round, perhaps to something plausible."""
+    is_too_large = size.cast(pl.Float64) * times.cast(pl.Float64) > float(_FAR_TOO_LARGE)
+    return pl.when(is_too_large).then(pl.lit(_FAR_TOO_LARGE, WIDE)).otherwise(size * times)
+
+
+def _state_means(*results: Result) -> pl.Expr:
+    return col("State").is_in([state for state, result in RESULTS.items() if result in results])
+
+
+IS_FINISHED = _state_means(*set(Result) - {Result.WAITING, Result.RUNNING})
+_IS_UNFINISHED = _state_means(Result.WAITING, Result.RUNNING)
+_HAS_ENDED = nonzero("End").is_not_null()
+_HAS_STARTED = (
+    nonzero("Start").is_not_null()
+    & ~_state_means(Result.WAITING)
     # Before 22.05, a job that never started was given its end as its start.
-    if not start or node_list == NO_NODES or result is _WAITING or (cores == 0 and start == end):
-        start = wait_ms = exit_code = cpu_us = hosts = slots = cores = nodes = None
-        wall_ms = core_ms = node_ms = 0
-        gpu_ms, memory_ms = None if gpus is None else 0, None if (memory_kib or asked_kib) is None else 0
-        gpus = None
-    elif wall_ms is None:
-        raise Unreadable("it has started, and has neither a run time nor an end")
-    else:
-        # After a resize, a new record is "submitted". In 22.05 it keeps the start, and so repeats the old one's time.
-        if submit and start < submit <= (end or start + wall_ms):
-            start, wall_ms = submit, max(0, wall_ms - (submit - start))
-        wait_ms = start - submit if submit and submit <= start else None
-        hosts, slots = placement(node_list, cores)
-        nodes, memory_kib = nodes or (len(hosts) if hosts else None), memory_kib or asked_kib
-        core_ms, node_ms, gpu_ms = cores and cores * wall_ms, nodes and nodes * wall_ms, gpus and gpus * wall_ms
-        memory_ms = memory_kib and memory_kib * wall_ms >> 10
+    & col("NodeList").ne_missing(NO_NODES)
+    & ~(col("cpu").eq_missing(0) & col("Start").eq_missing(col("End")))
+)
+# After a resize, a new record is "submitted". In 22.05 it keeps the start, and so repeats the old one's time.
+_IS_RESIZED = nonzero("Submit").is_between(
+    "Start", pl.coalesce(nonzero("End"), col("Start") + col("Elapsed")), closed="right"
+)
+_SINCE_RESIZE = pl.max_horizontal(0, col("Elapsed") - (col("Submit") - col("Start")))
+_REQUESTS = (
+    pl.when(col("ReqMemPer") == "c")
+    .then(pl.coalesce(nonzero("cpu"), nonzero("ReqCPUS")))
+    .when(col("ReqMemPer") == "n")
+    .then(nonzero("node"))
+    .otherwise(1)
+)
 
-    seen, provisional = None, False
-    if not end:
-        seen, exit_code, cpu_us = start + wall_ms if start else submit, None, None
-        if result is _UNKNOWN:
-            result = _RUNNING if start else _WAITING
-        # A finished job whose end was lost has an Elapsed that grows for ever.
-        elif provisional := result not in _UNFINISHED:
-            wall_ms = core_ms = node_ms = gpu_ms = memory_ms = None
-    name, user, group, account, queue, qos = names
-    # fmt: off
-    run = Run._make((
-        _ORIGIN, key, 0, job_id, result,
-        submit, start, end, seen, wait_ms, limit_ms,
-        name or None, user or None, group or None, account or None, queue or None, qos or None, None,
-        state or None, exit_code,
-        cores, nodes, gpus, hosts, slots, asked_cores or None, asked_kib, None,
-        # Without its steps, or without a plugin that measures, a job shows a CPU time of 0.
-        wall_ms, core_ms, node_ms, gpu_ms, memory_ms, cpu_us or None, system_us if cpu_us else None,
-        tasks_in(job_id) if "[" in job_id and not start else 1, None, provisional, None,
-    ))
-    # fmt: on
-    return checked_run(run, line)
+# What the table below uses more than once.
+_STARTED = col("started_at").is_not_null()
+_SHARED = {
+    "started_at": pl.when(_HAS_STARTED).then(pl.when(_IS_RESIZED).then("Submit").otherwise("Start")),
+    "wall_ms": pl.when(~_HAS_STARTED).then(0).when(_IS_RESIZED).then(_SINCE_RESIZE).otherwise("Elapsed"),
+    "requested_memory_kib": _product(col("ReqMem"), _REQUESTS),
+    # Without its steps, or without a plugin that measures, a job shows a CPU time of 0.
+    "cpu_us": pl.when(_HAS_STARTED & _HAS_ENDED).then(nonzero("TotalCPU")),
+}
+_RUN = {
+    "origin": pl.lit(Origin.SLURM_SACCT.value),
+    "key": job_key(col("JobIDRaw"), pl.coalesce(nonzero("Submit"), nonzero("Start"), "End")),
+    "attempt": pl.lit(0),
+    "job_id": col("JobID"),
+    "jobs": col("tasks").fill_null(1),
+    "result": pl.coalesce(
+        col("State").replace_strict({state: result.value for state, result in RESULTS.items()}, default=None),
+        first_that_holds((_UNKNOWN, _HAS_ENDED), (_RUNNING, _STARTED), (_WAITING, ~_STARTED)),
+    ),
+    "native_state": _name("State"),
+    "exit_code": pl.when(_STARTED & _HAS_ENDED).then("ExitCode"),
+    "submitted_at": col("Submit"),
+    "ended_at": col("End"),
+    "seen_at": pl.when(~_HAS_ENDED).then(pl.coalesce(col("started_at") + col("wall_ms"), "Submit")),
+    # A finished job whose end was lost has an Elapsed that grows for ever.
+    "provisional": IS_FINISHED & ~_HAS_ENDED,
+    "time_limit_ms": nonzero("Timelimit"),
+    "name": _name("JobName"),
+    "user_name": _name("User"),
+    "group_name": _name("Group"),
+    "account": _name("Account"),
+    "queue": _name("Partition"),
+    "qos": _name("QOS"),
+    "cores": col("cpu"),
+    "nodes": pl.coalesce(nonzero("node"), "host_count"),
+    "gpus": col("gres/gpu"),
+    "requested_cores": nonzero("ReqCPUS"),
+    "peak_memory_kib": positive(col("MaxRSS")),
+    "memory_mib_ms": _product(pl.coalesce(nonzero("mem"), "requested_memory_kib"), col("wall_ms")) // 1024,
+    "system_us": pl.when(col("cpu_us").is_not_null()).then("SystemCPU"),
+}
+
+_TRUNCATED = pl.format("it is {} and has an end, as under --truncate, whose times are not the job's own", "State")
+_CONTRADICTION = first_that_holds(
+    (_TRUNCATED, _HAS_ENDED & _IS_UNFINISHED),
+    ("it has started, and has neither a run time nor an end", _HAS_STARTED & col("Elapsed").is_null()),
+    (col("tasks_fault"), ~_HAS_STARTED),
+)
 
 
-def total_kib(asked: Request, cores: int | None, nodes: int | None) -> int | None:
-    times = cores if asked.per == "c" else nodes if asked.per == "n" else 1
-    return asked.memory_kib * times if times else None
+def with_contradictions(entries: pl.DataFrame) -> pl.DataFrame:
+    """Skip what is no job of this cluster's own. Of the rest, add `tasks` and `contradiction`: why it is no run."""
+    is_revoked = IS_JOB & (col("State") == REVOKED)
+    entries = entries.with_columns(
+        skipped=pl.when(is_revoked).then(pl.lit("revoked federation job")).otherwise("skipped"),
+        folded=pl.when(col("JobID").str.contains("[", literal=True) & ~_HAS_STARTED).then("JobID"),
+    )
+    entries = with_values(entries, or_fault(tasks_in), ["folded"], tasks=WIDE, tasks_fault=pl.String())
+    return entries.with_columns(contradiction=pl.when(IS_JOB).then(_CONTRADICTION)).drop("folded", "tasks_fault")
+
+
+def with_runs(entries: pl.DataFrame) -> pl.DataFrame:
+    """Put a checked run, with `failed`, in place of a job's fields. For other entries, those columns mean nothing.
+
+    Its hosts are still text: see hosts.py. `records` counts the records of the output that an entry stands for.
+    """
+    jobs = entries.lazy().with_columns(**_SHARED).with_columns(pl.when(IS_JOB & _STARTED).then("NodeList"))
+    jobs = with_placement(jobs.collect(engine="in-memory"))
+    runs = with_checks(jobs.lazy().select(*_SHARED, **_RUN).collect(engine="in-memory"))
+    return runs.with_columns(*jobs.select(*ENTRY, "host_count", "host_names", "host_slots"), records=pl.lit(1, pl.Int64))
+
+
+# Of the rows that `with_runs` gives.
+IS_RUN = IS_JOB & col("failed").is_null()

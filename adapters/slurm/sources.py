@@ -12,6 +12,7 @@ from msgspec import Struct, convert, to_builtins
 
 from ...model.enums import Scheduler
 from ...model.errors import Code, Problem, quoted
+from ...model.records import Runs, Skipped
 from ...model.samples import Gauges, Size
 from ...model.settings.declared import ClusterSettings
 from ...model.time import clock
@@ -68,7 +69,7 @@ def _jobs(poll: Poll) -> Iterator[Item]:
         try:
             for selection in _SELECTIONS:
                 for item in _window(poll, since, until + _SKEW if until == now else until, selection):
-                    records += 1
+                    records += _count(item)
                     yield item
         except Problem:
             # It may have been too much for the time limit, the cap on output or the site's MaxQueryTimeRange.
@@ -79,6 +80,13 @@ def _jobs(poll: Poll) -> Iterator[Item]:
         progress.piece = min(max(int(progress.piece * factor), _SHORTEST_PIECE), _LONGEST_PIECE)
         progress.until = since = until
         yield Checkpoint(to_builtins(progress))
+
+
+def _count(item: Item) -> int:
+    """How many of sacct's records it stands for."""
+    if isinstance(item, Runs):
+        return len(item.table)
+    return item.records if isinstance(item, Skipped) else 1
 
 
 def _resumed(poll: Poll) -> _Progress:

@@ -1,41 +1,22 @@
-"""Reads the values in Slurm's columns. Most recur from job to job, so their readings are remembered."""
+"""Reads the values in Slurm's columns. These are the ones that recur from job to job."""
 
 import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from typing import Generic, NamedTuple, TypeVar
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from ...model.errors import quoted
+from ..input.bad_record import BadRecord
 
-_Value = TypeVar("_Value")
-
-_DURATION = re.compile(r"(?:(?:([0-9]{1,6})-)?([0-9]{1,6}):)?([0-9]{1,2}):([0-5][0-9])(?:\.([0-9]{1,6}))?")
 _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,6})?)([KMGTP]?)([cn]?)")
 _GRES_GPU = re.compile(r"(?:^|,)(?:gres[:/])?gpu(?::[^:,]+)?:([0-9]{1,9})(?=,|$)")
 _UNITS = {"K": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30, "P": 1 << 40}
 # Old releases mark a request as per CPU in the top bit of its MiB, and some print the bit.
 _PER_CPU_KIB = 1 << 41
-_LONGEST_REMEMBERED = 300
 
-
-class Unreadable(Exception):
-    """Its text is a clause for a person."""
-
-
-class Remembered(dict[str, _Value], Generic[_Value]):
-    """A function of a text, asked by subscript. A known text costs no call, which halves the time of `lru_cache`."""
-
-    def __init__(self, read: Callable[[str], _Value], most: int = 20_000) -> None:
-        super().__init__()
-        self._read, self._most = read, most
-
-    def __missing__(self, text: str) -> _Value:
-        value = self._read(text)
-        if len(self) >= self._most:
-            self.clear()
-        if len(text) <= _LONGEST_REMEMBERED:
-            self[text] = value
-        return value
+# documents.py still knows it by this name.
+Unreadable = BadRecord
 
 
 class Resources(NamedTuple):
@@ -47,10 +28,17 @@ class Resources(NamedTuple):
     memory_kib: int | None = None
 
 
-class Request(NamedTuple):
-    memory_kib: int
-    # "c" for each CPU, "n" for each node, or "" for the whole job.
-    per: str
+def or_fault(read: Callable[..., Any], values: int = 1) -> Callable[..., tuple[Any, ...]]:
+    """For `with_values`: what `read` gives, and then what is wrong with the text, if anything."""
+
+    def read_or_fault(*texts: str | None) -> tuple[Any, ...]:
+        try:
+            found = read(*texts)
+        except BadRecord as fault:
+            return *[None] * values, str(fault)
+        return (*found, None) if values > 1 else (found, None)
+
+    return read_or_fault
 
 
 def whole(text: str) -> int | None:
@@ -61,37 +49,9 @@ def count(text: str) -> int | None:
     if not text or (number := whole(text)) is not None:
         return int(text) if text else None
     if not (found := _SIZE.fullmatch(text)) or found[2] != "K" or found[3]:
-        raise Unreadable(f"{quoted(text)} is not a count")
+        raise BadRecord(f"{quoted(text)} is not a count")
     # Old releases write 2048 as 2K, and round what is no such multiple.
     return None if (number := whole(found[1])) is None else number * 1024
-
-
-def duration_us(text: str) -> int | None:
-    """Two parts are minutes and seconds."""
-    if not (found := _DURATION.fullmatch(text)):
-        return None
-    days, hours, minutes, seconds, fraction = found.groups("0")
-    whole_seconds = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(seconds)
-    return whole_seconds * 1_000_000 + int(fraction.ljust(6, "0"))
-
-
-def run_time_ms(text: str) -> int | None:
-    """From Elapsed or ElapsedRaw."""
-    if (seconds := whole(text)) is not None:
-        return seconds * 1000
-    if (microseconds := duration_us(text)) is None and text:
-        raise Unreadable(f"{quoted(text)} is not a duration")
-    return microseconds and microseconds // 1000
-
-
-def limit_ms(text: str) -> int | None:
-    """From Timelimit or TimelimitRaw, which is in minutes. UNLIMITED and Partition_Limit give none."""
-    minutes = whole(text)
-    return ((duration_us(text) or 0) // 1000 if minutes is None else minutes * 60_000) or None
-
-
-def exit_code(text: str) -> int | None:
-    return whole(text.partition(":")[0])
 
 
 def size_kib(text: str, bare_unit: str = "") -> int | None:
@@ -102,14 +62,26 @@ def size_kib(text: str, bare_unit: str = "") -> int | None:
     return round(Decimal(found[1]) * _UNITS[unit] if unit else Decimal(found[1]) / 1024)
 
 
-def request(text: str) -> Request | None:
-    """From ReqMem. 0 asks for all of a node's memory, and so says nothing of how much that is."""
-    if not (kib := size_kib(text, "M")):
-        return None
+def request(text: str) -> tuple[int | None, str | None]:
+    """From ReqMem: KiB, and "c" if that is for each CPU or "n" if it is for each node."""
+    kib = size_kib(text, "M")
+    # 0 asks for all of a node's memory, and so says nothing of how much that is.
+    if not kib:
+        return None, None
     if _PER_CPU_KIB <= kib < 2 * _PER_CPU_KIB:
         # In another unit it was rounded, and the request is lost in the bit.
-        return Request(kib - _PER_CPU_KIB, "c") if "M" in text and kib > _PER_CPU_KIB else None
-    return Request(kib, text[-1] if text[-1] in "cn" else "")
+        return (kib - _PER_CPU_KIB, "c") if "M" in text and kib > _PER_CPU_KIB else (None, None)
+    return kib, text[-1] if text[-1] in "cn" else None
+
+
+@lru_cache(4096)
+def allocation(alloc_tres: str | None, cpus: str | None, node_count: str | None, gres: str | None) -> Resources:
+    """From AllocTRES, NCPUS, NNodes and AllocGRES. Each is None where there is no such column."""
+    cores, nodes, gpus, memory_kib = tres(alloc_tres or "")
+    plain_cores, plain_nodes = count(cpus or ""), count(node_count or "")
+    if gres is not None:
+        gpus = gpus or gres_gpus(gres)
+    return Resources(plain_cores or cores or plain_cores, nodes or plain_nodes, gpus, memory_kib)
 
 
 def tres(text: str) -> Resources:
@@ -118,7 +90,7 @@ def tres(text: str) -> Resources:
         return Resources()
     pairs = [item.partition("=") for item in text.split(",")]
     if not all(name and value for name, _, value in pairs):
-        raise Unreadable(f"{quoted(text)} is not a list of resources")
+        raise BadRecord(f"{quoted(text)} is not a list of resources")
     amounts = {name: value for name, _, value in pairs}
     gpus = gpus_in((name, count(value) or 0) for name, value in amounts.items() if is_gpu(name))
     memory_kib = size_kib(amounts.get("mem", ""), "M")

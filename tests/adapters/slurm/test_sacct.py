@@ -14,6 +14,7 @@ from corehours.demo.writers.slurm import sacct_lines
 from corehours.model.enums import Origin, Result
 from corehours.model.errors import Problem
 from corehours.model.records import LoadFinding, Run, SetAside, Skipped
+from support.reading import one_by_one
 from support.records import HOUR, job, ms
 
 SACCT = registry.named("slurm-sacct")
@@ -50,7 +51,7 @@ def text_of(*changes, columns=None, header=True, delimiter="|", closing=""):
 
 
 def read(text, zone="UTC", **hints):
-    return list(SACCT.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), ms("2026-01-01"), **hints)))
+    return one_by_one(SACCT.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), ms("2026-01-01"), **hints)))
 
 
 def runs(text, **hints):

@@ -90,7 +90,7 @@ def test_documents_may_be_large_joined_and_behind_a_banner():
 )
 def test_a_damaged_job_costs_no_other(damage):
     text = document(entry(1), entry(2), entry(3)).replace('"job_id": 2', damage)
-    first, bad, last = records_of(JSON, text)
+    first, last, bad = records_of(JSON, text)
     assert (first.job_id, last.job_id) == ("1", "3")
     assert text.split("\n")[bad.line - 2 : bad.line] == ["    },", "    {"]
 
