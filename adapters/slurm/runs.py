@@ -128,7 +128,9 @@ def with_runs(entries: pl.DataFrame) -> pl.DataFrame:
     jobs = entries.lazy().with_columns(**_SHARED).with_columns(pl.when(IS_JOB & _STARTED).then("NodeList"))
     jobs = with_placement(jobs.collect(engine="in-memory"))
     runs = with_checks(jobs.lazy().select(*_SHARED, **_RUN).collect(engine="in-memory"))
-    return runs.with_columns(*jobs.select(*ENTRY, "host_count", "host_names", "host_slots"), records=pl.lit(1, pl.Int64))
+    return runs.with_columns(
+        *jobs.select(*ENTRY, "host_count", "host_names", "host_slots"), records=pl.lit(1, pl.Int64)
+    )
 
 
 # Of the rows that `with_runs` gives.

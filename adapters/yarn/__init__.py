@@ -26,6 +26,5 @@ FORMATS: tuple[Format, ...] = (
         read=summary.read,
         whole=whole_lines,
         holds_only_runs=True,
-        bulk=summary.bulk,
     ),
 )

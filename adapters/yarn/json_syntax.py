@@ -7,7 +7,7 @@ from typing import cast
 from ..input.bad_record import BadRecord
 from ..input.json_reader import NotJson, decode
 from .application import ID
-from .syntax import Pairs, Syntax, Unfinished, Unreadable
+from .syntax import Pairs, Syntax, Unfinished
 
 # YARN writes the id first. After a sort by key, one of these is first.
 _FIRST_SORTED = "allocated(?:GPUs|MB|VCores)|amContainerLogs|application(?:Tags|Type)|clusterId|elapsedTime|finalStatus"
@@ -25,12 +25,12 @@ _DECODER = JSONDecoder(object_pairs_hook=tuple, parse_float=str)
 
 def _parse(text: str) -> tuple[Pairs, int]:
     if not text.startswith("{"):
-        raise Unreadable("is not a JSON object")
+        raise BadRecord("is not a JSON object")
     try:
         pairs, length = decode_reply(text, _DECODER)
     except BadRecord as fault:
         ran_out = isinstance(fault, NotJson) and fault.reached >= len(text.rstrip())
-        raise (Unfinished if ran_out else Unreadable)(str(fault)) from None
+        raise (Unfinished if ran_out else BadRecord)(str(fault)) from None
     return cast(Pairs, pairs), length
 
 

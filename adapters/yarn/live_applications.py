@@ -6,18 +6,20 @@ from dataclasses import replace
 
 from msgspec import Struct, convert, to_builtins
 
+from ...model.arrow import rows_of, runs_of
 from ...model.enums import Result, Scheduler
 from ...model.errors import Problem
 from ...model.findings import FindingCode
-from ...model.records import LoadFinding, Record, Run, SetAside
+from ...model.records import LoadFinding, Record, Run, Runs, SetAside
 from ...model.time import clock
 from ..format import Hints
 from ..input.text import Text
 from ..source import Checkpoint, Heading, Item, Poll
 from . import queue_tree, replies
+from .application import LIVE_STATES
 from .client import Active, Forgotten, Memory, Standing, active, failure
 
-_LIVE = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"
+_LIVE = ",".join(LIVE_STATES)
 _ENDED = "FINISHED,FAILED,KILLED"
 # An application is listed as ended a little after its finishedTime, and YARN may cache its lists.
 _OVERLAP_MS = 300_000
@@ -51,14 +53,9 @@ class _Sightings:
 
     def read(self, url: str, text: Text) -> Iterator[Record]:
         for record in self._records(url, text):
-            if isinstance(record, Run):
-                self.ids.add(record.key)
-                if record.ended_at is None:
-                    fields = record._replace(live=None)._asdict()
-                    self.live[record.key] = {name: value for name, value in fields.items() if value is not None}
-                else:
-                    self.live.pop(record.key, None)
-                    self.newest = max(self.newest or (0, ""), (record.ended_at, record.key))
+            if isinstance(record, Runs):
+                for run in rows_of(record):
+                    self._note(run)
             elif isinstance(record, SetAside):
                 if "cut off" in record.cause:
                     raise failure(url, "is cut off. The next poll asks again; if it goes on, check any proxy.")
@@ -66,6 +63,15 @@ class _Sightings:
             if isinstance(record, LoadFinding | SetAside) and record.code is FindingCode.NO_VIEW_RIGHTS:
                 self.hidden = True
             yield record
+
+    def _note(self, run: Run) -> None:
+        self.ids.add(run.key)
+        if run.ended_at is None:
+            fields = run._replace(live=None)._asdict()
+            self.live[run.key] = {name: value for name, value in fields.items() if value is not None}
+        else:
+            self.live.pop(run.key, None)
+            self.newest = max(self.newest or (0, ""), (run.ended_at, run.key))
 
     def _records(self, url: str, text: Text) -> Iterator[Record]:
         try:
@@ -138,7 +144,7 @@ def _vanished(manager: Active, seen: _Sightings) -> Iterator[Record]:
     if forgotten:
         manager.confirm()
         runs = [_closed(seen.live.pop(key)) for key in forgotten]
-        yield from runs
+        yield runs_of(runs)
         named = ", ".join(forgotten[:3]) + (f" and {len(forgotten) - 3:,} more" if len(forgotten) > 3 else "")
         yield LoadFinding(
             FindingCode.POSSIBLY_LOST,

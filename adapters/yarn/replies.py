@@ -4,16 +4,22 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from typing import TextIO
 
+import polars as pl
+
 from ...model.errors import Code, Problem
 from ...model.findings import FindingCode
 from ...model.limits import RECORD_BYTES
 from ...model.records import LoadFinding, Record, SetAside
 from ..format import Hints
+from ..input.bad_record import BadRecord
+from ..input.json_reader import Window
+from ..input.lines import BLOCK_CHARACTERS
 from . import json_syntax, refusals, xml_syntax
 from .activity import REQUESTS
-from .application import TIMES_HIDDEN, Fields, Unreadable, run_of, set_aside
+from .application import COLUMNS, Fields, Row, row_of
+from .faults import TIMES_HIDDEN
+from .mapping import runs_of
 from .syntax import Syntax, Unfinished, fields_of
-from .window import Window
 
 # Applications are looked for as well as replies, so that a damaged opening loses none in silence.
 _OUTSIDE = re.compile(
@@ -29,6 +35,7 @@ _HEAD = 1 << 16
 _USUAL_SIZE = 1 << 13
 _REFUSAL_SIZE = 1 << 10
 _MOST_HELD_REFUSALS = 1000
+_BATCH_ROWS = 10_000
 
 _TOO_LARGE = f"is over the limit of {RECORD_BYTES.value:,} bytes"
 _CUT_INSIDE = "is cut off with its reply, so any applications after it are missing too; save the reply again"
@@ -40,32 +47,54 @@ _NO_VIEW_RIGHTS = (
     "Add that user to yarn.admin.acl, or to the root queue's administer ACL."
 )
 
-_Reader = Callable[[Fields, int], Record]
+_Reader = Callable[[Fields, int], Row]
 
 
 def read(source: TextIO, hints: Hints, *, nothing_deselected: bool = False) -> Iterator[Record]:
-    """Only whoever asked can know that an application without resourceRequests has none."""
-
-    def record_of(fields: Fields, line: int) -> Record:
-        # A release that has this field lists requests.
-        if nothing_deselected and "clusterUsagePercentage" in fields:
-            fields = {REQUESTS: [], **fields}
-        return run_of(fields, line, hints)
-
     any_hidden = False
-    for record in _replies(Window(source), record_of):
-        any_hidden |= isinstance(record, SetAside) and record.cause.endswith(TIMES_HIDDEN)
-        yield record
+    for batch in _batches(rows_in(source, nothing_deselected)):
+        for record in runs_of(pl.DataFrame(batch, COLUMNS), hints):
+            any_hidden |= isinstance(record, SetAside) and record.cause.endswith(TIMES_HIDDEN)
+            yield record
     if any_hidden:
         yield LoadFinding(FindingCode.NO_VIEW_RIGHTS, _NO_VIEW_RIGHTS)
 
 
-def _replies(window: Window, record_of: _Reader) -> Iterator[Record]:
+def rows_in(source: TextIO, nothing_deselected: bool = False) -> Iterator[Row]:
+    """Only whoever asked can know that an application without resourceRequests has none."""
+
+    def read_row(fields: Fields, line: int) -> Row:
+        # A release that has this field lists requests.
+        if nothing_deselected and "clusterUsagePercentage" in fields:
+            fields = {REQUESTS: [], **fields}
+        return row_of(fields, line)
+
+    return _replies(Window(source), read_row)
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    characters = 0
+    try:
+        for row in rows:
+            batch.append(row)
+            characters += sum(len(value) for value in row.values() if isinstance(value, str))
+            if len(batch) >= _BATCH_ROWS or characters >= BLOCK_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+    except Problem:
+        # What was read before the fault still counts.
+        yield batch
+        raise
+    yield batch
+
+
+def _replies(window: Window, read_row: _Reader) -> Iterator[Row]:
     head = window.ahead(_HEAD)
     # With its one key left out, this is an empty list too.
     has_reply = head.strip() == "{}"
     # An error is a finding among good replies, and the file's fault where there is none.
-    held: list[SetAside] = []
+    held: list[Row] = []
     while found := window.seek(_OUTSIDE):
         if found.lastgroup == "doctype":
             raise Problem(Code.BAD_INPUT, _DOCTYPE)
@@ -73,25 +102,25 @@ def _replies(window: Window, record_of: _Reader) -> Iterator[Record]:
             has_reply = True
             yield from held
             held.clear()
-            yield from _reply(window, syntax, record_of)
+            yield from _reply(window, syntax, read_row)
             continue
-        refusal = SetAside(window.line, refusals.refusal_at(window.ahead(_REFUSAL_SIZE)) or _NO_REPLY)
+        refusal = _reply_fault(window.line, refusals.refusal_at(window.ahead(_REFUSAL_SIZE)) or _NO_REPLY)
         window.advance(len(found[0]))
         if has_reply:
             yield refusal
         elif len(held) < _MOST_HELD_REFUSALS:
             held.append(refusal)
     if not has_reply:
-        cause = held[0].cause if held else refusals.refusal_by_status(head) or _NO_REPLY
+        cause = held[0]["reply_fault"] if held else refusals.refusal_by_status(head) or _NO_REPLY
         raise Problem(Code.BAD_INPUT, f"The file holds no applications: {cause}.")
 
 
-def _reply(window: Window, syntax: Syntax, record_of: _Reader) -> Iterator[Record]:
+def _reply(window: Window, syntax: Syntax, read_row: _Reader) -> Iterator[Row]:
     opening = window.take(syntax.opening)
     if opening and opening["empty"]:
         return
     if not opening:
-        yield from _next(window, syntax, record_of, in_list=False)
+        yield from _next(window, syntax, read_row, in_list=False)
         return
     while window.seek(_CONTENT):
         if window.take(syntax.closing):
@@ -102,18 +131,22 @@ def _reply(window: Window, syntax: Syntax, record_of: _Reader) -> Iterator[Recor
             continue
         if (boundary := window.match(syntax.boundary)) and boundary["reply"]:
             break
-        if not (yield from _next(window, syntax, record_of, in_list=True)):
+        if not (yield from _next(window, syntax, read_row, in_list=True)):
             return
-    yield SetAside(window.line, _CUT_BETWEEN)
+    yield _reply_fault(window.line, _CUT_BETWEEN)
 
 
-def _next(window: Window, syntax: Syntax, record_of: _Reader, in_list: bool) -> Generator[Record, None, bool]:
+def _reply_fault(line: int, cause: str) -> Row:
+    return {"line": line, "reply_fault": cause}
+
+
+def _next(window: Window, syntax: Syntax, read_row: _Reader, in_list: bool) -> Generator[Row, None, bool]:
     """Move past one application, and tell whether the reply goes on."""
     try:
         fields, length = _application(window, syntax)
-    except Unreadable as fault:
+    except BadRecord as fault:
         return (yield from _damage(window, syntax, fault, in_list))
-    yield record_of(fields, window.line)
+    yield read_row(fields, window.line)
     window.advance(length)
     return True
 
@@ -126,24 +159,24 @@ def _application(window: Window, syntax: Syntax) -> tuple[Fields, int]:
         try:
             pairs, length = syntax.parse(text)
             break
-        except Unreadable as fault:
+        except BadRecord as fault:
             if len(text) < size or syntax.boundary.search(text, 1):
                 raise
             if size == RECORD_BYTES.value:
-                raise Unreadable(_TOO_LARGE if isinstance(fault, Unfinished) else str(fault)) from None
+                raise BadRecord(_TOO_LARGE if isinstance(fault, Unfinished) else str(fault)) from None
             size = min(size * 4, RECORD_BYTES.value)
     if size > _USUAL_SIZE and len(text[:length].encode(errors="replace")) > RECORD_BYTES.value:
-        raise Unreadable(_TOO_LARGE)
+        raise BadRecord(_TOO_LARGE)
     fields = fields_of(pairs)
     if "id" not in fields and syntax.boundary.search(text, 1, length):
-        raise Unreadable("has no id")
+        raise BadRecord("has no id")
     # A field that it already has belongs to the next application, which has lost its start.
     if (leftover := window.match(syntax.leftover, length)) and leftover["name"] not in dict(pairs):
-        raise Unreadable("is closed before its last field")
+        raise BadRecord("is closed before its last field")
     return fields, length
 
 
-def _damage(window: Window, syntax: Syntax, fault: Unreadable, in_list: bool) -> Generator[SetAside, None, bool]:
+def _damage(window: Window, syntax: Syntax, fault: BadRecord, in_list: bool) -> Generator[Row, None, bool]:
     """Set aside every application up to the next boundary, and tell whether the reply goes on."""
     line, cause, closed = window.line, str(fault), False
     clues: dict[str, str] = {}
@@ -152,12 +185,12 @@ def _damage(window: Window, syntax: Syntax, fault: Unreadable, in_list: bool) ->
     while (found := window.seek(syntax.landmark)) and found.lastgroup not in ("application", "reply"):
         name = found.lastgroup or ""
         if name == "id" and name in clues:
-            yield set_aside(clues, line, cause)
+            yield row_of(clues, line) | {"damage": cause}
             line, cause, clues = window.line, "cannot be told apart from the damaged text before it", {}
         closed = name == "closing"
         clues.setdefault(name, found[name])
         window.advance(len(found[0]))
     goes_on = bool(found and found.lastgroup == "application")
     is_cut = not goes_on and (isinstance(fault, Unfinished) or (in_list and not closed))
-    yield set_aside(clues, line, _CUT_INSIDE if is_cut else cause)
+    yield row_of(clues, line) | {"damage": _CUT_INSIDE if is_cut else cause}
     return goes_on

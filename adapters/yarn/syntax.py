@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from re import Pattern
 from typing import NamedTuple, cast
 
+from ..input.bad_record import BadRecord
 from .activity import REQUESTS
-from .application import FIELD_NAMES, GPU, RESOURCE_SECONDS, Fields, Unreadable
+from .application import FIELD_NAMES, GPU, RESOURCE_SECONDS, Fields
 
 # An object's members. They are not a dict, because YARN repeats keys.
 Pairs = tuple[tuple[str, object], ...]
 
 
-class Unfinished(Unreadable):
+class Unfinished(BadRecord):
     """The text ends before the application does."""
 
 
@@ -27,7 +28,7 @@ class Syntax(NamedTuple):
     landmark: Pattern[str]
     # Matches after an application that was closed too early. The group `name` is the field that was left outside.
     leftover: Pattern[str]
-    # Gives the application at the start of a text, and its length. Raises Unreadable.
+    # Gives the application at the start of a text, and its length. Raises BadRecord.
     parse: Callable[[str], tuple[Pairs, int]]
 
 
@@ -46,7 +47,7 @@ def _agreed(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:
     values: dict[str, object] = {}
     for name, value in pairs:
         if name in values and (isinstance(value, tuple | list) or values[name] != value):
-            raise Unreadable(f"has two values for {name}")
+            raise BadRecord(f"has two values for {name}")
         values[name] = value
     return values
 
@@ -64,4 +65,4 @@ def _members(value: object) -> Pairs:
         return cast(Pairs, value)
     if value is None or (isinstance(value, str) and not value.strip()):
         return ()
-    raise Unreadable(f"has a {RESOURCE_SECONDS} that is not made of entries")
+    raise BadRecord(f"has a {RESOURCE_SECONDS} that is not made of entries")

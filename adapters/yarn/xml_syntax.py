@@ -4,8 +4,9 @@ import re
 
 from lxml import etree
 
+from ..input.bad_record import BadRecord
 from .application import FIELD_NAMES, ID
-from .syntax import Pairs, Syntax, Unfinished, Unreadable
+from .syntax import Pairs, Syntax, Unfinished
 
 APPLICATION = r"<app[\s/>]"
 REPLY = r"<apps[\s/>]"
@@ -24,15 +25,15 @@ PARSER = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True
 
 def _parse(text: str) -> tuple[Pairs, int]:
     if not _START.match(text):
-        raise Unreadable("does not start with <app>")
+        raise BadRecord("does not start with <app>")
     end = _END.search(text)
     if end is None:
-        raise (Unreadable if "</apps>" in text else Unfinished)("has no </app>")
+        raise (BadRecord if "</apps>" in text else Unfinished)("has no </app>")
     try:
         return _members(text[: end.end()]), end.end()
     except etree.XMLSyntaxError:
         # lxml's own message may quote the diagnostics.
-        raise Unreadable("is not well-formed XML, or is nested too deeply") from None
+        raise BadRecord("is not well-formed XML, or is nested too deeply") from None
 
 
 def _members(text: str) -> Pairs:

@@ -19,6 +19,7 @@ from support.samples import sample
 from support.servers import find_program, free_port, unavailable
 from support.site import answer
 from support.stand_ins import eventually
+from support.yarn import CLUSTERS, STANDBY_BEANS, Use, root_bean
 
 HOUR = 3_600_000
 SECRET, COOKIE = "s3cret-w0rd", "c00kie-value"
@@ -90,21 +91,19 @@ def is_ended_list(request):
 
 def test_no_application_is_lost_or_doubled_across_a_failover_and_our_restart(site, rm, rm2):
     watch(site, rm2.url, f"{rm.url}/ws/v1/cluster/")
-    rm.replay("3.4.1-capacity/1-full")
-    assert poll(site)["applications"]["new"] == 9
+    rm.apps = [app(1), app(2, "RUNNING", vcoreSeconds=60), app(3, "RUNNING", vcoreSeconds=60)]
+    assert poll(site)["applications"]["new"] == 3
     assert {request.name for request in rm2.requests} == {"info"}
 
-    rm.ha_state, rm2.ha_state = "STANDBY", "ACTIVE"
-    rm2.replay("3.4.1-capacity/1-full")
-    rm2.replay("3.4.1-capacity/2-after-failover")
+    # Recovered applications keep their ids, and new ones count from 1 again.
+    rm.ha_state, rm2.ha_state, rm2.epoch = "STANDBY", "ACTIVE", EPOCH + 4 * HOUR
+    rm2.apps = [app(1), app(2), app(3, "RUNNING", vcoreSeconds=120)]
     poll(site)
     site.restart()
-    rm2.replay_apps(sample("yarn/3.4.1-capacity/history/rm-apps-at-end.json"))
+    rm2.apps = [app(1), app(2), app(3), app(1, epoch=rm2.epoch)]
     poll(site)
     poll(site)
-    assert site.total("jobsEnded") == 12
-    assert site.total("memoryGibHours") * 1024 * 3600 == pytest.approx(1_650_061, abs=5)
-    assert losses(site) == []
+    assert (site.total("jobsEnded"), site.total(), losses(site)) == (4, pytest.approx(4), [])
     windows = ["finishedTimeBegin" in request.query for request in rm2.asked("apps") if is_ended_list(request)]
     assert windows == [False, True, True]
 
@@ -228,11 +227,11 @@ def test_a_dead_or_hung_standby_is_passed_over(embedded, rm, rm2):
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
-        ("3.4.1-capacity/standby/apps-307.http", "standby"),
-        ("3.4.1-capacity/standby/no-active-307.http", "no ResourceManager is active"),
-        ("written/standby-2.6-200.http", "standby"),
-        ("3.4.1-fifo/no-user-401.http", "Set user"),
-        ("3.4.1-fair/bad-state-400.http", "HTTP 400"),
+        (Reply("This is standby RM. See the other.", 307, {"Location": "/elsewhere"}), "standby"),
+        (Reply("Can not find any active RM.", 307), "no ResourceManager is active"),
+        (Reply("This is standby RM. See the other."), "standby"),
+        (Reply("", 401, {"WWW-Authenticate": "PseudoAuth"}), "Set user"),
+        (Reply({"RemoteException": {"exception": "BadRequestException", "message": "no such state"}}, 400), "HTTP 400"),
         (Reply("", 401, {"WWW-Authenticate": "Negotiate"}), 'auth = "kerberos"'),
         (Reply("", 403), "yarn.admin.acl"),
         (Reply("", 302, {"Location": "/elsewhere"}), "redirect"),
@@ -244,7 +243,6 @@ def test_a_dead_or_hung_standby_is_passed_over(embedded, rm, rm2):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_not_data_is_a_named_error_and_stores_nothing(lake, rm, reply, words):
-    reply = captured(reply) if isinstance(reply, str) else reply
     rm.intercept = lambda request: request.name != "info" and reply
     for row in collect(lake).values():
         assert words in row["error"]
@@ -299,11 +297,11 @@ def test_the_size_limit_holds_after_decompression(lake, rm, monkeypatch):
     [(None, "only zeros"), ("{ }", "not a list of beans"), ('{"beans":[]}', "no QueueMetrics"), ("<html>", "HTML")],
 )
 def test_when_jmx_alone_fails_the_rest_is_kept(embedded, rm, rm2, beans, words):
-    rm.replay("3.4.1-capacity/1-full")
-    rm2.documents["QueueMetrics"] = beans or sample("yarn/3.4.1-capacity/standby/jmx-queues.json").read_text()
+    rm.documents |= CLUSTERS["full"]
+    rm2.documents["QueueMetrics"] = beans or STANDBY_BEANS
     row = collect(watch(embedded, rm.url, jmx_urls=[f"{rm2.url}/jmx"]))["queues"]
     assert (words in row["error"], "jmx_urls" in row["error"], row["new"] > 0) == (True, True, True)
-    assert embedded.get("clusters")["rows"][0]["cores"] == 8
+    assert embedded.get("clusters")["rows"][0]["cores"] == 4
 
 
 @pytest.mark.parametrize(
@@ -311,8 +309,8 @@ def test_when_jmx_alone_fails_the_rest_is_kept(embedded, rm, rm2, beans, words):
     [("nodes", 404, False), ("nodes", 500, True), ("QueueMetrics", 404, False), ("PartitionQueueMetrics", 404, False)],
 )
 def test_a_sample_is_taken_without_nodes_or_jmx(lake, rm, absent, status, failed):
-    rm.replay("3.4.1-capacity/1-full")
-    rm.apps, rm.intercept = [], lambda request: request.name == absent and Reply("<html>", status)
+    rm.documents |= CLUSTERS["full"]
+    rm.intercept = lambda request: request.name == absent and Reply("<html>", status)
     assert bool(errors(lake)) == failed
     assert lake.get("saturation", cluster="c1")["total"]["utilization"] == 1
 
@@ -345,7 +343,7 @@ def test_knox_with_a_password_and_a_private_authority(embedded, secret_file, tmp
     )
     root = "/gateway/default/resourcemanager"
     with ResourceManager(both, f"{root}/v1/cluster") as knox:
-        knox.replay("2.4-knox")
+        knox.apps = [app(1), app(2), app(3, "RUNNING")]
         settings = {"auth": "basic", "user": "user01", "secret_file": str(secret_file)}
         assert "Set ca_file" in errors(watch(embedded, knox.url + root, **settings))["queues"]
         assert not knox.requests
@@ -467,7 +465,89 @@ def poll_at(site, at, monkeypatch):
         poll(site)
 
 
-def test_containers_are_counted_once_across_the_failover(embedded, rm, rm2, monkeypatch):
+def test_containers_are_counted_once_across_a_failover(embedded, rm, rm2, monkeypatch):
+    watch(embedded, rm.url, rm2.url)
+    rm2.epoch += 1
+    # The second counts the six that it recovers as its own allocations. Then it gives out two more.
+    polls = [(rm, 0, 0), (rm, 6, 4), (rm2, 6, 0), (rm2, 3, 5)]
+    for number, (active, held, released) in enumerate(polls):
+        rm.ha_state = rm2.ha_state = "STANDBY"
+        active.ha_state = "ACTIVE"
+        active.replay_root_bean(root_bean(Use(memory_mib=held * 1024, containers=held, released=released)))
+        poll_at(embedded, EPOCH + number * 30_000, monkeypatch)
+    total = embedded.get("queue-history", cluster="c1")["total"]
+    assert (total["containerAllocations"], total["containerReleases"]) == (12, 9)
+
+
+def fullness(site, partition, monkeypatch):
+    """The utilization, whether it is full, and whether anything waits."""
+    for at in (EPOCH, EPOCH + 30_000):
+        poll_at(site, at, monkeypatch)
+    total = site.get("saturation", cluster="c1", **({"partition": partition} if partition else {}))["total"]
+    return pytest.approx(total["utilization"]), bool(total["hoursFull"]), bool(total["hoursWaiting"])
+
+
+@pytest.mark.parametrize(
+    ("cluster", "partition", "expected"),
+    [
+        ("no nodes", None, (None, False, False)),
+        ("full", None, (1, True, True)),
+        ("label only", "gpu", (0.75, False, False)),
+        ("fragmented", None, (0.75, False, True)),
+        ("fair", None, (1, True, True)),
+    ],
+)
+def test_fullness(lake, rm, monkeypatch, cluster, partition, expected):
+    rm.documents |= CLUSTERS[cluster]
+    assert fullness(lake, partition, monkeypatch) == expected
+
+
+# The rest replay what real ResourceManagers answered.
+
+
+def test_no_real_application_is_lost_or_doubled_across_a_failover_and_our_restart(site, rm, rm2):
+    watch(site, rm2.url, f"{rm.url}/ws/v1/cluster/")
+    rm.replay(sample("yarn/3.4.1-capacity/1-full"))
+    assert poll(site)["applications"]["new"] == 9
+    assert {request.name for request in rm2.requests} == {"info"}
+
+    rm.ha_state, rm2.ha_state = "STANDBY", "ACTIVE"
+    rm2.replay(sample("yarn/3.4.1-capacity/1-full"))
+    rm2.replay(sample("yarn/3.4.1-capacity/2-after-failover"))
+    poll(site)
+    site.restart()
+    rm2.replay_apps(sample("yarn/3.4.1-capacity/history/rm-apps-at-end.json"))
+    poll(site)
+    poll(site)
+    assert site.total("jobsEnded") == 12
+    assert site.total("memoryGibHours") * 1024 * 3600 == pytest.approx(1_650_061, abs=5)
+    assert losses(site) == []
+    windows = ["finishedTimeBegin" in request.query for request in rm2.asked("apps") if is_ended_list(request)]
+    assert windows == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("3.4.1-capacity/standby/apps-307.http", "standby"),
+        ("3.4.1-capacity/standby/no-active-307.http", "no ResourceManager is active"),
+        ("written/standby-2.6-200.http", "standby"),
+        ("3.4.1-fifo/no-user-401.http", "Set user"),
+        ("3.4.1-fair/bad-state-400.http", "HTTP 400"),
+    ],
+)
+def test_a_real_refusal_is_a_named_error(lake, rm, name, words):
+    reply = captured(sample(f"yarn/{name}"))
+    rm.intercept = lambda request: request.name != "info" and reply
+    assert [(words in row["error"], row["new"]) for row in collect(lake).values()] == [(True, 0)] * 2
+
+
+def test_real_replies_of_an_old_release_are_collected(embedded, rm):
+    rm.replay(sample("yarn/2.4-knox"))
+    assert poll(watch(embedded, rm.url, jmx_urls=[]))["applications"]["new"] == 3
+
+
+def test_real_containers_are_counted_once_across_the_failover(embedded, rm, rm2, monkeypatch):
     watch(embedded, rm.url, rm2.url)
     lines = [json.loads(line) for line in sample("yarn/3.4.1-capacity/jmx-root-polls.jsonl").read_text().splitlines()]
     rm2.epoch += 1
@@ -494,12 +574,9 @@ def test_containers_are_counted_once_across_the_failover(embedded, rm, rm2, monk
         ("3.4.1-fair", None, 1, True, True),
     ],
 )
-def test_fullness(embedded, rm, monkeypatch, capture, partition, utilization, is_full, is_waiting):
+def test_fullness_of_real_clusters(embedded, rm, monkeypatch, capture, partition, utilization, is_full, is_waiting):
     watch(embedded, rm.url, **({} if sample(f"yarn/{capture}/jmx-queues.json").exists() else {"jmx_urls": []}))
-    rm.replay(capture)
+    rm.documents |= CLUSTERS["no nodes"]
+    rm.replay(sample(f"yarn/{capture}"))
     rm.apps = []
-    for at in (EPOCH, EPOCH + 30_000):
-        poll_at(embedded, at, monkeypatch)
-    total = embedded.get("saturation", cluster="c1", **({"partition": partition} if partition else {}))["total"]
-    assert total["utilization"] == pytest.approx(utilization)
-    assert (bool(total["hoursFull"]), bool(total["hoursWaiting"])) == (is_full, is_waiting)
+    assert fullness(embedded, partition, monkeypatch) == (utilization, is_full, is_waiting)

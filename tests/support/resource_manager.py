@@ -1,4 +1,4 @@
-"""A stand-in for YARN's ResourceManager: a real HTTP server on loopback that replays captured replies."""
+"""A stand-in for YARN's ResourceManager: a real HTTP server on loopback that gives the replies that a test sets."""
 
 import gzip
 import json
@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from corehours.tests.support.samples import sample
+from support.yarn import CLUSTERS
 
 EPOCH = 1_700_000_000_000
 _FILES = {
@@ -45,9 +45,9 @@ class Request(NamedTuple):
     headers: object
 
 
-def captured(name):
+def captured(path):
     """A reply that was saved with its headers."""
-    head, _, body = sample(f"yarn/{name}").read_text().partition("\n\n")
+    head, _, body = path.read_text().partition("\n\n")
     first, *lines = head.splitlines()
     headers = dict(line.split(": ", 1) for line in lines)
     kept = {key: value for key, value in headers.items() if key in ("Content-Type", "WWW-Authenticate")}
@@ -55,7 +55,7 @@ def captured(name):
 
 
 class ResourceManager:
-    """It starts as an idle cluster of one node. Change its attributes, or `replay` a folder of captures."""
+    """It starts as an idle cluster of one node. Change its attributes, or `replay` a folder of saved replies."""
 
     def __init__(self, certificate=None, rest="/ws/v1/cluster"):
         self.epoch, self.ha_state, self.store = EPOCH, "ACTIVE", "ZKRMStateStore"
@@ -65,7 +65,7 @@ class ResourceManager:
         # Sent with every reply.
         self.headers = {}
         # By a request's name.
-        self.documents = _idle()
+        self.documents = dict(CLUSTERS["idle"])
         self.closing = threading.Event()
         self._rest = rest
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -88,7 +88,6 @@ class ResourceManager:
 
     def replay(self, folder):
         """Beans and nodes that the folder lacks are empty lists. Other replies stay as they were."""
-        folder = sample(f"yarn/{folder}")
         self.documents |= {"nodes": {"nodes": None}, "QueueMetrics": {"beans": []}}
         self.documents["PartitionQueueMetrics"] = {"beans": []}
         for name, files in _FILES.items():
@@ -103,7 +102,7 @@ class ResourceManager:
         self.apps = (json.loads(path.read_text(), object_pairs_hook=_with_entries)["apps"] or {}).get("app", [])
 
     def replay_root_bean(self, reply):
-        """A cluster of which only this reply of /jmx was captured. Its metrics repeat the bean, as YARN's do."""
+        """A cluster of which only this reply of /jmx is given. Its metrics repeat the bean, as YARN's do."""
         [bean] = reply["beans"]
         metrics = {ours: bean[theirs] for ours, theirs in _FROM_BEAN.items()}
         metrics["totalMB"] = bean["AllocatedMB"] + bean["ReservedMB"] + bean["AvailableMB"]
@@ -141,23 +140,6 @@ def _with_entries(pairs):
     """A dict cannot repeat `entry` as YARN does, so they become a list, as after Hadoop 3.4."""
     entries = [value for key, value in pairs if key == "entry"]
     return {"entry": entries} if len(entries) > 1 else dict(pairs)
-
-
-def _idle():
-    metrics = {"appsSubmitted": 0, "appsRunning": 0, "appsPending": 0, "activeNodes": 1}
-    metrics |= {"allocatedMB": 0, "reservedMB": 0, "availableMB": 8192, "totalMB": 8192, "containersAllocated": 0}
-    metrics |= {"allocatedVirtualCores": 0, "availableVirtualCores": 8, "totalVirtualCores": 8}
-    node = {"id": "node01:8041", "state": "RUNNING", "usedMemoryMB": 0, "availMemoryMB": 8192}
-    bean = {"name": "Hadoop:service=ResourceManager,name=QueueMetrics,q0=root", "tag.Queue": "root"}
-    team = {"queueName": "team", "queues": {"queue": [{"queueName": "etl"}]}}
-    tree = {"type": "capacityScheduler", "queueName": "root", "queues": {"queue": [team]}}
-    return {
-        "metrics": {"clusterMetrics": metrics},
-        "scheduler": {"scheduler": {"schedulerInfo": tree}},
-        "nodes": {"nodes": {"node": [node | {"usedVirtualCores": 0, "availableVirtualCores": 8}]}},
-        "QueueMetrics": {"beans": [bean | {"AllocatedMB": 0, "AvailableMB": 8192}]},
-        "PartitionQueueMetrics": {"beans": []},
-    }
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -11,18 +11,26 @@ from corehours.adapters.format import Hints
 from corehours.adapters.yarn.replies import read
 from corehours.model.records import Live
 from corehours.model.settings.declared import ClusterSettings
-from support.samples import sample
+from support.reading import one_by_one
 
 T = 1_700_000_000_000
 RUNNING = {"id": "application_1_0001", "state": "RUNNING", "startedTime": T, "elapsedTime": 9000, "allocatedMB": 512}
 
 
 def runs(text, hints=None, **options):
-    return list(read(io.StringIO(text), Hints(ZoneInfo("UTC"), T, **hints or {}), **options))
+    return one_by_one(read(io.StringIO(text), Hints(ZoneInfo("UTC"), T, **hints or {}), **options))
 
 
-def run(hints=None, **fields):
-    return runs(json.dumps({"app": RUNNING | fields}), hints)[0]
+def run(hints=None, nothing_deselected=False, **fields):
+    return runs(json.dumps({"app": RUNNING | fields}), hints, nothing_deselected=nothing_deselected)[0]
+
+
+def request(place, containers, memory_mib):
+    return {"resourceName": place, "numContainers": containers, "capability": {"memory": memory_mib, "vCores": 1}}
+
+
+def pending_sum(memory_mib):
+    return {"resourceInfo": {"resourceUsagesByPartition": [{"partitionName": "", "pending": {"memory": memory_mib}}]}}
 
 
 def lives(found):
@@ -30,40 +38,43 @@ def lives(found):
     return [msgspec.json.decode(one.live, type=Live) for one in found if one.live]
 
 
-@pytest.mark.parametrize(
-    ("name", "held", "asked"),
-    [
-        ("2.4-knox/apps.json", (4608, 2, 2), (0, 0)),
-        ("2.x-eagle/apps-running.json", (30720, 8, 8), (0, 0)),
-        ("3.4.1-capacity/1-full/app-waiting.json", (0, 0, 0), (1, 6144)),
-        ("3.4.1-capacity/1-full/apps.json", (16384, 16, 16), (4, 10240)),
-        ("3.4.1-capacity/1-full/apps.xml", (16384, 16, 16), (4, 10240)),
-        ("3.4.1-capacity/2-after-failover/apps.json", (6144, 1, 1), (1, 1024)),
-        ("3.4.1-capacity/3-label-only/apps.json", (7168, 3, 3), (0, 0)),
-        ("3.4.1-capacity/4-fragmented/apps.json", (10240, 2, 2), (1, 4096)),
-        ("3.4.1-fair/apps.json", (4096, 4, 4), (5, 5120)),
-        ("written/apps-2.7-requests.json", (4096, 3, 3), (10, 10240)),
-        ("written/apps-bare-INF.json", (2048, 2, 2), (0, 0)),
-    ],
-)
-def test_what_is_held_and_asked_for(name, held, asked):
-    found = lives(runs(sample(f"yarn/{name}").read_text()))
-    assert tuple(sum(getattr(one, field) or 0 for one in found) for field in Live.__struct_fields__[:5]) == held + asked
+def test_what_is_held():
+    [live] = lives([run(allocatedVCores=3, runningContainers=2)])
+    assert live == Live(allocated_memory_mib=512, allocated_cores=3, running_containers=2)
+
+
+def test_nothing_is_live_of_an_application_that_has_ended():
+    assert run(state="KILLED", finishedTime=T + 9000).live is None
+
+
+def test_a_request_counts_once_though_it_is_repeated_for_hosts_and_racks():
+    requests = [request("node01", 2, 1024), request("/rack", 2, 1024), request("*", 2, 1024), request("*", 1, 4096)]
+    [live] = lives([run(resourceRequests=requests)])
+    assert (live.pending_containers, live.pending_memory_mib) == (3, 6144)
+
+
+def test_xml_repeats_the_element_for_each_request():
+    fields = "".join(f"<{name}>{value}</{name}>" for name, value in RUNNING.items())
+    asked = (
+        "<resourceName>*</resourceName><numContainers>2</numContainers><capability><memory>256</memory></capability>"
+    )
+    [live] = lives(runs(f"<app>{fields}{f'<resourceRequests>{asked}</resourceRequests>' * 2}</app>"))
+    assert (live.pending_containers, live.pending_memory_mib) == (4, 1024)
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "expected"),
+    ("fields", "nothing_deselected", "pending"),
     [
-        ("3.4.1-capacity/1-full/apps-deselects.json", {}, [None] * 5),
-        ("3.4.1-capacity/3-label-only/apps.json", {}, [0]),
-        ("3.4.1-fair/apps.json", {}, [4, None, 1, None]),
-        ("3.4.1-fair/apps.json", {"nothing_deselected": True}, [4, 0, 1, 0]),
-        ("2.4-knox/apps.json", {"nothing_deselected": True}, [None]),
+        ({"clusterUsagePercentage": 5}, False, None),
+        ({"clusterUsagePercentage": 5}, True, 0),
+        ({}, True, None),
+        (pending_sum(0), False, 0),
+        (pending_sum(1024), False, None),
     ],
+    ids=["perhaps deselected", "not deselected", "too old to list them", "none by the sums", "some by the sums"],
 )
-def test_missing_requests_are_zero_only_where_that_is_known(name, options, expected):
-    found = lives(runs(sample(f"yarn/{name}").read_text(), **options))
-    assert [one.pending_containers for one in found] == expected
+def test_missing_requests_are_zero_only_where_that_is_known(fields, nothing_deselected, pending):
+    assert lives([run(nothing_deselected=nothing_deselected, **fields)])[0].pending_containers == pending
 
 
 @pytest.mark.parametrize(

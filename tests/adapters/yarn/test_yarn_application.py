@@ -1,8 +1,9 @@
 import pytest
 
-from corehours.adapters.yarn.application import run_of
+from corehours.adapters.yarn.application import row_of
 from corehours.model.enums import Origin, Result
 from corehours.model.records import Run, SetAside
+from support.yarn import mapped
 
 T = 1_700_000_000_000
 ID = "application_1690000000000_0042"
@@ -26,7 +27,8 @@ UNUSED = {"vcoreSeconds": 0, "memorySeconds": 0}
 
 def run(**changes):
     """A change to None removes the field."""
-    return run_of({name: value for name, value in (ENDED | changes).items() if value is not None}, 7)
+    [record] = mapped([row_of({name: value for name, value in (ENDED | changes).items() if value is not None}, 7)])
+    return record
 
 
 def test_an_ended_application():
@@ -117,6 +119,8 @@ def test_names_are_made_fit_to_store():
         ({"vcoreSeconds": float("nan")}, "vcoreSeconds"),
         ({"vcoreSeconds": -2}, "negative"),
         ({"memorySeconds": 2**63 - 1}, "impossibly large"),
+        ({"memorySeconds": 10**50}, "impossibly large"),
+        ({"vcoreSeconds": [1]}, "a list or an object for vcoreSeconds"),
         ({"user": ["user01"]}, "a list or an object for user"),
         ({"state": "PAUSED\ud800"}, r'"PAUSED\ud800" for state'),
         ({"state": None}, "has no state"),
@@ -141,3 +145,7 @@ def test_an_ended_application_needs_its_end():
 def test_a_damaged_id_never_becomes_a_key(value):
     found = run(id=value)
     assert (type(found), found.key) == (SetAside, None)
+
+
+def test_a_bad_field_that_is_not_needed_costs_nothing():
+    assert run(elapsedTime=[1], applicationTags=[1]) == run()

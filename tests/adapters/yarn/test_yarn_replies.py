@@ -14,9 +14,11 @@ from corehours.adapters.yarn import FORMATS
 from corehours.demo.writers.yarn import apps_json
 from corehours.model.enums import Origin, Result
 from corehours.model.errors import Code, Problem
+from corehours.model.findings import FindingCode
 from corehours.model.limits import RECORD_BYTES
 from corehours.model.records import Run, SetAside
-from support.reading import records_of
+from support.reading import one_by_one, records_of
+from support.yarn import read_each
 
 APPS = FORMATS[0]
 T = 1_700_000_000_000
@@ -76,9 +78,13 @@ in_each_syntax = pytest.mark.parametrize(
 )
 
 
+def by_key(records):
+    return sorted(one_by_one(records), key=lambda record: record.key or "")
+
+
 def outline(text):
     """The number of each run, and the key of each record that was set aside."""
-    records = records_of(APPS, text)
+    records = by_key(records_of(APPS, text))
     assert all(run.key == key(run.core_ms // 1000) for run in records if isinstance(run, Run))
     return [record.core_ms // 1000 if isinstance(record, Run) else record.key for record in records]
 
@@ -177,7 +183,7 @@ def test_a_useless_file_is_recognised_and_refused_with_its_cause(text, cause):
 
 def test_errors_among_good_replies_are_findings():
     error = "This is standby RM. See the other one.\n"
-    first, run, last = records_of(APPS, f"{error}{json_reply(json_app(1))}\n{error}")
+    run, first, last = records_of(APPS, f"{error}{json_reply(json_app(1))}\n{error}")
     assert (first.line, run.key, last.line) == (1, key(1), 3)
     assert "standby" in first.cause
 
@@ -252,7 +258,7 @@ def test_control_characters_do_not_spoil_xml():
 def test_a_damaged_application_costs_only_itself(damaged, cause, is_last):
     app, reply = (xml_app, xml_reply) if damaged.startswith("<") else (json_app, json_reply)
     after = [] if is_last else [app(3)]
-    first, aside, *rest = records_of(APPS, reply(app(1), f"\r\n\r\n{damaged}", *after))
+    first, *rest, aside = records_of(APPS, reply(app(1), f"\r\n\r\n{damaged}", *after))
     assert [run.core_ms for run in (first, *rest)] == ([1000] if is_last else [1000, 3000])
     assert (aside.line, aside.key, aside.at) == (3, key(2), T + 9000)
     assert is_last or cause in aside.cause
@@ -265,7 +271,7 @@ def test_damage_is_survived_when_the_keys_are_sorted():
 
 @pytest.mark.parametrize("stranger", ["null", "7", '"text"', "[]", "{}"])
 def test_something_else_in_the_list_is_set_aside(stranger):
-    assert outline(json_reply(json_app(1), stranger, json_app(2))) == [1, None, 2]
+    assert outline(json_reply(json_app(1), stranger, json_app(2))) == [None, 1, 2]
 
 
 def test_two_applications_that_ran_together_are_both_reported():
@@ -284,8 +290,9 @@ def test_a_reply_cut_anywhere_loads_what_is_whole_and_says_so(app, reply, is_fol
     apps = [app(1), app(2)]
     text = reply(*apps)
     ends = [text.index(one) + len(one) for one in apps]
-    for cut in range(text.index(apps[0]), ends[-1] + 1):
-        records = records_of(APPS, text[:cut] + (f"\n{HEADERS}{reply(app(3))}" if is_followed else ""))
+    cuts = range(text.index(apps[0]), ends[-1] + 1)
+    after = f"\n{HEADERS}{reply(app(3))}" if is_followed else ""
+    for cut, records in zip(cuts, read_each([text[:cut] + after for cut in cuts]), strict=True):
         whole = [number for number, end in enumerate(ends, 1) if end <= cut] + [3] * is_followed
         assert [run.core_ms // 1000 for run in records if isinstance(run, Run)] == whole
         assert ["cut off" in aside.cause for aside in records if isinstance(aside, SetAside)] == [True]
@@ -295,11 +302,11 @@ def test_a_reply_cut_anywhere_loads_what_is_whole_and_says_so(app, reply, is_fol
 def test_no_lost_character_loses_an_application_in_silence(app, reply):
     text = reply(app(1), app(2), app(3))
     start = text.index(app(2))
-    for at in range(start, start + len(app(2))):
-        records = records_of(APPS, text[:at] + text[at + 1 :])
+    for records in read_each([text[:at] + text[at + 1 :] for at in range(start, start + len(app(2)))]):
+        runs = [record.key for record in records if isinstance(record, Run)]
         assert len(records) >= 3
-        assert (records[0].key, records[-1].key) == (key(1), key(3))
-        assert isinstance(records[-1], Run)
+        assert key(1) in {record.key for record in records}
+        assert runs[-1] == key(3)
 
 
 @in_each_syntax
@@ -307,7 +314,7 @@ def test_the_size_limit(app, reply):
     room = RECORD_BYTES.value - len(app(1))
     text = reply(app(1, diagnostics="x" * room), app(2, diagnostics="x" * (room + 1)), app(3))
     assert outline(text) == [1, key(2), 3]
-    assert "over the limit" in records_of(APPS, text)[1].cause
+    assert "over the limit" in records_of(APPS, text)[-1].cause
 
 
 def test_the_size_limit_counts_bytes():
@@ -319,7 +326,7 @@ def test_an_endless_application_is_not_held_in_memory():
     pieces = chain([start], ("x" * 65536 for _ in range(640)), [end])
     tracemalloc.start()
     try:
-        aside, run = APPS.read(Pieces(pieces), HINTS)
+        run, aside = one_by_one(APPS.read(Pieces(pieces), HINTS))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -327,10 +334,34 @@ def test_an_endless_application_is_not_held_in_memory():
     assert peak < 5 * RECORD_BYTES.value
 
 
-def test_the_first_run_comes_before_the_reply_has_been_read():
-    source = io.StringIO(json_reply(*[json_app(1)] * 5000))
+@pytest.mark.parametrize(("name", "count"), [("etl", 25_000), ("x" * 100_000, 100)], ids=["many", "large"])
+def test_the_first_runs_come_before_the_reply_has_been_read(name, count):
+    text = json_reply(*[json_app(1, name=name)] * count)
+    source = io.StringIO(text)
     next(APPS.read(source, HINTS))
-    assert source.tell() < 200_000
+    assert source.tell() < len(text) / 2
+
+
+def test_what_is_set_aside_on_one_line_keeps_its_order():
+    apps = json_app(1, vcoreSeconds=-2), json_app(2, state="PAUSED"), json_app(3, finishedTime=T), json_app(4)[:-9]
+    assert [aside.key for aside in records_of(APPS, json_reply(*apps))] == [key(1), key(2), key(3), key(4)]
+
+
+def test_applications_before_a_refused_part_are_still_given():
+    records = APPS.read(io.StringIO(xml_reply(xml_app(1)) + "<!DOCTYPE apps>"), HINTS)
+    assert [run.key for run in one_by_one([next(records)])] == [key(1)]
+    with pytest.raises(Problem, match="DOCTYPE"):
+        next(records)
+
+
+def test_hidden_times_give_no_usage_and_one_finding():
+    hidden = (json_app(number, startedTime=0, launchTime=0, finishedTime=0) for number in (1, 2))
+    *records, finding = records_of(APPS, json_reply(*hidden))
+    assert [(type(record), record.key, record.at) for record in records] == [
+        (SetAside, key(1), None),
+        (SetAside, key(2), None),
+    ]
+    assert finding.code is FindingCode.NO_VIEW_RIGHTS
 
 
 FRAGMENTS = [
@@ -353,7 +384,7 @@ def test_no_name_or_buffer_boundary_changes_what_is_read(app, reply, drawn, size
         return text.replace("finalStatus", '"<', 1) if is_damaged else text
 
     text = reply(*(written(number, *one) for number, one in enumerate(drawn)))
-    records = APPS.read(Pieces(text[at : at + size] for at in range(0, len(text), size)), HINTS)
+    records = by_key(APPS.read(Pieces(text[at : at + size] for at in range(0, len(text), size)), HINTS))
     assert [(one.key, one.name, one.core_ms) if isinstance(one, Run) else one.key for one in records] == [
         key(number) if is_damaged else (key(number), name or None, number * 1000)
         for number, (name, _, is_damaged) in enumerate(drawn)

@@ -1,17 +1,21 @@
-"""Real replies, against totals that were computed apart from this code."""
+"""Real replies and logs, against totals that were computed apart from this code."""
 
 from collections import Counter
 
+import msgspec
 import pytest
 
-from corehours.adapters.yarn import FORMATS
+from corehours.adapters.registry import named
+from corehours.adapters.yarn import replies
 from corehours.model.errors import Code, Problem
 from corehours.model.findings import FindingCode
-from corehours.model.records import LoadFinding, Run, SetAside
-from support.reading import records_of
+from corehours.model.records import Live, LoadFinding, Run, SetAside
+from support.reading import one_by_one, records_of
 from support.samples import sample
+from support.yarn import HINTS
 
-APPS = FORMATS[0]
+APPS, SUMMARY = named("yarn-apps"), named("yarn-summary")
+HISTORY = "yarn/3.4.1-capacity/history"
 WAITING, RUNNING, SUCCEEDED = "ACCEPTED/UNDEFINED", "RUNNING/UNDEFINED", "FINISHED/SUCCEEDED"
 FAILED, GAVE_UP, KILLED = "FAILED/FAILED", "FINISHED/FAILED", "KILLED/KILLED"
 
@@ -132,3 +136,75 @@ def test_no_other_sample_of_any_scheduler_is_recognised():
             if APPS.recognises(file.read(65536).decode(errors="replace")):
                 recognised.add(path.relative_to(root).as_posix())
     assert recognised == {f"yarn/{name}" for name in (*TOTALS, HIDDEN, *ERRORS)}
+
+
+@pytest.mark.parametrize(
+    ("name", "states", "memory", "vcores"),
+    [
+        (f"{HISTORY}/rm1-appsummary.log", {"FAILED": 3, "COMPLETED": 1, "CANCELLED": 1}, 106203, 58),
+        (f"{HISTORY}/rm2-appsummary.log", {"FAILED": 5, "COMPLETED": 2, "CANCELLED": 5}, 1650061, 1075),
+        ("yarn/written/appsummary-2.x.log", {"COMPLETED": 2}, 95000, 54),
+    ],
+)
+def test_totals_of_summary_logs(name, states, memory, vcores):
+    runs = records_of(SUMMARY, sample(name))
+    assert Counter(run.result for run in runs) == states
+    assert sum(run.memory_mib_ms or 0 for run in runs) == memory * 1000
+    assert sum(run.core_ms or 0 for run in runs) == vcores * 1000
+
+
+def test_the_log_and_the_rest_reply_give_the_same_runs():
+    logged = records_of(SUMMARY, sample(f"{HISTORY}/rm2-appsummary.log"))
+    assert set(logged) == set(records_of(APPS, sample(f"{HISTORY}/rm-apps-at-end.json")))
+
+
+@pytest.mark.parametrize("order", [("rm1", "rm2"), ("rm2", "rm1")])
+def test_two_logs_give_each_application_once_in_either_order(site, order):
+    for manager in order:
+        site.imported(sample(f"{HISTORY}/{manager}-appsummary.log"))
+    span = {"since": "2026-12-01", "until": "2027-01-01"}
+    assert site.total("jobsEnded", **span) == 12
+    assert site.total("memoryGibHours", **span) * 1024 * 3600 == pytest.approx(1_650_061, abs=0.5)
+
+
+def lives(name, **options):
+    with sample(f"yarn/{name}").open() as file:
+        runs = one_by_one(replies.read(file, HINTS, **options))
+    assert all((run.live is None) == (run.ended_at is not None) for run in runs)
+    return [msgspec.json.decode(run.live, type=Live) for run in runs if run.live]
+
+
+@pytest.mark.parametrize(
+    ("name", "held", "asked"),
+    [
+        ("2.4-knox/apps.json", (4608, 2, 2), (0, 0)),
+        ("2.x-eagle/apps-running.json", (30720, 8, 8), (0, 0)),
+        ("3.4.1-capacity/1-full/app-waiting.json", (0, 0, 0), (1, 6144)),
+        ("3.4.1-capacity/1-full/apps.json", (16384, 16, 16), (4, 10240)),
+        ("3.4.1-capacity/1-full/apps.xml", (16384, 16, 16), (4, 10240)),
+        ("3.4.1-capacity/2-after-failover/apps.json", (6144, 1, 1), (1, 1024)),
+        ("3.4.1-capacity/3-label-only/apps.json", (7168, 3, 3), (0, 0)),
+        ("3.4.1-capacity/4-fragmented/apps.json", (10240, 2, 2), (1, 4096)),
+        ("3.4.1-fair/apps.json", (4096, 4, 4), (5, 5120)),
+        ("written/apps-2.7-requests.json", (4096, 3, 3), (10, 10240)),
+        ("written/apps-bare-INF.json", (2048, 2, 2), (0, 0)),
+    ],
+)
+def test_what_is_held_and_asked_for(name, held, asked):
+    found = lives(name)
+    assert tuple(sum(getattr(one, field) or 0 for one in found) for field in Live.__struct_fields__[:5]) == held + asked
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("3.4.1-capacity/1-full/apps-deselects.json", {}, [None] * 5),
+        ("3.4.1-capacity/3-label-only/apps.json", {}, [0]),
+        ("3.4.1-fair/apps.json", {}, [4, None, 1, None]),
+        ("3.4.1-fair/apps.json", {"nothing_deselected": True}, [4, 0, 1, 0]),
+        ("2.4-knox/apps.json", {"nothing_deselected": True}, [None]),
+    ],
+)
+def test_missing_requests_are_zero_only_where_that_is_known(name, options, expected):
+    found = lives(name, **options)
+    assert [one.pending_containers for one in found] == expected

@@ -1,15 +1,20 @@
-from collections import Counter
+import io
+import json
 
+import polars as pl
 import pytest
 
-from corehours.adapters.registry import FORMATS
+from corehours.adapters.input.frames import line_frame
+from corehours.adapters.input.lines import BLOCK_CHARACTERS, blocks
+from corehours.adapters.registry import named
+from corehours.adapters.yarn.mapping import runs_of
+from corehours.adapters.yarn.summary_fields import fields_of
 from corehours.model.limits import RECORD_BYTES
-from corehours.model.records import Run, SetAside
-from support.reading import records_of
-from support.samples import sample
+from corehours.model.records import Run
+from support.reading import one_by_one, records_of
+from support.yarn import HINTS
 
-SUMMARY, APPS = FORMATS["yarn-summary"], FORMATS["yarn-apps"]
-HISTORY = "yarn/3.4.1-capacity/history"
+SUMMARY, APPS = named("yarn-summary"), named("yarn-apps")
 ID, T = "application_1690000000000_0042", 1_700_000_000_000
 PREFIX = "2023-11-14 22:14:24,000 INFO resourcemanager.RMAppManager$ApplicationSummary: "
 OTHER = "2023-11-14 22:14:20,000 INFO org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNodeImpl: a node is up\n"
@@ -23,35 +28,6 @@ def line(name="etl", prefix=PREFIX, diagnostics="none"):
         rf"preemptedResourceSeconds=7 yarn.io/gpu-seconds,applicationTags=a\,b,diagnostics={diagnostics}"
         "\n"
     )
-
-
-@pytest.mark.parametrize(
-    ("name", "states", "memory", "vcores"),
-    [
-        (f"{HISTORY}/rm1-appsummary.log", {"FAILED": 3, "COMPLETED": 1, "CANCELLED": 1}, 106203, 58),
-        (f"{HISTORY}/rm2-appsummary.log", {"FAILED": 5, "COMPLETED": 2, "CANCELLED": 5}, 1650061, 1075),
-        ("yarn/written/appsummary-2.x.log", {"COMPLETED": 2}, 95000, 54),
-    ],
-)
-def test_totals(name, states, memory, vcores):
-    runs = records_of(SUMMARY, sample(name))
-    assert Counter(run.result for run in runs) == states
-    assert sum(run.memory_mib_ms or 0 for run in runs) == memory * 1000
-    assert sum(run.core_ms or 0 for run in runs) == vcores * 1000
-
-
-def test_the_log_and_the_rest_reply_give_the_same_runs():
-    logged = records_of(SUMMARY, sample(f"{HISTORY}/rm2-appsummary.log"))
-    assert set(logged) == set(records_of(APPS, sample(f"{HISTORY}/rm-apps-at-end.json")))
-
-
-@pytest.mark.parametrize("order", [("rm1", "rm2"), ("rm2", "rm1")])
-def test_two_logs_give_each_application_once_in_either_order(site, order):
-    for manager in order:
-        site.imported(sample(f"{HISTORY}/{manager}-appsummary.log"))
-    span = {"since": "2026-12-01", "until": "2027-01-01"}
-    assert site.total("jobsEnded", **span) == 12
-    assert site.total("memoryGibHours", **span) * 1024 * 3600 == pytest.approx(1_650_061, abs=0.5)
 
 
 @pytest.mark.parametrize(
@@ -88,11 +64,16 @@ def test_a_node_managers_log_is_not_recognised():
 @pytest.mark.parametrize("after", ["", line()], ids=["at the end", "by a crash"])
 def test_a_line_cut_anywhere_gives_its_true_run_or_is_set_aside(after):
     text, (whole,) = line(), records_of(SUMMARY, line())
-    for cut in range(text.index("application_"), len(text)):
-        first, *rest = records_of(SUMMARY, text[:cut] + after)
-        assert rest == ([whole] if after else [])
-        assert first == whole if "diagnostics=" in text[:cut] else isinstance(first, SetAside)
-        assert first.key in (ID, None)
+    cuts = range(text.index("application_"), len(text))
+    # Each is a file of its own. They are read together, as one by one takes long.
+    files = (line_frame(next(blocks(io.StringIO(text[:cut] + after)))._replace(first_line=cut)) for cut in cuts)
+    records = one_by_one(runs_of(fields_of(pl.concat(files)), HINTS))
+
+    lost = [cut for cut in cuts if "diagnostics=" not in text[:cut]]
+    runs, set_aside = records[: -len(lost)], records[-len(lost) :]
+    assert runs == [whole] * (len(cuts) * (2 if after else 1) - len(lost))
+    assert [aside.line for aside in set_aside] == lost
+    assert {aside.key for aside in set_aside} == {ID, None}
 
 
 def test_a_line_that_ends_inside_its_usage_is_set_aside():
@@ -108,3 +89,26 @@ def test_a_line_over_the_limit_costs_only_itself():
 def test_a_main_log_without_summary_lines_loads_nothing(embedded):
     tally = embedded.imported(OTHER.encode())
     assert (tally["new"], tally["setAside"]) == (0, 0)
+
+
+def test_the_log_and_the_rest_reply_give_the_same_run():
+    names = {"id": ID, "name": "etl", "user": "user01", "queue": "root.a", "applicationType": "SPARK"}
+    times = {"startedTime": T, "launchTime": T + 4000, "finishedTime": T + 64_000}
+    gpus = {"entry": {"key": "yarn.io/gpu", "value": "90"}}
+    usage = {"memorySeconds": 12345, "vcoreSeconds": 678, "resourceSecondsMap": gpus}
+    reply = json.dumps({"app": {**names, "state": "FINISHED", "finalStatus": "SUCCEEDED", **times, **usage}})
+    [run] = records_of(SUMMARY, line())
+    assert [run] == records_of(APPS, reply)
+    assert (run.core_ms, run.memory_mib_ms, run.gpu_ms) == (678_000, 12_345_000, 90_000)
+
+
+def test_an_application_that_two_managers_logged_counts_once(embedded):
+    for prefix in (PREFIX, PREFIX.replace("22:14", "23:50")):
+        embedded.imported(line(prefix=prefix).encode())
+    assert (embedded.total("jobsEnded"), embedded.total() * 3600) == (1, pytest.approx(678, abs=0.5))
+
+
+def test_lines_keep_their_numbers_in_a_long_log():
+    others = BLOCK_CHARACTERS // len(OTHER) + 5
+    first, second, aside = records_of(SUMMARY, line() + OTHER * others + line().replace("FINISHED", "OVER") + line())
+    assert (first, aside.line) == (second, others + 2)
