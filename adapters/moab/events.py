@@ -1,27 +1,34 @@
 """Moab's event logs, stats/events.*: one line for each event."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import msgspec
 
 from ...model import limits
 from ...model.enums import Scheduler
-from ...model.plausibility import checked_run
-from ...model.records import Carry, Record, SetAside, Skipped, job_key
-from ..format import Format, Hints, OrderedReader, whole_lines
-from .event_jobs import STOPS, Event, Job, Jobs
-from .event_payload import Unreadable, legible_time, payload_of
+from ...model.plausibility import LATEST
+from ...model.records import Carry, Record, Run, Runs, SetAside, Skipped, job_key
+from ..format import Format, Hints, whole_lines
+from ..input.bad_record import BadRecord
+from ..input.lines import lines
+from .event_fields import fields_of, legible_time
+from .event_jobs import STOPS, Copy, Job, Jobs
+from .event_mapping import event_of
+from .event_runs import Attempt, checked_attempts, checked_corrections
 
+# HH:MM:SS EPOCH[:EVENTID] OBJECTTYPE OBJECTID EVENT
 _HEAD = re.compile(
-    r"\s*+[0-9]{2}:[0-9]{2}:[0-9]{2}\s++(?P<epoch>[0-9]{9,10})(?::[0-9]++)?"
-    r"\s++(?P<type>[A-Za-z]++)\s++(?P<id>\S++)\s++(?P<name>[A-Za-z][A-Za-z_]{0,39})(?:\s++|$)"
+    r"\s*+[0-9]{2}:[0-9]{2}:[0-9]{2}\s++([0-9]{9,10})(?::[0-9]++)?"
+    r"\s++([A-Za-z]++)\s++(\S++)\s++([A-Za-z][A-Za-z_]{0,39})(?:\s++|$)"
 )
 # Other events of a job only bring its details up to date, so little is lost if one cannot be read.
 _NEEDED = {"JOBSUBMIT", "JOBSTART", *STOPS}
-_LONGEST = limits.RECORD_BYTES.value
-_YEAR_2100 = 4_102_444_800_000
+_LONGEST_LINE = limits.RECORD_BYTES.value
+# Making a table has a fixed cost, so each holds the runs of this much text, or of this many lines.
+BATCH_CHARACTERS, _BATCH_LINES = 16 << 20, 50_000
 
 
 def recognises(head: str) -> bool:
@@ -29,99 +36,103 @@ def recognises(head: str) -> bool:
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
-    log = Log(hints)
-    yield from log.read(text, 1)
-    yield from log.close()
-
-
-def ordered(head: bytes, hints: Hints) -> OrderedReader:
-    from .events_bulk import Reader  # Arrow is slow to import
-
-    return Reader(hints)
-
-
-def object_in(line: str) -> str | None:
-    return head["id"] if (head := _HEAD.match(line)) else None
-
-
-class Log:
-    def __init__(self, hints: Hints) -> None:
-        self._has_banner = False
-        self._untold: list[Record] = []
-        try:
-            self.jobs = Jobs(*msgspec.json.decode(hints.carried or "[0,[]]", type=tuple[int, list[Job]]))
-        except msgspec.DecodeError:
-            self.jobs = Jobs(0, [])
-            cause = "the saved list of open jobs cannot be read, so they count again from their next event"
-            self._untold.append(SetAside(None, cause))
-
-    def read(self, text: TextIO, first_line: int) -> Iterator[Record]:
-        jobs = self.jobs
-        while self._untold:
-            yield self._untold.pop()
-        for number, line in enumerate(_lines(text), first_line):
-            if head := _HEAD.match(line):
-                yield from _records(jobs, head, line, number)
-            elif line.strip() and (jobs.now or line[0].isdigit()):
-                cause = "the line does not start with a time, an object and an event"
-                yield SetAside(number, cause, None, jobs.now or None)
-            elif line.strip():
-                self._has_banner = True
-
-    def close(self) -> Iterator[Record]:
-        jobs = self.jobs
-        yield from self._untold
-        if self._has_banner and not jobs.now:
-            yield SetAside(None, "no line is a Moab event")
-        yield from (checked_run(run, None) for run in jobs.unfinished())
-        remembered = sorted(jobs.remembered(), key=lambda job: (job.submitted_at, job.job_id))
-        yield Carry(msgspec.json.encode((jobs.now, remembered)).decode())
-
-
-def _lines(text: TextIO) -> Iterator[str]:
-    """Of a line that is too long, only the first part."""
-    while line := text.readline(_LONGEST + 1):
-        rest = line
-        while len(line) > _LONGEST and rest and not rest.endswith("\n"):
-            rest = text.readline(_LONGEST)
-        yield line
-
-
-def _records(jobs: Jobs, head: re.Match[str], line: str, number: int) -> Iterator[Record]:
-    at, job_id, name = int(head["epoch"]) * 1000, head["id"], head["name"].upper()
-    if not 0 < at < _YEAR_2100:
-        yield SetAside(number, "the event has a time before 1970 or after 2099", None, jobs.now or None)
-        return
-    if head["type"].lower() != "job":
-        jobs.now = max(jobs.now, at)
-        yield Skipped(name)
-        return
-    text, has_line_end = line[head.end() :].rstrip(), line.endswith(("\n", "\r"))
     try:
-        if len(line) > _LONGEST:
-            raise Unreadable(f"is over {_LONGEST >> 20} MiB long")
-        event = Event(name, at, job_id, payload_of(text, has_line_end))
-    except Unreadable as cause:
-        if has_line_end and name not in _NEEDED:
-            jobs.now = max(jobs.now, at)
-            yield Skipped(name)
-            return
-        submitted_at = legible_time(text, "SUBMITTIME")
-        key = job_key(job_id[:80], submitted_at) if submitted_at else None
-        if key and name in STOPS:
-            yield from (checked_run(run, number) for run in jobs.abandon(key))
-        # Answers warn until a run ends at this time. A last line that only opens a run has lost no usage.
-        end = (name == "JOBEND" and legible_time(text, "COMPLETETIME")) or at
-        is_loss = has_line_end or name in STOPS
-        yield SetAside(number, f"the {name} of job {job_id[:80]} {cause}", key, end if is_loss else None)
+        jobs = Jobs(*msgspec.json.decode(hints.carried or "[0,[]]", type=tuple[int, list[Job]]))
+    except msgspec.DecodeError:
+        jobs = Jobs(0, [])
+        yield SetAside(None, "the saved list of open jobs cannot be read, so they count again from their next event")
+
+    batch, characters, has_banner = _Batch(), 0, False
+    for number, line in enumerate(lines(text), 1):
+        head = _HEAD.match(line)
+        if head:
+            _take_event(jobs, head, number, batch)
+        elif line.strip() and (jobs.now or line[0].isdigit()):
+            cause = "the line does not start with a time, an object and an event"
+            batch.set_aside.append(SetAside(number, cause, None, jobs.now or None))
+        elif line.strip():
+            has_banner = True
+        characters += len(line)
+        if characters >= BATCH_CHARACTERS or number % _BATCH_LINES == 0:
+            yield from batch.records()
+            batch, characters = _Batch(), 0
+
+    if has_banner and not jobs.now:
+        batch.set_aside.append(SetAside(None, "no line is a Moab event"))
+    batch.add(jobs.unfinished(), None)
+    yield from batch.records()
+    remembered = sorted(jobs.remembered(), key=lambda job: (job.submitted_at, job.job_id))
+    yield Carry(msgspec.json.encode((jobs.now, remembered)).decode())
+
+
+class _Batch:
+    """What has come of some lines."""
+
+    def __init__(self) -> None:
+        self.set_aside: list[SetAside] = []
+        self.skipped = Counter[str]()
+        self._attempts: list[tuple[int | None, Attempt]] = []
+        self._corrections: list[tuple[int | None, Run]] = []
+
+    def add(self, copies: Iterable[Copy], line: int | None) -> None:
+        for copy in copies:
+            if isinstance(copy, Attempt):
+                self._attempts.append((line, copy))
+            else:
+                self._corrections.append((line, copy))
+
+    def records(self) -> Iterator[Record]:
+        checked = [*checked_attempts(self._attempts), *checked_corrections(self._corrections)]
+        yield from (record for record in checked if isinstance(record, Runs))
+        impossible = [record for record in checked if isinstance(record, SetAside)]
+        # A job that is still open at the end has no line.
+        yield from sorted(impossible + self.set_aside, key=lambda record: (record.line is None, record.line or 0))
+        yield from (Skipped(kind, count) for kind, count in self.skipped.items())
+
+
+def _take_event(jobs: Jobs, head: re.Match[str], number: int, batch: _Batch) -> None:
+    epoch, object_type, job_id, name = head.groups()
+    at, name, line = int(epoch) * 1000, name.upper(), head.string
+    if not 0 < at < LATEST:
+        cause = "the event has a time before 1970 or after 2099"
+        batch.set_aside.append(SetAside(number, cause, None, jobs.now or None))
         return
-    jobs.now = max(jobs.now, at)
-    if event.payload.is_array_parent or job_id.endswith("[]"):
-        yield Skipped("array parent")
-        runs = jobs.retract(event)
+
+    event = None
+    if object_type.lower() == "job":
+        payload, has_line_end = line[head.end() :].rstrip(), line[-1] in "\r\n"
+        try:
+            if len(line) > _LONGEST_LINE:
+                raise BadRecord(f"is over {_LONGEST_LINE >> 20} MiB long")
+            event = event_of(name, at, job_id, fields_of(payload, has_line_end))
+        except BadRecord as fault:
+            if name in _NEEDED or not has_line_end:
+                _take_lost_event(jobs, head, number, batch, fault)
+                return
+
+    if at > jobs.now:
+        jobs.now = at
+    if event is None:
+        batch.skipped[name] += 1
+    elif event.is_array_parent:
+        batch.skipped["array parent"] += 1
+        batch.add(jobs.retract(event), number)
     else:
-        runs = jobs.take(event)
-    yield from (checked_run(run, number) for run in runs)
+        batch.add(jobs.take(event), number)
+
+
+def _take_lost_event(jobs: Jobs, head: re.Match[str], number: int, batch: _Batch, fault: BadRecord) -> None:
+    epoch, _, job_id, name = head.groups()
+    job_id, name, line = job_id[:80], name.upper(), head.string
+    payload = line[head.end() :].rstrip()
+    submitted_at = legible_time(payload, "SUBMITTIME")
+    key = job_key(job_id, submitted_at) if submitted_at else None
+    if submitted_at and name in STOPS:
+        batch.add(jobs.abandon(job_id, submitted_at), number)
+    # Answers warn until a run ends at this time. A last line that only opens a run has lost no usage.
+    end = (name == "JOBEND" and legible_time(payload, "COMPLETETIME")) or int(epoch) * 1000
+    is_loss = line[-1] in "\r\n" or name in STOPS
+    batch.set_aside.append(SetAside(number, f"the {name} of job {job_id} {fault}", key, end if is_loss else None))
 
 
 FORMAT = Format(
@@ -132,5 +143,4 @@ FORMAT = Format(
     read,
     whole=whole_lines,
     holds_only_runs=True,
-    ordered=ordered,
 )

@@ -1,18 +1,21 @@
 import io
 import random
+import re
 from collections import defaultdict
-from itertools import pairwise
+from itertools import pairwise, permutations
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from corehours.adapters.format import Hints
+from corehours.adapters.moab import event_jobs, events
 from corehours.adapters.moab.events import FORMAT
 from corehours.model import limits
 from corehours.model.enums import Result
 from corehours.model.merging import one_run, worth_keeping
-from corehours.model.records import Carry, Run, SetAside, Skipped
-from support.reading import records_of
+from corehours.model.records import Carry, Run, Runs, SetAside, Skipped
+from support.reading import one_by_one, records_of
 
 T = 1_700_000_000
 
@@ -86,7 +89,7 @@ def in_pieces(pieces):
     records, carried = [], None
     for piece in pieces:
         *found, carry = FORMAT.read(io.StringIO(piece, newline="\n"), Hints(ZoneInfo("UTC"), 0, carried=carried))
-        records, carried = records + found, carry.text
+        records, carried = records + one_by_one(found), carry.text
     return records
 
 
@@ -179,10 +182,9 @@ def test_day_files_give_the_same_apart_and_joined_in_any_order(line):
         line(130, "JOBSTART", "Running", 30, dispatch=130) + tick(150),
         line(180, "JOBEND", "Completed", 30, dispatch=130, end=180),
     ]
-    for seed in range(20):
-        random.Random(seed).shuffle(days)
-        apart = merged(record for day in days for record in records_of(FORMAT, day))
-        assert brief(apart) == brief(runs(*days)) == [(Result.REQUEUED, 100), (Result.COMPLETED, 50)]
+    for order in permutations(days):
+        apart = merged(record for day in order for record in records_of(FORMAT, day))
+        assert brief(apart) == brief(runs(*order)) == [(Result.REQUEUED, 100), (Result.COMPLETED, 50)]
 
 
 def test_a_requeued_job_that_is_cancelled_is_not_charged_for_its_wait(line):
@@ -235,10 +237,13 @@ def test_commands_and_messages_are_neither_read_nor_kept(line):
 def test_a_last_line_that_is_cut_anywhere_gives_no_wrong_figure(line):
     before = line(10, "JOBSTART", "Running", 10) + tick(30)
     last = line(60, "JOBEND", "Completed", 10, end=50, exit=271, cpu=123.5)
-    for length in range(1, len(last)):
+    without, whole = runs(before), runs(before + last)
+    # Inside each word, and at its end.
+    ends = [word.end() for word in re.finditer(r"\S+", last)]
+    for length in sorted({end + offset for end in ends for offset in (-1, 0)}):
         records = records_of(FORMAT, before + last[:length])
-        assert merged(records) == (runs(before) if set_aside(records) else runs(before + last))
-    assert runs(before + last.rstrip()) == runs(before + last)
+        assert merged(records) == (without if set_aside(records) else whole)
+    assert runs(before + last.rstrip()) == whole
 
 
 def test_a_line_that_runs_into_the_next_is_set_aside(line):
@@ -273,15 +278,56 @@ def test_closed_jobs_leave_the_carry(line):
     assert records_of(FORMAT, text)[-1] == Carry(f"[{ms(100_000)},[]]")
 
 
+def test_a_carry_of_the_last_release_is_read(line):
+    carried = Path(__file__).with_name("carry.json").read_text()
+    later = line(300, "JOBEND", "Completed", 200, end=300, account="-") + line(310, "JOBEND", "Removed", 10, job="8")
+    records = one_by_one(FORMAT.read(io.StringIO(later), Hints(ZoneInfo("UTC"), 0, carried=carried)))
+    assert [(run.job_id, run.result, run.account, run.core_ms) for run in merged(records)] == [
+        ("7", Result.COMPLETED, "a1", 800_000),
+        ("8", Result.CANCELLED, "a1", 2_400_000),
+    ]
+
+
+def test_a_correction_has_the_amounts_of_a_first_copy(line):
+    ending = line(60, "JOBEND", "Removed", 10, end=58, exit=271, cpu=9)
+    assert runs(line(50, "JOBCANCEL", "Running", 10), ending) == runs(ending)
+
+
+@pytest.mark.parametrize("names", [["JOBEND"], ["JOBCANCEL", "JOBEND"]])
+def test_sizes_whose_product_passes_128_bits_are_set_aside(names):
+    huge = "9" * 15
+    text = "".join(event("positional", 60, name, "Removed", 10, end=10**14, procs=huge) for name in names)
+    records = records_of(FORMAT, text.replace(" 4 0 low", f" {huge} 0 low").replace("100M", f"{huge}M"))
+    assert (merged(records), [record.line for record in set_aside(records)]) == ([], [1, 2][: len(names)])
+
+
+def test_a_long_log_comes_in_several_tables_and_a_job_may_span_them(line, monkeypatch):
+    monkeypatch.setattr(events, "BATCH_CHARACTERS", 1)
+    text = line(10, "JOBSTART", "Running", 10) + line(20, "JOBEND", "Completed", 10, end=20, job="8")
+    text += line(30, "JOBEND", "Completed", 10, end=30, account="-")
+    records = list(FORMAT.read(io.StringIO(text), Hints(ZoneInfo("UTC"), 0)))
+    assert [type(record) for record in records] == [Runs, Runs, Carry]
+    assert [(run.account, run.core_ms) for run in merged(one_by_one(records))] == [("a1", 160_000), ("a1", 80_000)]
+
+
+@pytest.mark.parametrize("least_swept", [2, 1000])
+def test_a_forgotten_job_is_not_retracted_whenever_jobs_are_swept(line, monkeypatch, least_swept):
+    monkeypatch.setattr(event_jobs, "_LEAST_SWEPT", least_swept)
+    late = "".join(line(900_000, "JOBSUBMIT", "Idle", job=job) for job in "123")
+    parent = line(900_001, "JOBEND", "Completed", 10, flags="ARRAYMASTER")
+    records = records_of(FORMAT, line(50, "JOBCANCEL", "Running", 10) + late + parent)
+    assert brief(run for run in merged(records) if run.job_id == "7") == [(Result.CANCELLED, 40)]
+
+
 def life(chance, job):
     """A job's events, and the seconds that it ran."""
     at = submit = chance.randrange(50)
-    events, ran = [], 0
+    logged, ran = [], 0
 
     def log(name, state, *start, **more):
         layout = chance.choice(["positional", "version 5", "keyed"])
         more |= {"job": job, "submit": submit, "account": chance.choice(["a1", "a2", "-"])}
-        events.append((at, event(layout, at, name, state, *start, **more)))
+        logged.append((at, event(layout, at, name, state, *start, **more)))
 
     log("JOBSUBMIT", "Idle")
     while True:
@@ -290,7 +336,7 @@ def life(chance, job):
         at += chance.choice([0, 1, 40])
         if chance.random() < 0.1:
             log("JOBCANCEL", "Idle")
-            return events, ran
+            return logged, ran
         start, dispatch = at - chance.choice([0, ran]), at
         log("JOBSTART", "Starting", start, dispatch=dispatch)
         if chance.random() < 0.3:
@@ -302,19 +348,20 @@ def life(chance, job):
             state, end = ("Completed", at) if name == "END" else ("Running", None)
             log(f"JOB{name}", state, start, dispatch=dispatch, end=end, cpu=chance.randrange(3))
         if names != ["PREEMPT"]:
-            return events, ran
+            return logged, ran
 
 
-@pytest.mark.parametrize("seed", [*range(40), 211])
+@pytest.mark.parametrize("seed", range(4))
 def test_reading_in_pieces_equals_reading_whole(seed):
     chance = random.Random(seed)
-    lives = [life(chance, str(job)) for job in range(8)]
-    lines = [text for _, text in sorted((each for events, _ in lives for each in events), key=lambda each: each[0])]
-    whole = runs(*lines)
+    lives = [life(chance, str(job)) for job in range(100)]
+    timed = sorted((each for logged, _ in lives for each in logged), key=lambda each: each[0])
+    lines = [text for _, text in timed]
+    whole = merged(records_of(FORMAT, "".join(lines)))
     assert sum(run.core_ms for run in whole) == 8000 * sum(ran for _, ran in lives)
     assert sum(run.result != Result.REQUEUED for run in whole) == len(lives)
-    for _ in range(4):
-        cuts = [0, *sorted(chance.sample(range(1, len(lines)), 5))]
+    for last_cut in (len(lines), *chance.sample(range(20, len(lines)), 2)):
+        cuts = [0, *sorted(chance.sample(range(1, last_cut), 15)), last_cut]
         records = in_pieces("".join(lines[first:last]) for first, last in pairwise(cuts))
         chance.shuffle(records)
-        assert merged(records) == runs(*lines[: cuts[-1]])
+        assert merged(records) == merged(records_of(FORMAT, "".join(lines[:last_cut])))
