@@ -5,7 +5,8 @@ from datetime import date
 import pytest
 
 from corehours.model.enums import Origin, Result
-from support.records import HOUR, job, ms, slot
+from support.inputs import made_up
+from support.records import HOUR, acct, job, ms, slot
 from support.site import refusal
 
 COUNTS = "jobsSubmitted,jobsStarted,jobsEnded,jobsNeverStarted"
@@ -244,3 +245,12 @@ def test_a_run_last_seen_just_before_the_span_may_have_run_in_it(site):
 def test_a_day_without_ends_in_a_busy_log_is_doubted(site):
     site.load(*(job(f"2024-03-0{day}T10:00", f"2024-03-0{day}T11:00") for day in (4, 6) for _ in range(100)))
     assert site.codes(since="2024-03-04", through="2024-03-06") == ["LOG_MAY_BE_MISSING"]
+
+
+def test_one_call_answers_for_three_schedulers_and_importing_again_changes_nothing(site):
+    files = {"moab": made_up("moab/profile-user.xml"), "lsf": acct(job(cores=2)), "yarn": made_up("yarn/apps.json")}
+    core_seconds = {("moab", "ines"): 16_200, ("moab", "omar"): 3300, ("lsf", "user01"): 7200, ("yarn", "vera"): 1800}
+    for counted in ("new", "unchanged"):
+        assert [site.imported(content, cluster)[counted] for cluster, content in files.items()] == [4, 1, 1]
+        site.restart()
+        assert {key: round(hours * 3600) for key, hours in site.by_key(groupBy="cluster,user").items()} == core_seconds

@@ -56,9 +56,15 @@ def test_volclavas_list_has_its_unfinished_jobs_with_unknown_cores():
         ("volclava/bjobs-empty.json", {}),
     ],
 )
-def test_finished_jobs_are_left_to_the_log(name, skipped):
+def test_real_lists_of_finished_jobs_give_no_run(name, skipped):
     *others, listed = records_of(BJOBS, sample(f"lsf/{name}"))
     assert (Counter(record.kind for record in others), listed.runs) == (skipped, ())
+
+
+def test_finished_jobs_are_left_to_the_log():
+    *others, listed = read(document({"JOBID": "1", "STAT": "DONE"}, {"JOBID": "2", "STAT": "EXIT"}, {}))
+    assert Counter(record.kind for record in others) == {"DONE job": 1, "EXIT job": 1}
+    assert [run.job_id for run in listed.runs] == ["812"]
 
 
 def test_a_running_job_counts_its_own_run_time():

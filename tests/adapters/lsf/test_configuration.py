@@ -15,29 +15,46 @@ from corehours.model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
 from corehours.model.parameter_guide import DEFAULTS, DESCRIPTIONS
 from corehours.model.records import LoadFinding, Skipped
 from corehours.model.samples import Snapshot, Topic
+from support.inputs import made_up
 from support.reading import records_of
 from support.samples import sample
 
 KINDS = (LSB_PARAMS, BPARAMS, BHOSTS, VALUES, POOLS, BSLA)
-FILES = {
+MADE_UP = {
+    "lsb.params": LSB_PARAMS,
+    "lsb.params.timed": LSB_PARAMS,
+    "bparams-a.txt": BPARAMS,
+    "bparams-l.txt": BPARAMS,
+    "bhosts-s.txt": BHOSTS,
+    "lshosts-s.txt": VALUES,
+    "lsload-s.txt": VALUES,
+    "bresources-g.txt": POOLS,
+    "bresources-g-l.txt": POOLS,
+    "bsla.txt": BSLA,
+}
+REAL = {
     "config/lsb.params.lsf10": LSB_PARAMS,
     "config/lsb.params.volclava": LSB_PARAMS,
-    "written/lsb.params.time-based": LSB_PARAMS,
-    "written/bparams-a.txt": BPARAMS,
     "volclava/bparams-l.txt": BPARAMS,
-    "written/bhosts-s.txt": BHOSTS,
     "volclava/bhosts-s.txt": BHOSTS,
     "volclava/bhosts-s-idle.txt": BHOSTS,
     "volclava/lshosts-s.txt": VALUES,
     "volclava/lsload-s.txt": VALUES,
+}
+OTHER_SAMPLES = {
+    "volclava/bparams.txt": BPARAMS,
+    "written/lsb.params.time-based": LSB_PARAMS,
+    "written/bparams-a.txt": BPARAMS,
+    "written/bhosts-s.txt": BHOSTS,
     "written/bresources-g.txt": POOLS,
     "written/bresources-g-l.txt": POOLS,
     "written/bsla.txt": BSLA,
 }
+FILES = MADE_UP | REAL
 
 
 def text_of(name):
-    return sample(f"lsf/{name}").read_text()
+    return (sample if name in REAL else made_up)(f"lsf/{name}").read_text()
 
 
 def snapshot(name):
@@ -64,7 +81,12 @@ def test_each_format_recognises_its_own_samples_and_no_others():
         for kind in KINDS
         if path.is_file() and kind.recognises(path.read_bytes()[:65_536].decode(errors="replace"))
     }
-    assert found == {(f"lsf/{name}", kind) for name, kind in (FILES | {"volclava/bparams.txt": BPARAMS}).items()}
+    assert found == {(f"lsf/{name}", kind) for name, kind in (REAL | OTHER_SAMPLES).items()}
+
+
+@pytest.mark.parametrize("name", MADE_UP)
+def test_one_format_alone_recognises_a_file(name):
+    assert [kind for kind in KINDS if kind.recognises(text_of(name))] == [MADE_UP[name]]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -93,9 +115,10 @@ def test_pasted_text_needs_no_last_line_end(name):
     ("name", "last"),
     [
         ("volclava/bparams-l.txt", "MAX_JOBID"),
-        ("written/bresources-g-l.txt", "TYPE: package"),
-        ("written/bresources-g-l.txt", "CONSUMERS"),
-        ("written/bsla.txt", "GOAL"),
+        ("bparams-l.txt", "MAX_JOBID"),
+        ("bresources-g-l.txt", "TYPE: resource"),
+        ("bresources-g-l.txt", "CONSUMERS"),
+        ("bsla.txt", "GOAL"),
     ],
 )
 def test_a_block_cut_between_lines_is_refused(name, last):
@@ -133,13 +156,15 @@ def test_the_real_files_have_the_expected_parameters():
 
 
 def test_each_branch_keeps_its_value_and_all_that_must_hold():
-    found = snapshot("written/lsb.params.time-based").content
-    assert [(p.value, p.condition) for p in found if p.name == "DEFAULT_QUEUE"] == [
-        ("night", "time(20:00-6:00)"),
-        ("weekend normal", "time(6:8:00-6:18:00) and not time(20:00-6:00)"),
-        ("normal short", "not time(20:00-6:00) and not time(6:8:00-6:18:00)"),
+    found = snapshot("lsb.params.timed").content
+    assert [(p.name, p.value, p.condition) for p in found] == [
+        ("DEFAULT_QUEUE", "brief bulk teaching", None),
+        ("HIST_HOURS", "8", None),
+        ("MAX_JOB_NUM", "200", "time(1:00-3:00)"),
+        ("MBD_SLEEP_TIME", "120", "time(1:00-3:00)"),
+        ("MBD_SLEEP_TIME", "5", "time(3:13:00-3:16:00) and not time(1:00-3:00)"),
+        ("MBD_SLEEP_TIME", "25", "not time(1:00-3:00) and not time(3:13:00-3:16:00)"),
     ]
-    assert [p.condition for p in found[3:]] == [None] * 3
 
 
 def test_conditions_nest():
@@ -173,11 +198,17 @@ def test_another_file_with_a_parameters_section_is_not_lsb_params():
 
 
 def test_bparams_loses_its_units_and_its_nulls():
-    long, every = values("volclava/bparams-l.txt"), values("written/bparams-a.txt")
+    long, every = values("bparams-l.txt"), values("bparams-a.txt")
+    assert [long[name] for name in ("MBD_SLEEP_TIME", "JOB_ACCEPT_INTERVAL", "CLEAN_PERIOD")] == ["15", "2", "900"]
+    assert (len(long), len(every), every["DEFAULT_PROJECT"], every["JOB_SPOOL_DIR"]) == (5, 6, None, None)
+    assert snapshot("bparams-l.txt").source == "bparams -l"
+    assert snapshot("bparams-a.txt").source == "bparams -a"
+
+
+def test_volclavas_bparams_has_the_expected_parameters():
+    long = values("volclava/bparams-l.txt")
     assert [long[name] for name in ("CLEAN_PERIOD", "JOB_ACCEPT_INTERVAL", "SUB_TRY_INTERVAL")] == ["3600", "0", "60"]
-    assert (len(long), len(every), every["DEFAULT_HOST_SPEC"], every["JOB_SPOOL_DIR"]) == (20, 11, None, None)
-    assert snapshot("volclava/bparams-l.txt").source == "bparams -l"
-    assert snapshot("written/bparams-a.txt").source == "bparams -a"
+    assert (len(long), snapshot("volclava/bparams-l.txt").source) == (20, "bparams -l")
 
 
 def test_bparams_may_lose_its_indent_or_its_blanks():
@@ -186,9 +217,10 @@ def test_bparams_may_lose_its_indent_or_its_blanks():
     assert found == {"MAX_JOBID": "5000", "HIST_HOURS": "2", "CLEAN_PERIOD": "9"}
 
 
-def test_plain_bparams_is_told_what_to_run():
+@pytest.mark.parametrize(("find", "name"), [(made_up, "lsf/bparams.txt"), (sample, "lsf/volclava/bparams.txt")])
+def test_plain_bparams_is_told_what_to_run(find, name):
     with pytest.raises(Problem, match="bparams -a or bparams -l"):
-        records_of(BPARAMS, text_of("volclava/bparams.txt"))
+        records_of(BPARAMS, find(name))
 
 
 def test_every_default_has_a_description():
@@ -196,9 +228,9 @@ def test_every_default_has_a_description():
 
 
 def test_the_total_column_of_bhosts_is_what_is_available():
-    first, *_, last = snapshot("written/bhosts-s.txt").content
-    assert first == Instance("sim_lic", tuple(f"node0{n}" for n in range(1, 7)), available=6, reserved=4)
-    assert last == Instance("solver_lic", ("node01",), reserved=0)
+    unknown, wrapped, *_ = snapshot("bhosts-s.txt").content
+    assert unknown == Instance("tape_drives", ("vault",), reserved=1)
+    assert wrapped == Instance("cad_seats", tuple(f"east{n}" for n in range(1, 6)), available=9, reserved=3)
 
 
 @pytest.mark.parametrize("row", ["a nan 0 h1", "a 1e99 0 h1", "a 1", "RESOURCE VALUE LOCATION"])
@@ -241,4 +273,4 @@ def test_a_heading_may_be_on_one_line():
 
 def test_an_sla_with_another_goal_is_in_no_pool():
     other = "\nSERVICE CLASS NAME: quick\nGOAL: VELOCITY 8\nNJOBS PEND RUN\n 3 1 2\n"
-    assert records_of(BSLA, text_of("written/bsla.txt") + other) == [snapshot("written/bsla.txt")]
+    assert records_of(BSLA, text_of("bsla.txt") + other) == [snapshot("bsla.txt")]

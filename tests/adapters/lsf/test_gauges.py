@@ -1,5 +1,7 @@
 """bqueues, bhosts and lsid."""
 
+import json
+
 import pytest
 
 from corehours.adapters import registry
@@ -41,7 +43,6 @@ def test_a_format_recognises_its_own_samples_and_no_others(name):
         ("commands/bqueues-w-lsf10.txt", 7, 2456, 5084, 99, 1025),
         ("commands/bqueues-o-lsf10.txt", 8, 0, 0, None, None),
         ("volclava/bqueues-w.txt", 3, 9, 5, None, None),
-        ("written/bqueues.json", 2, 32, 20, None, None),
     ],
 )
 def test_the_queues_add_up_to_the_cluster(name, queues, running, pending, reserved, jobs):
@@ -52,11 +53,29 @@ def test_the_queues_add_up_to_the_cluster(name, queues, running, pending, reserv
 
 @pytest.mark.parametrize(
     ("name", "slots", "used"),
-    [("commands/bhosts-o-lsf10.txt", 4, 0), ("volclava/bhosts-w.txt", 16, 9), ("written/bhosts.json", 64, 32)],
+    [("commands/bhosts-o-lsf10.txt", 4, 0), ("volclava/bhosts-w.txt", 16, 9)],
 )
 def test_the_size_is_that_of_the_hosts_that_are_up(name, slots, used):
     whole = QueueState(total_cores=slots, allocated_cores=used, reserved_cores=0)
     assert records_of(BHOSTS, sample(f"lsf/{name}")) == [Gauges("bhosts", AT, (whole,)), Size(AT, slots)]
+
+
+def as_json(command, count_name, columns, *rows):
+    records = [dict(zip(columns.split(), row.split(), strict=True)) for row in rows]
+    return json.dumps({"COMMAND": command, count_name: len(records), "RECORDS": records}, indent=2)
+
+
+def test_queues_and_hosts_are_read_from_json():
+    queues = as_json("bqueues", "QUEUES", "QUEUE_NAME PEND RUN", "brief 6 11", "bulk 40 3")
+    hosts = as_json("bhosts", "HOSTS", "HOST_NAME STATUS MAX RUN RSV", "n1 ok 24 14 1", "n2 unavail 24 0 0")
+    assert (registry.recognised(queues), registry.recognised(hosts)) == (BQUEUES, BHOSTS)
+    assert records_of(BQUEUES, queues)[0].queues == (
+        QueueState(allocated_cores=14, pending_cores=46),
+        QueueState("brief", allocated_cores=11, pending_cores=6),
+        QueueState("bulk", allocated_cores=3, pending_cores=40),
+    )
+    whole = QueueState(total_cores=24, allocated_cores=14, reserved_cores=1)
+    assert records_of(BHOSTS, hosts) == [Gauges("bhosts", AT, (whole,)), Size(AT, 24)]
 
 
 @pytest.mark.parametrize(
@@ -114,4 +133,9 @@ def test_a_damaged_table_gives_its_cause_and_no_sample(text, cause):
 
 
 def test_lsid_is_skipped():
+    text = "IBM Spectrum LSF Standard 10.1.0.9, Jan 06 2020\n\nMy cluster name is east\nMy master name is east1\n"
+    assert records_of(registry.recognised(text), text) == [Skipped("lsid")]
+
+
+def test_a_real_lsid_is_skipped():
     assert records_of(registry.named("lsf-lsid"), sample("lsf/commands/lsid-lsf10.txt")) == [Skipped("lsid")]

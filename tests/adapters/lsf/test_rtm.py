@@ -75,11 +75,13 @@ def test_a_row_is_a_figure_of_its_local_day():
     ]
 
 
-def test_the_sample_gives_its_totals():
-    figures = records_of(RTM, sample("lsf/written/rtm-daily-stats.csv"))
+def test_an_export_gives_its_totals():
+    failed = {"exec_host": "n1", "result": "EXITED", "wall_time": "70"}
+    rows = {"exec_host": "n1"}, {"exec_host": "n2", "total_jobs": "0"}, failed
+    figures = records_of(RTM, export(*rows))
     assert [figure.result for figure in figures] == [Result.COMPLETED, Result.COMPLETED, Result.FAILED]
-    assert sum(figure.ended for figure in figures) == 2
-    assert sum(figure.core_ms for figure in figures) == 64_900_000
+    assert sum(figure.ended for figure in figures) == 6
+    assert sum(figure.core_ms for figure in figures) == 16_070_000
 
 
 def test_no_other_sample_is_taken_for_an_export():

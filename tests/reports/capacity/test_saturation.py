@@ -7,6 +7,7 @@ import pytest
 from corehours.model.enums import Origin, Result, Scheduler
 from corehours.model.samples import Gauges, QueueState, Size
 from corehours.model.time import clock
+from support.inputs import made_up
 from support.records import HOUR, job, ms, slot
 from support.samples import sample
 from support.site import refusal
@@ -211,6 +212,13 @@ def test_containers_after_days_of_silence_do_not_depend_on_where_the_span_starts
     assert containers(total(site, "queue-history", period="2024-03-08")) == (40, None)
 
 
+def test_the_policy_that_one_source_gives_holds_for_the_others(site):
+    sampled(site, (0, memory(50, allocated_cores=8, total_cores=8)), source="metrics")
+    assert total(site)["utilization"] == 0.5
+    sampled(site, (0, QueueState(enforces_cores=True)), source="scheduler")
+    assert total(site)["utilization"] == 1
+
+
 def test_the_policy_in_one_imported_reply_holds_for_the_others(site):
     for name in ("metrics", "scheduler", "jmx-queues"):
         site.imported(sample(f"yarn/3.4.1-fair/{name}.json"), at="2024-03-05T10:00:00Z")
@@ -218,9 +226,10 @@ def test_the_policy_in_one_imported_reply_holds_for_the_others(site):
     assert (row["utilization"], minutes(row), row["waitingContainersWhenFullMean"]) == (1, [1, 1, 1, 0], 5)
 
 
-def test_records_without_usage_or_waits_do_not_make_an_idle_cluster(site):
+@pytest.mark.parametrize(("find", "name"), [(made_up, "apps-without-usage.json"), (sample, "2.4-knox/apps.json")])
+def test_records_without_usage_or_waits_do_not_make_an_idle_cluster(site, find, name):
     site.restart(clusters={"c1": {"capacity": [{"cores": 8, "memory_gib": 8}]}})
-    site.imported(sample("yarn/2.4-knox/apps.json"))
+    site.imported(find(f"yarn/{name}"))
     assert (minutes(total(site))[1:], total(site)["utilization"]) == ([None] * 3, None)
     assert {"PARTIAL_MEASURE", "UNKNOWN_CAPACITY"} & set(site.codes("saturation", cluster="c1")) == {"PARTIAL_MEASURE"}
 

@@ -8,6 +8,7 @@ from corehours.adapters.lsf.listings import empty
 from corehours.model.configuration import Consumer, Instance, Listing, Parameter, Pool
 from corehours.model.enums import Scheduler
 from corehours.model.samples import Snapshot
+from support.inputs import made_up
 from support.records import ms, slot
 from support.samples import sample
 from support.site import refusal
@@ -16,9 +17,9 @@ REPORTS = ("parameters", "parameter-changes", "shared-resources", "resource-pool
 SIX = [f"node0{n}" for n in range(1, 7)]
 
 
-def load(site, *names, at="2024-03-05", cluster="c1"):
+def load(site, *names, at="2024-03-05", cluster="c1", find=made_up):
     for name in names:
-        site.imported(sample(f"lsf/{name}"), cluster, at=at)
+        site.imported(find(f"lsf/{name}"), cluster, at=at)
 
 
 def said(site, source, day, *content, cluster="c1"):
@@ -31,9 +32,25 @@ def table(site, report, fields, **parameters):
 
 
 def test_clusters_stand_side_by_side(site):
-    load(site, "config/lsb.params.lsf10", cluster="b")
+    load(site, "lsb.params", cluster="b")
+    assert len(site.get("parameters")["rows"]) == 5
+    load(site, "bparams-l.txt", cluster="a")
+    assert table(site, "parameters", "name cluster value default", search="bd_sleep_") == [
+        ("JOB_ACCEPT_INTERVAL", "a", "2", "1"),
+        ("JOB_ACCEPT_INTERVAL", "b", "2", "1"),
+        ("MBD_SLEEP_TIME", "a", "15", "60"),
+        ("MBD_SLEEP_TIME", "b", "15", "60"),
+        ("SBD_SLEEP_TIME", "b", "12", "30"),
+    ]
+    assert table(site, "parameters", "name cluster", search="BRIEF") == [("DEFAULT_QUEUE", "a"), ("DEFAULT_QUEUE", "b")]
+    assert table(site, "parameters", "default", cluster="b", search="abs_runlimit") == [(None,)]
+    assert table(site, "parameters", "name", search="%") == []
+
+
+def test_the_real_parameters_have_the_expected_values(site):
+    load(site, "config/lsb.params.lsf10", cluster="b", find=sample)
     assert len(site.get("parameters")["rows"]) == 13
-    load(site, "config/lsb.params.volclava", cluster="a")
+    load(site, "config/lsb.params.volclava", cluster="a", find=sample)
     assert table(site, "parameters", "name cluster value default", search="bd_sleep_") == [
         ("JOB_ACCEPT_INTERVAL", "a", "0", "1"),
         ("JOB_ACCEPT_INTERVAL", "b", "0", "1"),
@@ -43,8 +60,6 @@ def test_clusters_stand_side_by_side(site):
         ("SBD_SLEEP_TIME", "b", "7", "30"),
     ]
     assert table(site, "parameters", "name cluster", search="VERIF") == [("DEFAULT_QUEUE", "b")]
-    assert table(site, "parameters", "default", cluster="b", search="abs_runlimit") == [(None,)]
-    assert table(site, "parameters", "name", search="%") == []
 
 
 def test_bparams_adds_a_row_only_where_the_file_lacks_its_value(embedded):
@@ -98,7 +113,7 @@ def test_the_real_resources_have_the_expected_figures_in_any_order(site):
     files = ("volclava/bhosts-s.txt", "volclava/lshosts-s.txt", "volclava/lsload-s.txt")
     for number, order in enumerate(permutations(files)):
         for minute, name in enumerate(order):
-            load(site, name, at=f"2024-03-05T10:0{minute}", cluster=f"c{number}")
+            load(site, name, at=f"2024-03-05T10:0{minute}", cluster=f"c{number}", find=sample)
         assert table(site, "shared-resources", "name total available reserved value hosts", cluster=f"c{number}") == [
             ("dyn_lic", 7, 7, 0, None, SIX),
             ("fabric", None, None, None, "ib", SIX),
@@ -108,9 +123,22 @@ def test_the_real_resources_have_the_expected_figures_in_any_order(site):
         ]
 
 
+def test_three_commands_tell_of_the_same_resources_in_any_order(site):
+    for number, order in enumerate(permutations(("bhosts-s.txt", "lshosts-s.txt", "lsload-s.txt"))):
+        for minute, name in enumerate(order):
+            load(site, name, at=f"2024-03-05T10:0{minute}", cluster=f"c{number}")
+        assert table(site, "shared-resources", "name total available reserved value hosts", cluster=f"c{number}") == [
+            ("cad_seats", 14, 9, 3, None, ["east1", "east2", "east3", "east4", "east5"]),
+            ("cad_seats", 2, 0, 2, None, ["west1"]),
+            ("cooling", None, None, None, "water", ["west1"]),
+            ("mesher", 0.75, 0.25, 0.5, None, ["east5"]),
+            ("tape_drives", 2, None, 1, None, ["vault"]),
+        ]
+
+
 def test_without_a_value_the_total_is_available_plus_reserved(embedded):
-    load(embedded, "written/bhosts-s.txt")
-    assert table(embedded, "shared-resources", "total") == [(500,), (800,), (10,), (None,)]
+    load(embedded, "bhosts-s.txt")
+    assert table(embedded, "shared-resources", "total") == [(12,), (2,), (0.75,), (None,)]
 
 
 def test_a_value_is_the_total_until_it_is_much_older_than_bhosts(embedded):
@@ -132,14 +160,15 @@ def test_an_imported_list_of_values_replaces_only_that_of_its_own_command(embedd
 
 @pytest.mark.parametrize("files", [["bresources-g-l"], ["bresources-g", "bsla"], ["bsla", "bresources-g-l"], ["bsla"]])
 def test_consumers_come_from_either_command(embedded, files):
-    load(embedded, *(f"written/{name}.txt" for name in files))
+    load(embedded, *(f"{name}.txt" for name in files))
     pool = embedded.get("resource-pools")["rows"][-1]
     state = [pool[field] for field in ("status", "total", "free", "guaranteed", "used")]
-    assert (pool["name"], pool["type"]) == ("slot_pool", "slots")
-    assert state == ([None] * 5 if files == ["bsla"] else ["ok", 256, 40, 192, 150])
+    assert (pool["name"], pool["type"]) == ("render", "hosts")
+    assert state == ([None] * 5 if files == ["bsla"] else ["ok", 30, 7, 21, 15])
     assert [(c["name"], c["guaranteed"], c["used"], c["totalUsed"]) for c in pool["consumers"]] == [
-        ("chem_sla", 128, 128, 170),
-        ("phys_sla", 64, 22, 22),
+        ("geology", 6, 3, 3),
+        ("optics", 12, 12, 20),
+        ("teaching", 3, 0, 0),
     ]
 
 
@@ -154,8 +183,8 @@ def test_an_old_list_does_not_keep_a_removed_pool_or_consumer(embedded):
 
 
 def test_graphql_rest_and_csv_agree(site):
-    load(site, "config/lsb.params.lsf10", at="2024-03-01")
-    load(site, "written/lsb.params.time-based", "written/bhosts-s.txt", "written/bresources-g-l.txt")
+    load(site, "lsb.params", at="2024-03-01")
+    load(site, "lsb.params.timed", "bhosts-s.txt", "bresources-g-l.txt")
     selections = {
         "parameters": "value condition default description source",
         "parameterChanges": "before after condition source",

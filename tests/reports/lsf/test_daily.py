@@ -2,7 +2,7 @@ import pytest
 
 from corehours.model.enums import Origin, Result, Scheduler
 from corehours.model.records import Figure, Unfinished
-from support.records import HOUR, job, ms, slot
+from support.records import HOUR, acct, job, ms, slot
 from support.samples import sample
 
 
@@ -36,15 +36,22 @@ def test_a_real_log_by_result(site):
 
 
 def test_a_job_on_two_hosts_is_split_as_rtm_splits_it(site):
-    site.imported(sample("lsf/written/edge-cases.acct"), "log")
-    site.imported(sample("lsf/written/rtm-daily-stats.csv"), "rtm")
+    two_hosts = job(on={"east1": 5, "east2": 3}, account="optics", cpu_us=9_000_000_000, system_us=400_000_000)
+    site.imported(acct(two_hosts, job(cores=2), job(None, result=Result.CANCELLED)), "log")
+    export = (
+        "clustername,user,queue,projectName,exec_host,result,"
+        "total_jobs,total_slots,wall_time,system_time,user_time,interval_start,interval_end\n"
+        "east,user01,normal,optics,east1,ENDED,1,5,18000,200,4300,2024-03-05,2024-03-06\n"
+        "east,user01,normal,optics,east2,ENDED,0,3,10800,200,4300,2024-03-05,2024-03-06\n"
+    )
+    site.imported(export.encode(), "rtm")
     columns = "totalJobs", "totalSlots", "slotSeconds", "systemSeconds", "userSeconds"
     for cluster in ("log", "rtm"):
-        assert table(site, *columns, cluster=cluster, account="chem", groupBy="host") == [
-            ("node01", 1, 4, 43_200, 300, 30_000),
-            ("node02", 0, 2, 21_600, 300, 30_000),
+        assert table(site, *columns, cluster=cluster, account="optics", groupBy="host") == [
+            ("east1", 1, 5, 18_000, 200, 4300),
+            ("east2", 0, 3, 10_800, 200, 4300),
         ]
-    assert table(site, "totalJobs", "slotSeconds", cluster="log", summarize=True) == [(7, 89_200)]
+    assert table(site, "totalJobs", "slotSeconds", cluster="log", summarize=True) == [(3, 36_000)]
 
 
 def test_a_job_counts_once_and_whole_on_the_local_day_of_its_end(site):

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from corehours.model.glossary import entry_of
+from support.inputs import made_up
 from support.records import ms, slot
 from support.samples import sample
 from support.site import refusal
@@ -89,19 +90,19 @@ def test_redrock_keeps_its_own_slots(site):
 
 
 def test_graphql_rest_and_csv_agree_on_the_users(site):
-    site.imported(sample("moab/written/profile-user.xml"))
+    site.imported(made_up("moab/profile-user.xml"))
     graph = site.graphql("""{ profiles(cluster: "c1", type: USER, interval: DAY) { rows {
         name jobsEnded attributes(names: ["TPSD", "TPSE", "TBP"]) { name value mean unit description } } } }""")
     graph = graph["profiles"]["rows"]
     assert {row["name"]: (row["jobsEnded"], values(row)) for row in graph} == {
-        "user01": (1, {"TPSD": 14_400, "TPSE": 14_400, "TBP": None}),
-        "user02": (1, {"TPSD": 18_560, "TPSE": 14_560, "TBP": None}),
+        "ines": (1, {"TPSD": 16_200, "TPSE": 16_200, "TBP": None}),
+        "omar": (1, {"TPSD": 3300, "TPSE": 2400, "TBP": None}),
     }
     asked = {"type": "user", "interval": "day", "attributes": ["TPSD,TPSE", "TBP"]}
     assert [{key: row[key] for key in graph[0]} for row in rows(site, **asked)] == graph
     assert [list(line.items())[-3:] for line in table(site, **asked)] == [
-        [("TPSD", "14400.0"), ("TPSE", "14400.0"), ("TBP", "")],
-        [("TPSD", "18560.0"), ("TPSE", "14560.0"), ("TBP", "")],
+        [("TPSD", "16200.0"), ("TPSE", "16200.0"), ("TBP", "")],
+        [("TPSD", "3300.0"), ("TPSE", "2400.0"), ("TBP", "")],
     ]
     for row, line in zip(rows(site, type="user"), table(site, type="user"), strict=True):
         flat = values(row) | {key: value for key, value in row.items() if key != "attributes"}

@@ -3,6 +3,7 @@ import io
 
 from corehours.model.enums import Scheduler
 from corehours.model.samples import Snapshot, Statistics, Topic
+from support.inputs import made_up
 from support.records import ms, slot
 from support.samples import sample
 from support.site import refusal
@@ -45,14 +46,14 @@ def test_a_fresh_cluster_has_zero_counts_and_no_averages(site):
 
 
 def test_graphql_rest_and_csv_agree(site):
-    site.imported(sample("moab/showstats-busy.xml"))
+    site.imported(made_up("moab/showstats.xml"))
     graph = site.graphql("""{ schedulerStatistics(cluster: "c1") {
         seenAt utilization attributes { name value mean unit description } } }""")["schedulerStatistics"]
     found = statistics(site)
     assert {key: found[key] for key in graph} == graph
     [line] = csv.DictReader(io.StringIO(site.ask("scheduler-statistics", cluster="c1", format="csv").text))
     assert {name: float(line[name]) for name in values(graph)} == values(graph)
-    assert float(line["utilization"]) == graph["utilization"]
+    assert float(line["utilization"]) == graph["utilization"] == 5000 / 8000
 
 
 def test_the_answer_is_null_until_statistics_arrive_and_then_the_latest(site):

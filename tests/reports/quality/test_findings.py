@@ -2,6 +2,7 @@ import pytest
 
 from corehours.model.enums import Origin, Scheduler
 from corehours.model.samples import Size, Snapshot, Statistics, Topic
+from support.inputs import made_up
 from support.records import HOUR, acct, job, ms, slot
 from support.samples import sample
 
@@ -39,11 +40,12 @@ def test_reconciliation_puts_origins_and_credential_types_side_by_side(site):
 
 
 def test_the_profile_and_the_event_log_of_one_morning(site):
-    site.imported(sample("moab/written/profile-user.xml"))
-    site.imported(sample("moab/written/events-keyvalue.Tue_Mar_05_2024"))
-    [day] = site.get("reconciliation", cluster="c1", period="2024-03-05")["rows"]
-    assert [round(figure["coreHours"] * 3600) for figure in day["figures"]] == [31_360, 32_960]
-    assert day["spread"] == pytest.approx(1600 / 32_960)
+    site.imported(made_up("moab/profile-user.xml"))
+    site.imported(made_up("moab/events.Fri_Jun_14_2024"))
+    [day] = site.get("reconciliation", cluster="c1", period="2024-06-14")["rows"]
+    # The profile also has 900 core-seconds of a job that has not ended.
+    assert [round(figure["coreHours"] * 3600) for figure in day["figures"]] == [18_600, 19_500]
+    assert day["spread"] == pytest.approx(900 / 19_500)
 
 
 def test_use_above_what_was_dedicated(site):
@@ -53,9 +55,12 @@ def test_use_above_what_was_dedicated(site):
     assert "such as 77, used 8.00 CPU-hours with 1.00" in found(site, "USED_ABOVE_DEDICATED", cluster="lsf")[0]
 
 
-def test_moabs_own_statistics_claim_more_use_than_was_dedicated(site):
-    site.imported(sample("moab/showstats-busy.xml"))
-    assert "153,246 above GPHDed" in found(site, "USED_ABOVE_DEDICATED")[0]
+@pytest.mark.parametrize(
+    ("find", "name", "excess"), [(made_up, "showstats.xml", "250"), (sample, "showstats-busy.xml", "153,246")]
+)
+def test_moabs_own_statistics_claim_more_use_than_was_dedicated(site, find, name, excess):
+    site.imported(find(f"moab/{name}"))
+    assert f" {excess} above GPHDed" in found(site, "USED_ABOVE_DEDICATED")[0]
 
 
 def test_more_dedicated_than_the_cluster_has_by_its_scheduler_or_its_settings(site):
@@ -74,6 +79,11 @@ def test_gaps_in_a_log_and_in_a_profile(site):
     site.load(job(), job("2024-03-20T10:00", "2024-03-20T11:00"), cluster="lsf")
     assert "nothing for 2024-03-06 through 2024-03-19, 336 hours" in found(site, "GAP")[0]
     assert found(site, "GAP", period="2024-03-20") == []
+    site.load(slot("2024-03-05T10:00"), slot("2024-03-07T15:00"))
+    assert "2024-03-05 11:00 to 2024-03-07 15:00, 52 hours" in found(site, "GAP", cluster="c1")[0]
+
+
+def test_redrocks_profile_has_a_gap(site):
     site.imported(sample("moab/profile-group-redrock.xml"))
     assert "2011-04-12 06:00, 263 hours" in found(site, "GAP", cluster="c1")[0]
 

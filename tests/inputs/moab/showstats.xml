@@ -1,0 +1,1 @@
+<Data><stats AQT="450.50" GCAJobs="3" GPHAvl="8000.00" GPHDed="5000.00" GPHUtl="5250.00" MQT="7200" TJC="640" TPSD="18000000.00"></stats><sys IPC="16" UPP="64" statInitTime="1717200000" time="1718361000"></sys></Data>
