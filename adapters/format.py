@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, TextIO
+from typing import TextIO
 from zoneinfo import ZoneInfo
 
 from ..model.enums import Scheduler
 from ..model.records import Record
 from ..model.settings.declared import ClusterSettings
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -32,41 +29,6 @@ class Hints:
     queues: tuple[str, ...] = ()
 
 
-class BulkReader(Protocol):
-    """Reads one file piece by piece, in any order and from several threads, and finds what `Format.read` would."""
-
-    def whole(self, held: bytes, /) -> int:
-        """How many of these bytes, which start where a piece may, make a piece. 0 asks for more bytes.
-
-        What is left at the end of the file is the last piece.
-        """
-        ...
-
-    def __call__(self, piece: bytes, first_line: int, /) -> "tuple[pa.Table, list[Record]]":
-        """The ordinary runs, in RUN_SCHEMA and with no NUL in their text, and all other records.
-
-        The file's lines count from 1.
-        """
-        ...
-
-
-class OrderedReader(Protocol):
-    """Like a BulkReader, for a log in which earlier lines say what later ones mean.
-
-    A piece is read in two steps. The first is most of the work, and suits any order and several threads.
-    """
-
-    def whole(self, held: bytes, /) -> int: ...
-
-    def __call__(self, piece: bytes, first_line: int, /) -> "Callable[[], tuple[pa.Table, list[Record]]]":
-        """Gives the second step. Call those one at a time, in the file's order, and leave none out."""
-        ...
-
-    def close(self) -> list[Record]:
-        """After the last piece: the records that were held back."""
-        ...
-
-
 @dataclass(frozen=True)
 class Format:
     # As typed after --format.
@@ -82,10 +44,6 @@ class Format:
     whole: Callable[[bytes], int] | None = None
     # Whether the same bytes always give the same records, so that a file can be known by its digest.
     holds_only_runs: bool = False
-    # Given the file's first bytes, decompressed. It gives None for a file that only `read` can read.
-    bulk: Callable[[bytes, Hints], BulkReader | None] | None = None
-    # In place of `bulk`, where a piece cannot be read on its own.
-    ordered: Callable[[bytes, Hints], OrderedReader | None] | None = None
 
 
 def whole_lines(piece: bytes) -> int:

@@ -21,7 +21,13 @@ def arrow_types(kind: type) -> list[pa.DataType]:
     return [_ARROW.get(hint, pa.string()) for hint in get_type_hints(kind).values()]
 
 
-RUN_SCHEMA = pa.schema(list(zip(Run._fields, arrow_types(Run), strict=True)))
+_RUN_TYPES = dict(zip(Run._fields, arrow_types(Run), strict=True))
+RUN_SCHEMA = pa.schema(list(_RUN_TYPES.items()))
+
+
+def run_column(field: str, values: Sequence[object]) -> Any:
+    arrow: Any = pa  # its stubs are only partly typed without NumPy and pandas
+    return arrow.array(values, _RUN_TYPES[field])
 
 
 def runs_of(rows: Sequence[Run]) -> Runs:

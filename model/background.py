@@ -1,4 +1,4 @@
-"""Threads for bulk work, which gives way to questions."""
+"""Threads for loading, which gives way to questions."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 
 def workers(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, "bulk", _give_way)
+    return ThreadPoolExecutor(count, "loading", _give_way)
 
 
 def _give_way() -> None:

@@ -202,7 +202,7 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Run | Runs | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
+Record = Runs | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

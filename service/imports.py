@@ -7,11 +7,10 @@ from functools import partial
 from typing import Annotated
 
 import msgspec
-import pyarrow as pa
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from ..adapters import bulk, registry
+from ..adapters import registry
 from ..adapters.format import Format, Hints
 from ..adapters.input.text import Text
 from ..model.access import Caller, Role
@@ -143,7 +142,7 @@ class _Import:
             for record in self._records(kind, text):
                 loading.add(record)
                 # A table knows its own size. Other records are taken to be as large as their text.
-                if isinstance(record, pa.Table | Runs):
+                if isinstance(record, Runs):
                     batch_start = text.bytes_read
                 elif loading.sound and text.bytes_read - batch_start >= _BATCH_BYTES:
                     loading.commit()
@@ -169,7 +168,7 @@ class _Import:
             return kind
         raise registry.unrecognised(text.head)
 
-    def _records(self, kind: Format, text: Text) -> Iterator[Record | pa.Table]:
-        yield from bulk.read(kind, text, self.hints)
+    def _records(self, kind: Format, text: Text) -> Iterator[Record]:
+        yield from kind.read(text.stream, self.hints)
         if text.damage:
             yield SetAside(None, text.damage)

@@ -7,14 +7,12 @@ from typing import Annotated
 import pyarrow as pa
 from msgspec import Meta, Struct
 
-from ..model.arrow import runs_of
 from ..model.enums import Scheduler
 from ..model.findings import FindingCode
-from ..model.records import Carry, LoadFinding, Record, Run, Runs, SetAside, Skipped, submission_in
+from ..model.records import Carry, LoadFinding, Record, Runs, SetAside, Skipped, submission_in
 from ..model.time import spans
 from ..model.time.clock import DAY
 from ..store import store
-from ..store.engines.staging import storable
 from ..store.tables.findings import Finding
 from ..store.tables.outcome import Outcome
 from .service import Service
@@ -67,20 +65,12 @@ class Loading:
         self.sound = 0
         self.warnings: list[Remark] = []
         self._batch: list[store.Stored] = []
-        self._single: list[Run] = []
         self._outcome, self._skipped, self._set_aside = Outcome(), Counter[str](), 0
         self._unkept = self._rows = self._bytes = 0
 
-    def add(self, record: Record | pa.Table) -> None:
-        if isinstance(record, pa.Table):
-            self._add_table(record)
-        elif isinstance(record, Runs):
+    def add(self, record: Record) -> None:
+        if isinstance(record, Runs):
             self._add_table(record.table)
-        elif isinstance(record, Run):
-            self.sound += 1
-            self._single.append(storable(record))
-            if len(self._single) >= _BATCH_RECORDS:
-                self.commit()
         elif isinstance(record, SetAside):
             self._note(record)
         elif isinstance(record, Skipped):
@@ -106,9 +96,6 @@ class Loading:
                 self.commit()
 
     def commit(self, even_nothing: bool = False) -> None:
-        if self._single:
-            self._batch.append(runs_of(self._single))
-            self._single = []
         if self._batch or even_nothing:
             batch, self._batch, self._rows, self._bytes = self._batch, [], 0, 0
             self._wait()

@@ -48,10 +48,7 @@ class Text:
         # Their members would be read as one log, with the archive's own bytes in between.
         if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
             raise Problem(Code.UNKNOWN_FORMAT, "This is a tar or zip archive. Unpack it, and import the folder.")
-        self.head_bytes, self.head = head, head.decode("utf-8-sig", "replace")
-        self.goes_on = len(head) >= _HEAD_BYTES
-        # Read one of these.
-        self.plain = plain
+        self.head = head.decode("utf-8-sig", "replace")
         self.stream = io.TextIOWrapper(plain, "utf-8-sig", "replace", newline="\n")
 
     def _decompressed(self, chunks: Iterator[bytes]) -> Iterator[bytes]:

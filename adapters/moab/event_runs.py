@@ -3,12 +3,11 @@
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import astuple
 from polars import col
 
-from ...model.arrow import RUN_SCHEMA
+from ...model.arrow import run_column
 from ...model.enums import Origin, Result
 from ...model.merging import one_run, worth_keeping
 from ...model.plausibility import LARGEST_AMOUNT
@@ -78,7 +77,7 @@ def _columns(rows: list[Any]) -> dict[str, Any]:
 def _series(name: str, values: Any) -> pl.Series:
     if name in _LISTS:
         # Arrow takes lists from Python many times faster than Polars does.
-        return pl.Series(name, pa.array(values, RUN_SCHEMA.field(name).type))
+        return pl.Series(name, run_column(name, values))
     return pl.Series(name, values, pl.String if name in _TEXTS else WIDE)
 
 

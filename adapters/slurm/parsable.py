@@ -55,10 +55,11 @@ def _sorted(zone: tzinfo, stretches: list[Stretch]) -> _Sorted:
     lines = pl.concat(each.lines.with_columns(stretch=place) for place, each in enumerate(stretches))
     is_plain = lines.select(_MAY_BE_PLAIN & _is_among(readable)).to_series()
     plain, odd = lines["line"].filter(is_plain), lines.filter(~is_plain)
+    layouts = {place: each.layout for place, each in enumerate(stretches)}
     return _Sorted(
         Part(entries.filter(~_is_among(odd["line"])), steps.filter(~_is_among(odd["line"]))),
         (plain[0], plain[-1]) if len(plain) else None,
-        [Line(number, text, stretches[place].layout, faults.get(number)) for number, text, place in odd.iter_rows()],
+        [Line(number, text, layouts[place], faults.get(number)) for number, text, place in odd.iter_rows()],
     )
 
 

@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from ...model.arrow import arrow_types
+from ...model.arrow import arrow_types, frozen
 from ...model.records import Figure, Run
 from ...model.samples import QueueState
 from .engine import Row, Session
 
 _Record = TypeVar("_Record", Run, Figure, QueueState)
+# Runs come from the readers fit to be stored.
+_Plain = TypeVar("_Plain", Figure, QueueState)
 
 _TYPES = {kind: arrow_types(kind) for kind in (Run, Figure, QueueState)}
 _TEXTS = {kind: [index for index, arrow in enumerate(types) if arrow == pa.string()] for kind, types in _TYPES.items()}
@@ -49,19 +51,13 @@ def staged_insert(session: Session, into: str, cluster: str, name: str, fields: 
 
 
 def record_of(kind: type[_Record], row: Row) -> _Record:
-    return kind._make([tuple[Any, ...](value) if type(value) is list else value for value in row])  # pyright: ignore
+    return kind._make(map(frozen, row))
 
 
-def storable(record: _Record) -> _Record:
+def storable(record: _Plain) -> _Plain:
     """PostgreSQL refuses NUL in text, so both engines get the replacement character."""
     fields: tuple[Any, ...] = record
     texts: list[Any] = [fields[index] for index in _TEXTS[type(record)] if fields[index]]
-    if "\0" not in "".join(texts) and "\0" not in "".join(getattr(record, "hosts", None) or ()):
+    if "\0" not in "".join(texts):
         return record
-    return record._make(map(_without_nul, fields))
-
-
-def _without_nul(value: Any) -> Any:
-    if type(value) is tuple:
-        return tuple(map(_without_nul, value))  # pyright: ignore[reportUnknownArgumentType]
-    return value.replace("\0", "\ufffd") if type(value) is str else value
+    return record._make(value.replace("\0", "\ufffd") if type(value) is str else value for value in fields)
