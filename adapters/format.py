@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import TextIO
 from zoneinfo import ZoneInfo
 
-from ..model.enums import Scheduler
 from ..model.records import Record
+from ..model.schedulers import Scheduler
 from ..model.settings.declared import ClusterSettings
 
 

@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from ..model.enums import Scheduler
 from ..model.errors import Code, Problem, quoted, suggestion
+from ..model.schedulers import Scheduler
 from ..model.settings.declared import ClusterSettings
 from .format import Format
 from .source import Source

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..model.enums import Scheduler
 from ..model.errors import Problem
 from ..model.records import Record
+from ..model.schedulers import Scheduler
 from ..model.settings.declared import ClusterSettings
 from .format import Hints
 

@@ -20,9 +20,10 @@ import httpx
 
 from corehours.api.server import in_background
 from corehours.model.arrow import runs_of
-from corehours.model.enums import Origin, Result, Scheduler
+from corehours.model.enums import Result
 from corehours.model.records import Run
 from corehours.model.samples import Gauges, QueueState
+from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import Capacity, ClusterSettings, Settings
 from corehours.model.time.clock import DAY
 from corehours.service.service import Service

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from random import Random
 
-from ..model.enums import Origin, Result, Scheduler
+from ..model.enums import Result
 from ..model.records import Run, allocation, job_key
+from ..model.schedulers import Origin, Scheduler
 from .clusters import Cluster
 from .scheduling import Attempt, attempts
 from .workload import DAY, HOUR, jobs, unfinished_jobs

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ..model.enums import Result, Scheduler
+from ..model.enums import Result
+from ..model.schedulers import Scheduler
 from .workload import USERS, Kind, Workload
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import convert
 
-from ..model.enums import Scheduler
+from ..model.schedulers import Scheduler
 from ..model.settings.billing import Budget, Rate, Where
 from ..model.settings.declared import Capacity, ClusterSettings, Settings
 from .clusters import CLUSTERS

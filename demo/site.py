@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from ..model.configuration import Consumer, Instance, Pool
-from ..model.enums import Scheduler
+from ..model.lsf.configuration import Consumer, Instance, Pool
 from ..model.records import Run
+from ..model.schedulers import Scheduler
 from ..model.time.clock import DAY, HOUR
 from .accounting import runs
 from .clusters import CLUSTERS, Cluster

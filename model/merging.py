@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from math import inf
 
-from .enums import Origin
 from .records import Figure, Run
+from .schedulers import Origin
 
 # The winner's None in these is a fact about its state, not something that it lacks.
 _OWN = {"ended_at", "seen_at", "provisional", "live"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
-from .enums import Dimension
+from .dimensions import Dimension
 
 Names = Mapping[Dimension, tuple[str, ...]]
 

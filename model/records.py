@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from .enums import Dimension, Origin, Result
+from .dimensions import Dimension
+from .enums import Result
 from .findings import FindingCode
 from .samples import Sample
+from .schedulers import Origin
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -5,8 +5,10 @@ from datetime import datetime
 
 import strawberry
 
-from ..model.enums import Dimension, Origin, Result, Scheduler, ValueSource, dimensions_from
+from ..model.dimensions import Dimension, ValueSource, dimensions_from
+from ..model.enums import Result
 from ..model.records import Run
+from ..model.schedulers import Origin, Scheduler
 from .query.answers import (
     AnswerWarning,
     Report,

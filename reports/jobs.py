@@ -11,9 +11,9 @@ import strawberry
 from msgspec import Meta, json
 from msgspec.structs import asdict
 
-from ..model.enums import Origin, Scheduler
 from ..model.questions import Filter, Page
 from ..model.records import Live, Run
+from ..model.schedulers import Origin, Scheduler
 from ..model.settings.prices import PriceList
 from ..model.time import clock
 from ..model.time.intervals import clipped, merged

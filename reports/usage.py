@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ..model.enums import Dimension, Interval, Origin
+from ..model.dimensions import Dimension
+from ..model.enums import Interval
 from ..model.errors import Code, Problem
 from ..model.questions import Filter, Page, WarningCode
+from ..model.schedulers import Origin
 from ..model.time import clock
 from ..model.time.intervals import TimeRange, clipped, length
 from ..model.time.spans import Span

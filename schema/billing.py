@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ..model.enums import Dimension
+from ..model.dimensions import Dimension
 from ..reports.billing import budgets as budget_report
 from ..reports.billing import statement as report
 from ..reports.billing.answers import BudgetList, Statement

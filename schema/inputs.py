@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import strawberry
 
 from ..model import limits, questions
-from ..model.enums import FILTERS, Dimension
+from ..model.dimensions import FILTERS, Dimension
 from ..model.time import spans
 from ..reports.query.answers import Fields, about, with_fields
 from .scalars import Moment

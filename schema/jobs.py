@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ..model.enums import Origin
+from ..model.schedulers import Origin
 from ..reports import jobs as report
 from ..reports.answers import JobPage
 from ..reports.jobs import JobOrder

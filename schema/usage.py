@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from ..model.enums import Interval, Origin
+from ..model.enums import Interval
+from ..model.schedulers import Origin
 from ..reports import usage as report
 from ..reports.answers import UsageReport
 from ..reports.query.answers import MeasureName

@@ -10,7 +10,7 @@ import msgspec
 from corehours.api.rest.catalog import catalog
 from corehours.api.rest.openapi import document
 from corehours.cli.configuration import VARIABLES
-from corehours.model.glossary import GLOSSARY
+from corehours.model.moab.glossary import GLOSSARY
 from corehours.model.settings.declared import Settings
 from corehours.schema.query import SCHEMA
 

@@ -16,8 +16,8 @@ from ..adapters.collect import polling
 from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
 from ..model.access import Caller, Role
 from ..model.background import workers
-from ..model.enums import Scheduler
 from ..model.errors import Code, Problem, quoted, suggestion
+from ..model.schedulers import Scheduler
 from ..model.time import clock
 from ..store.tables import import_digests, sources
 from .loading import ImportCounts, Loading

@@ -7,9 +7,9 @@ from typing import Annotated
 import pyarrow as pa
 from msgspec import Meta, Struct
 
-from ..model.enums import Scheduler
 from ..model.findings import FindingCode
 from ..model.records import Carry, LoadFinding, Record, Runs, SetAside, Skipped, submission_in
+from ..model.schedulers import Scheduler
 from ..model.time import spans
 from ..model.time.clock import DAY
 from ..store import store

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from ..model.enums import Scheduler
 from ..model.samples import Topic
+from ..model.schedulers import Scheduler
 from ..model.time import clock
 from ..model.time.spans import LATEST
 from ..model.versions import Scope, Versions

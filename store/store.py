@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from ..model.enums import Scheduler
 from ..model.records import Fetched, Figure, Runs, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
+from ..model.schedulers import Scheduler
 from ..model.settings.declared import Settings
 from ..model.time.intervals import Intervals
 from .engines.engine import Engine, Session

@@ -1,6 +1,6 @@
 """IBM Spectrum LSF, OpenLava and volclava."""
 
-from ...model.enums import Scheduler
+from ...model.schedulers import Scheduler
 from ..format import Format
 from . import acct, entries, hosts, identity, jobs, parameters, pools, queues, resources, rtm
 from .sources import sources

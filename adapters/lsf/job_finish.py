@@ -3,8 +3,8 @@
 import polars as pl
 from polars import col
 
-from ...model.enums import Origin
 from ...model.records import Runs, SetAside
+from ...model.schedulers import Origin
 from ..input.frames import WIDE, positive
 from ..runs import checked_runs, job_key, with_allocation
 from . import outcomes

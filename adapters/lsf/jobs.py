@@ -7,9 +7,10 @@ from typing import Any, TextIO, cast
 import polars as pl
 from polars import col
 
-from ...model.enums import Origin, Result
+from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Record, Runs, SetAside, Skipped, Unfinished
+from ...model.schedulers import Origin
 from ...model.time.clock import DAY, HOUR
 from ..format import Hints
 from ..runs import checked_runs, with_allocation

@@ -3,10 +3,10 @@
 import re
 from typing import TextIO
 
-from ...model.configuration import Listing
 from ...model.errors import Code, Problem, quoted
 from ...model.findings import FindingCode
 from ...model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
+from ...model.lsf.configuration import Listing
 from ...model.records import LoadFinding
 from ...model.samples import Snapshot
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TextIO
 
-from ...model.configuration import Listing, Parameter
-from ...model.enums import Scheduler
 from ...model.errors import Code, Problem
-from ...model.parameter_guide import DESCRIPTIONS
+from ...model.lsf.configuration import Listing, Parameter
+from ...model.lsf.parameter_guide import DESCRIPTIONS
 from ...model.records import Record, Skipped
 from ...model.samples import Snapshot, Topic
+from ...model.schedulers import Scheduler
 from ..format import Format, Hints
 from .listings import cut_off, file_lines, not_from, output_lines, unreadable
 

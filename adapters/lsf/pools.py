@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from ...model.configuration import Consumer, Listing, Pool
-from ...model.enums import Scheduler
 from ...model.errors import quoted
+from ...model.lsf.configuration import Consumer, Listing, Pool
 from ...model.records import LoadFinding, Record
 from ...model.samples import Snapshot, Topic
+from ...model.schedulers import Scheduler
 from ..format import Format, Hints
 from .listings import cut_off, figure, is_prompt, not_from, number, output_lines, unreadable
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from ...model.configuration import Instance, Listing
-from ...model.enums import Scheduler
+from ...model.lsf.configuration import Instance, Listing
 from ...model.records import Record
 from ...model.samples import Snapshot, Topic
+from ...model.schedulers import Scheduler
 from ..format import Format, Hints
 from .listings import figure, is_prompt, not_from, number, output_lines, unreadable
 

@@ -9,12 +9,14 @@ from decimal import Decimal
 from typing import NamedTuple, TextIO
 from zoneinfo import ZoneInfo
 
-from ...model.enums import Dimension, Origin, Result, Scheduler
+from ...model.dimensions import Dimension
+from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
 from ...model.findings import FindingCode
 from ...model.merging import better_figure
 from ...model.plausibility import checked_figure
 from ...model.records import Figure, LoadFinding, Record, SetAside, Skipped, view_of
+from ...model.schedulers import Origin, Scheduler
 from ...model.time import clock
 from ..format import Format, Hints
 from ..input import spreadsheet

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
-from ...model.configuration import Listing
-from ...model.enums import Origin, Scheduler
 from ...model.errors import Code, Problem
+from ...model.lsf.configuration import Listing
 from ...model.records import Record, Unfinished
 from ...model.samples import Gauges, Size
+from ...model.schedulers import Origin, Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time.clock import DAY
 from ..collect.commands import Output, run

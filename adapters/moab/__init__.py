@@ -1,6 +1,6 @@
 """Moab Workload Manager."""
 
-from ...model.enums import Scheduler
+from ...model.schedulers import Scheduler
 from ..format import Format
 from . import events, nodes, profile, queue, statistics
 from .sources import sources

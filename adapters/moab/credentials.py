@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 
 
 class CredentialType(NamedTuple):

@@ -6,6 +6,7 @@ No cause quotes the line, since a shifted field may be a command.
 import re
 from collections.abc import Callable
 from operator import itemgetter
+from typing import cast
 
 from msgspec import Struct
 
@@ -65,7 +66,7 @@ class Fields(Struct, gc=False):
 _NAMES = Fields.__struct_fields__[1:]
 _KEYS = set(_NAMES) - {"TASKS"}
 _BY_POSITION = itemgetter(*(_POSITIONS[name] for name in _NAMES))
-_BY_KEY: Callable[[dict[str, str]], tuple[str, ...]] = itemgetter(*_NAMES)
+_BY_KEY = cast(Callable[[dict[str, str]], tuple[str, ...]], itemgetter(*_NAMES))
 # The key=value layout leaves zeros out.
 _LEFT_OUT = dict.fromkeys(_NAMES, EMPTY) | {"EXITCODE": "0"}
 

@@ -8,10 +8,11 @@ from msgspec.structs import astuple
 from polars import col
 
 from ...model.arrow import run_column
-from ...model.enums import Origin, Result
+from ...model.enums import Result
 from ...model.merging import one_run, worth_keeping
 from ...model.plausibility import LARGEST_AMOUNT
 from ...model.records import Run, Runs, SetAside, job_key
+from ...model.schedulers import Origin
 from ..input.frames import WIDE
 from ..runs import checked_runs, frame_of
 from .event_mapping import Details

@@ -8,9 +8,9 @@ from typing import TextIO
 import msgspec
 
 from ...model import limits
-from ...model.enums import Scheduler
 from ...model.plausibility import LATEST
 from ...model.records import Carry, Record, Run, Runs, SetAside, Skipped, job_key
+from ...model.schedulers import Scheduler
 from ..format import Format, Hints, whole_lines
 from ..input.bad_record import BadRecord
 from ..input.lines import lines

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import compress, repeat
 
-from ...model.enums import Origin
 from ...model.errors import quoted
 from ...model.limits import SERIES_SLOTS
 from ...model.plausibility import checked_figure
 from ...model.records import Figure, SetAside, view_of
+from ...model.schedulers import Origin
 from . import series
 from .attributes import ACTIVITY, COUNTS, ENVELOPE, ITERATIONS, KNOWN_SERIES, MEASURES
 from .credentials import CREDENTIAL_TYPES, CredentialType

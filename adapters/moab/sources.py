@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, convert, to_builtins
 
-from ...model.enums import Scheduler
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Figure, Record, SetAside
+from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ..collect.commands import run
 from ..format import Hints

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ...model.errors import Code, Problem, quoted
-from ...model.glossary import GLOSSARY
+from ...model.moab.glossary import GLOSSARY
 from ...model.records import Record, SetAside, Skipped
 from ...model.samples import Size, Snapshot, Statistics, Topic
 from ..format import Hints

@@ -1,6 +1,6 @@
 """Torque, PBS Pro and OpenPBS."""
 
-from ...model.enums import Scheduler
+from ...model.schedulers import Scheduler
 from ..format import Format, whole_lines
 from . import log
 

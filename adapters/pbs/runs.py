@@ -3,8 +3,9 @@
 import polars as pl
 from polars import col
 
-from ...model.enums import Origin, Result
+from ...model.enums import Result
 from ...model.records import Runs, SetAside
+from ...model.schedulers import Origin
 from ..input.frames import positive
 from ..runs import checked_runs, job_key
 from . import outcomes

@@ -1,6 +1,6 @@
 """Slurm."""
 
-from ...model.enums import Scheduler
+from ...model.schedulers import Scheduler
 from ..format import Format
 from . import documents, layout, nodes, parsable, queue
 from .sources import sources

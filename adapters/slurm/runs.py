@@ -3,7 +3,8 @@
 import polars as pl
 from polars import col
 
-from ...model.enums import Origin, Result
+from ...model.enums import Result
+from ...model.schedulers import Origin
 from ..input.frames import WIDE, first_that_holds, positive, with_values
 from ..runs import job_key, with_checks
 from .arrays import tasks_in

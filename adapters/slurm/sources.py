@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, convert, to_builtins
 
-from ...model.enums import Scheduler
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Runs, Skipped
 from ...model.samples import Gauges, Size
+from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time import clock
 from ...model.time.clock import DAY, HOUR

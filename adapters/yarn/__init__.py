@@ -1,6 +1,6 @@
 """Apache Hadoop YARN."""
 
-from ...model.enums import Scheduler
+from ...model.schedulers import Scheduler
 from ..format import Format, whole_lines
 from . import saved_state, summary
 from .recognition import recognises

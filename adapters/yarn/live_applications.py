@@ -7,10 +7,11 @@ from dataclasses import replace
 from msgspec import Struct, convert, to_builtins
 
 from ...model.arrow import rows_of, runs_of
-from ...model.enums import Result, Scheduler
+from ...model.enums import Result
 from ...model.errors import Problem
 from ...model.findings import FindingCode
 from ...model.records import LoadFinding, Record, Run, Runs, SetAside
+from ...model.schedulers import Scheduler
 from ...model.time import clock
 from ..format import Hints
 from ..input.text import Text

@@ -5,8 +5,9 @@ from functools import partial
 import polars as pl
 from polars import col
 
-from ...model.enums import Origin, Result
+from ...model.enums import Result
 from ...model.records import Runs, SetAside
+from ...model.schedulers import Origin
 from ..format import Hints
 from ..input.frames import first_that_holds, with_values
 from ..runs import checked_runs

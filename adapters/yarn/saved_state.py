@@ -6,9 +6,9 @@ from typing import TextIO
 
 from lxml import etree
 
-from ...model.enums import Scheduler
 from ...model.limits import OUTPUT_BYTES, RECORD_BYTES, Limit
 from ...model.records import Record, Skipped
+from ...model.schedulers import Scheduler
 from ..format import Format, Hints
 from . import beans
 from .documents import Members, first_document, unusable

@@ -6,8 +6,8 @@ from functools import partial
 
 from msgspec import Struct, ValidationError, convert
 
-from ...model.enums import Scheduler
 from ...model.errors import Code, Problem
+from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ..source import Heading, Item, Poll, Shortfall, Source
 from . import state

@@ -9,7 +9,7 @@ from strawberry.utils.str_converters import to_camel_case
 
 from ...adapters import registry
 from ...model import limits
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ...model.errors import Code
 from ...model.findings import FindingCode
 from ...model.questions import WarningCode

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from ...model.configuration import Instance, Pool
+from ...model.lsf.configuration import Instance, Pool
 
 
 def lsb_params(values: Mapping[str, object]) -> Iterator[str]:

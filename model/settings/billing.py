@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, defstruct, field
 
-from ..enums import FILTERS
+from ..dimensions import FILTERS
 from ..errors import Code, Problem
 from .table import Table
 

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from ..enums import Dimension
+from ..dimensions import Dimension
 from ..questions import Filter, Names
 from ..time.spans import Span
 from .billing import Among, Budget

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from ..enums import Origin, Scheduler
 from ..errors import Code, Problem, quoted
+from ..schedulers import Origin, Scheduler
 from .billing import Budget, Rate
 from .table import Table
 

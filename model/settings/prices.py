@@ -13,7 +13,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ..amounts import AMOUNTS
-from ..enums import Dimension, Scheduler
+from ..dimensions import Dimension
+from ..schedulers import Scheduler
 from ..time import clock
 from ..time.spans import EARLIEST, LATEST
 from .billing import Rate

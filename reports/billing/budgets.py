@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from ...model.access import Caller
-from ...model.enums import Dimension, Interval, Origin
+from ...model.dimensions import Dimension
+from ...model.enums import Interval
 from ...model.errors import suggestion
 from ...model.questions import Filter, Names, WarningCode
+from ...model.schedulers import Origin
 from ...model.settings.billing import Budget
 from ...model.settings.budgets import filter_of, limits_of, span_of
 from ...model.settings.people import within

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ...model import limits
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ...model.questions import WarningCode
 from ...model.settings.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
 from ...model.time.intervals import Intervals, clipped, common, merged

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ...model.errors import quoted
 from ...model.questions import Filter, WarningCode
 from ...model.settings.prices import SELECTORS

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from ...model.enums import Dimension, Origin
+from ...model.dimensions import Dimension
 from ...model.questions import Filter, WarningCode
+from ...model.schedulers import Origin
 from ...model.settings.prices import RESOURCES, Resource, exact, rounded
 from ...model.time import clock
 from ...model.time.intervals import TimeRange

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...model.enums import Dimension, Interval, Origin
+from ...model.dimensions import Dimension
+from ...model.enums import Interval
 from ...model.errors import Code, Problem
 from ...model.questions import Filter, WarningCode
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import Span

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import strawberry
 
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ..query.answers import (
     NOT_ASKED,
     AnswerWarning,

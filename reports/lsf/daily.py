@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...model import limits
-from ...model.enums import Dimension, Interval, Origin
+from ...model.dimensions import Dimension
+from ...model.enums import Interval
 from ...model.questions import Filter, Page, WarningCode
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import clipped
 from ...model.time.spans import Span

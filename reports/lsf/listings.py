@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
-from ...model.enums import Scheduler
 from ...model.questions import WarningCode
 from ...model.samples import Topic
+from ...model.schedulers import Scheduler
 from ...model.time import spans
 from ...store.reader import Seen
 from ..query.answers import AnswerWarning, warning

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import pairwise
 
-from ...model.configuration import Listing, Parameter
-from ...model.parameter_guide import DEFAULTS, DESCRIPTIONS
+from ...model.lsf.configuration import Listing, Parameter
+from ...model.lsf.parameter_guide import DEFAULTS, DESCRIPTIONS
 from ...model.samples import Topic
 from ...model.time import clock, spans
 from ...store.reader import Seen

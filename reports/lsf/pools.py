@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict
 
-from ...model.configuration import Listing, Pool
+from ...model.lsf.configuration import Listing, Pool
 from ...model.samples import Topic
 from ...model.time import clock
 from ...store.reader import Seen

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from ...model.configuration import Instance, Listing
+from ...model.lsf.configuration import Instance, Listing
 from ...model.samples import Topic
 from ...model.time import clock
 from ...store.reader import Seen

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import strawberry
 
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ...model.records import view_of
 from ..query.answers import AnswerWarning, Report, Rows, about, next_page, publish, warnings_field
 from .attributes import Attribute, Attributes, attributes_field

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import strawberry
 
 from ...model.errors import Code, Problem
-from ...model.glossary import entry_of
+from ...model.moab.glossary import entry_of
 from ..query.answers import about
 from ..query.filters import checked_text
 

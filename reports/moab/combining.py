@@ -6,7 +6,7 @@ from itertools import groupby
 from math import fsum
 from typing import Any, NamedTuple
 
-from ...model.glossary import Rule, entry_of
+from ...model.moab.glossary import Rule, entry_of
 from ...model.time.clock import HOUR
 from .attributes import Attributes
 

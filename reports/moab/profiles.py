@@ -8,9 +8,10 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from ...model.enums import Interval, Origin
+from ...model.enums import Interval
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Page, WarningCode
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import EARLIEST, LATEST, Span

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import strawberry
 
-from ...model.enums import Origin
+from ...model.schedulers import Origin
 from ..moab.answers import CredentialType
 from ..query.answers import AnswerWarning, Report, Rows, about, next_page, warnings_field
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...model.enums import Origin
 from ...model.findings import FindingCode
 from ...model.samples import Statistics, Topic
+from ...model.schedulers import Origin
 from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ...model.time.spans import Bounds

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ...model import limits
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ...model.time.intervals import TimeRange
 from ...store.engines.engine import Values
 from .dimensions import column_of

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import strawberry
 
-from ...model.enums import Dimension, Interval, Origin, Result, Scheduler
+from ...model.dimensions import Dimension
+from ...model.enums import Interval, Result
 from ...model.questions import WarningCode
+from ...model.schedulers import Origin, Scheduler
 from .measures import MEASURES
 
 _Class = TypeVar("_Class", bound=type)

@@ -7,9 +7,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ...model.access import Caller, Role
-from ...model.enums import Scheduler
 from ...model.errors import Code, Problem, quoted, suggestion
 from ...model.questions import WarningCode
+from ...model.schedulers import Scheduler
 from ...model.settings.billing import Budget
 from ...model.settings.declared import Settings
 from ...model.settings.live import LiveSettings

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
-from ...model.enums import Origin
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import EARLIEST, LATEST

@@ -1,6 +1,6 @@
 """Dimensions as the columns of a question."""
 
-from ...model.enums import Dimension, ValueSource, dimensions_from
+from ...model.dimensions import Dimension, ValueSource, dimensions_from
 from ...model.errors import Code, Problem
 
 OF_PEOPLE = set(dimensions_from(ValueSource.PEOPLE))

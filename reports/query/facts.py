@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ...model.enums import Dimension, Interval
+from ...model.dimensions import Dimension
+from ...model.enums import Interval
 from ...model.records import Figure
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without

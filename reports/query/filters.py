@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...model.enums import Dimension
+from ...model.dimensions import Dimension
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Filter, WarningCode
 from ...model.records import Figure

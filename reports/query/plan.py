@@ -7,8 +7,10 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from ...model import limits
-from ...model.enums import Dimension, Interval, Origin
+from ...model.dimensions import Dimension
+from ...model.enums import Interval
 from ...model.errors import Code, Problem
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import Bounds

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...model.enums import Dimension, Origin
+from ...model.dimensions import Dimension
 from ...model.questions import WarningCode
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import LATEST, Bounds

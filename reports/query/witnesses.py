@@ -7,7 +7,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ...model import limits
-from ...model.enums import Interval, Origin
+from ...model.enums import Interval
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged
 from ...model.time.spans import EARLIEST, LATEST

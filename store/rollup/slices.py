@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ...model.amounts import AMOUNTS as USED
-from ...model.enums import ValueSource, dimensions_from
+from ...model.dimensions import ValueSource, dimensions_from
 from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange
 from ..engines.engine import Series, Values

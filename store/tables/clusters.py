@@ -1,7 +1,7 @@
 """The clusters that hold data."""
 
-from ...model.enums import Scheduler
 from ...model.errors import Code, Problem
+from ...model.schedulers import Scheduler
 from ..engines.engine import Session
 from . import versions
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
-from ...model.enums import Origin
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, merged, without
 from ...model.time.spans import EARLIEST, LATEST

@@ -8,8 +8,8 @@ from threading import Event
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from corehours.model.enums import Scheduler
 from corehours.model.samples import Gauges, QueueState
+from corehours.model.schedulers import Scheduler
 from support.command import corehours, new_token, serving
 from support.records import acct, job, ms
 from support.site import answer, client

@@ -1,6 +1,6 @@
 import pytest
 
-from corehours.model.enums import Origin
+from corehours.model.schedulers import Origin
 from support.records import HOUR, job, slot
 
 

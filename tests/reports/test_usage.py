@@ -4,7 +4,8 @@ from datetime import date
 
 import pytest
 
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
+from corehours.model.schedulers import Origin
 from support.inputs import made_up
 from support.records import HOUR, acct, job, ms, slot
 from support.site import refusal

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
+from corehours.model.schedulers import Origin
 from support import naive
 from support.marks import thorough
 from support.naive import DAY, HOUR

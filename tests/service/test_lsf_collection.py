@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from corehours.model.configuration import Instance, Parameter, Pool
+from corehours.model.lsf.configuration import Instance, Parameter, Pool
 from corehours.model.samples import QueueState, Topic
 from corehours.store.tables import gauges, snapshots
 from support.records import HOUR, acct, job

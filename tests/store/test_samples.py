@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from corehours.model.enums import Scheduler
 from corehours.model.samples import Gauges, QueueState, Snapshot, Topic
+from corehours.model.schedulers import Scheduler
 from corehours.store.tables import gauges, snapshots
 from support.records import HOUR, ms
 

@@ -3,9 +3,9 @@
 import re
 
 from corehours.api.rest.routes import REPORTS
-from corehours.model.configuration import Instance, Listing, Parameter, Pool
-from corehours.model.enums import Scheduler
+from corehours.model.lsf.configuration import Instance, Listing, Parameter, Pool
 from corehours.model.samples import Gauges, QueueState, Snapshot, Statistics, Topic
+from corehours.model.schedulers import Scheduler
 from corehours.store.tables.findings import Finding
 from support.records import HOUR, job, ms, slot
 

@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 
 from corehours.adapters.format import Hints
 from corehours.model.arrow import rows_of
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.records import Fetched, Runs, Skipped, Unfinished
+from corehours.model.schedulers import Origin
 
 
 def records_of(kind, content, zone="UTC", at=1_800_000_000_000):

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 from itertools import count
 
 from corehours.demo.writers.lsf import acct_lines
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.records import Figure, Run, allocation, job_key
+from corehours.model.schedulers import Origin
 
 HOUR = 3_600_000
 _ids = count(1)

@@ -8,8 +8,8 @@ import httpx
 import msgspec
 
 from corehours.model.arrow import runs_of
-from corehours.model.enums import Origin, Scheduler
 from corehours.model.records import Run, Unfinished
+from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import Settings
 from corehours.service.service import Service
 from corehours.store import store

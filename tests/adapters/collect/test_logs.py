@@ -17,9 +17,10 @@ from corehours.adapters.collect import log_file, logs
 from corehours.adapters.format import Format, Hints, whole_lines
 from corehours.adapters.source import Checkpoint, Heading, Poll
 from corehours.demo.writers.lsf import acct_lines
-from corehours.model.enums import Origin, Result, Scheduler
+from corehours.model.enums import Result
 from corehours.model.errors import Code, Problem
 from corehours.model.records import Carry, Run, SetAside, Skipped
+from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import ClusterSettings
 from support.marks import thorough
 from support.reading import one_by_one

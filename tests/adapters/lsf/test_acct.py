@@ -10,8 +10,9 @@ from corehours.adapters.format import Hints
 from corehours.adapters.input import lines
 from corehours.adapters.lsf import FORMATS
 from corehours.model import limits
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.records import Run, SetAside, Skipped
+from corehours.model.schedulers import Origin
 from support.lsf import read_each_cut
 from support.reading import one_by_one, records_of
 

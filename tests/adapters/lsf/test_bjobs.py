@@ -7,9 +7,10 @@ import pytest
 
 from corehours.adapters import registry
 from corehours.adapters.format import Hints
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.errors import Problem
 from corehours.model.records import SetAside, Skipped, Unfinished
+from corehours.model.schedulers import Origin
 from support.reading import one_by_one, records_of
 from support.records import HOUR, acct, job, ms
 from support.samples import sample

@@ -9,10 +9,10 @@ from corehours.adapters.lsf.listings import empty
 from corehours.adapters.lsf.parameters import BPARAMS, LSB_PARAMS
 from corehours.adapters.lsf.pools import BSLA, POOLS
 from corehours.adapters.lsf.resources import BHOSTS, VALUES, read_values
-from corehours.model.configuration import Consumer, Instance, Listing
 from corehours.model.errors import Problem
 from corehours.model.limits import SNAPSHOT_BYTES, SNAPSHOT_LINES
-from corehours.model.parameter_guide import DEFAULTS, DESCRIPTIONS
+from corehours.model.lsf.configuration import Consumer, Instance, Listing
+from corehours.model.lsf.parameter_guide import DEFAULTS, DESCRIPTIONS
 from corehours.model.records import LoadFinding, Skipped
 from corehours.model.samples import Snapshot, Topic
 from support.inputs import made_up

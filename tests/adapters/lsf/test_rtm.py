@@ -6,10 +6,11 @@ import pytest
 
 from corehours.adapters.format import Hints
 from corehours.adapters.lsf.rtm import FORMATS
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.errors import Code, Problem
 from corehours.model.findings import FindingCode
 from corehours.model.records import Figure, LoadFinding, SetAside, Skipped
+from corehours.model.schedulers import Origin
 from support.reading import records_of
 from support.samples import sample
 

@@ -5,9 +5,9 @@ from itertools import islice
 import pytest
 
 from corehours.adapters.moab import FORMATS, elements
-from corehours.model.enums import Origin
 from corehours.model.errors import Code, Problem
 from corehours.model.records import Figure, SetAside, Skipped
+from corehours.model.schedulers import Origin
 from support.reading import records_of
 
 (PROFILE,) = (kind for kind in FORMATS if kind.name == "moab-profile")

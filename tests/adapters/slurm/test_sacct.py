@@ -11,9 +11,10 @@ from corehours.adapters.format import Hints
 from corehours.adapters.slurm.hosts import expand
 from corehours.adapters.slurm.layout import XDMOD
 from corehours.demo.writers.slurm import sacct_lines
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.errors import Problem
 from corehours.model.records import LoadFinding, Run, SetAside, Skipped
+from corehours.model.schedulers import Origin
 from support.reading import one_by_one
 from support.records import HOUR, job, ms
 

@@ -1,8 +1,9 @@
 import pytest
 
 from corehours.adapters.yarn.application import row_of
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.records import Run, SetAside
+from corehours.model.schedulers import Origin
 from support.yarn import mapped
 
 T = 1_700_000_000_000

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from corehours.adapters.format import Hints
 from corehours.adapters.yarn import FORMATS
 from corehours.demo.writers.yarn import apps_json
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.errors import Code, Problem
 from corehours.model.findings import FindingCode
 from corehours.model.limits import RECORD_BYTES
 from corehours.model.records import Run, SetAside
+from corehours.model.schedulers import Origin
 from support.reading import one_by_one, records_of
 from support.yarn import read_each
 

@@ -8,8 +8,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from corehours.model.enums import Result, Scheduler
+from corehours.model.enums import Result
 from corehours.model.samples import Gauges, QueueState
+from corehours.model.schedulers import Scheduler
 from support.records import job, ms
 from support.site import client
 

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from corehours.adapters.lsf import FORMATS
 from corehours.demo.writers.lsf import acct_lines
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.records import Run, allocation, job_key
+from corehours.model.schedulers import Origin
 from support.reading import records_of
 
 STATES = {

@@ -2,8 +2,9 @@ from lxml import etree
 
 from corehours.adapters.moab import FORMATS
 from corehours.demo.writers.moab_profiles import profile_xml
-from corehours.model.enums import Origin, Result
+from corehours.model.enums import Result
 from corehours.model.records import Run
+from corehours.model.schedulers import Origin
 from support.reading import records_of
 
 (PROFILE,) = (kind for kind in FORMATS if kind.name == "moab-profile")

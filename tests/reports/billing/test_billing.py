@@ -12,7 +12,7 @@ from random import Random
 import pytest
 
 from corehours.demo.writers.moab_profiles import profile_xml
-from corehours.model.enums import Origin
+from corehours.model.schedulers import Origin
 from corehours.store.tables import sources
 from support.records import HOUR, acct, job, ms, slot
 from support.site import refusal

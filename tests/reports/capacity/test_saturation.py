@@ -4,8 +4,9 @@ from statistics import mean
 
 import pytest
 
-from corehours.model.enums import Origin, Result, Scheduler
+from corehours.model.enums import Result
 from corehours.model.samples import Gauges, QueueState, Size
+from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.time import clock
 from support.inputs import made_up
 from support.records import HOUR, job, ms, slot

@@ -5,9 +5,9 @@ from itertools import permutations
 import pytest
 
 from corehours.adapters.lsf.listings import empty
-from corehours.model.configuration import Consumer, Instance, Listing, Parameter, Pool
-from corehours.model.enums import Scheduler
+from corehours.model.lsf.configuration import Consumer, Instance, Listing, Parameter, Pool
 from corehours.model.samples import Snapshot
+from corehours.model.schedulers import Scheduler
 from support.inputs import made_up
 from support.records import ms, slot
 from support.samples import sample

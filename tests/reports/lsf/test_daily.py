@@ -1,7 +1,8 @@
 import pytest
 
-from corehours.model.enums import Origin, Result, Scheduler
+from corehours.model.enums import Result
 from corehours.model.records import Figure, Unfinished
+from corehours.model.schedulers import Origin, Scheduler
 from support.records import HOUR, acct, job, ms, slot
 from support.samples import sample
 

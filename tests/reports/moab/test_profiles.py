@@ -4,7 +4,7 @@ import io
 import pytest
 from pytest import approx
 
-from corehours.model.glossary import entry_of
+from corehours.model.moab.glossary import entry_of
 from support.inputs import made_up
 from support.records import ms, slot
 from support.samples import sample

@@ -1,8 +1,8 @@
 import csv
 import io
 
-from corehours.model.enums import Scheduler
 from corehours.model.samples import Snapshot, Statistics, Topic
+from corehours.model.schedulers import Scheduler
 from support.inputs import made_up
 from support.records import ms, slot
 from support.samples import sample

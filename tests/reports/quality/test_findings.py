@@ -1,7 +1,7 @@
 import pytest
 
-from corehours.model.enums import Origin, Scheduler
 from corehours.model.samples import Size, Snapshot, Statistics, Topic
+from corehours.model.schedulers import Origin, Scheduler
 from support.inputs import made_up
 from support.records import HOUR, acct, job, ms, slot
 from support.samples import sample

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from .samples import Topic
+from ..samples import Topic
 
 
 class Listing(StrEnum):

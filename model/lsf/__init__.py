@@ -1,0 +1,1 @@
+"""The vocabulary of LSF's set-up, which its readers and its reports share."""

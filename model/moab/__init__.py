@@ -1,0 +1,1 @@
+"""The vocabulary of Moab's statistics, which its readers and its reports share."""

@@ -1,0 +1,63 @@
+"""The schedulers, their kinds of source, and what the rest must know of each. The values are stored and served."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+
+@dataclass(frozen=True)
+class SchedulerTraits:
+    about: str
+    # Other schedulers whose files its clusters hold too.
+    runs_on: tuple[str, ...] = ()
+    # Whether the queue "a.b" lies below "a", for filters and rates.
+    has_dotted_queues: bool = False
+    # Whether a job with no GPUs says 0. Otherwise a record that names none is taken to have none.
+    counts_every_gpu: bool = False
+
+
+class Scheduler(StrEnum):
+    traits: SchedulerTraits
+
+    def __new__(cls, name: str, traits: SchedulerTraits) -> Self:
+        member = str.__new__(cls, name)
+        member._value_, member.traits = name, traits
+        return member
+
+    MOAB = "MOAB", SchedulerTraits("Moab Workload Manager, with or without the logs of Torque or PBS.", ("PBS",))
+    LSF = "LSF", SchedulerTraits("IBM Spectrum LSF, OpenLava or volclava.")
+    YARN = "YARN", SchedulerTraits("Apache Hadoop YARN.", has_dotted_queues=True)
+    SLURM = "SLURM", SchedulerTraits("Slurm.", counts_every_gpu=True)
+    PBS = "PBS", SchedulerTraits("Torque, PBS Pro or OpenPBS, without Moab.")
+
+    def takes(self, file: "Scheduler") -> bool:
+        """Whether a cluster of this scheduler can hold that one's files."""
+        return file is self or file in self.traits.runs_on
+
+
+@dataclass(frozen=True)
+class OriginTraits:
+    about: str
+    # Whether its runs say what they used over time, and neither the cores that they held nor what they asked for.
+    has_usage_alone: bool = False
+    # Whether two copies of a figure may each hold other attributes, and so complete each other.
+    has_attributes: bool = False
+
+
+class Origin(StrEnum):
+    """A kind of source. The order here is the default order of preference between them."""
+
+    traits: OriginTraits
+
+    def __new__(cls, name: str, traits: OriginTraits) -> Self:
+        member = str.__new__(cls, name)
+        member._value_, member.traits = name, traits
+        return member
+
+    LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.")
+    PBS_LOG = "PBS_LOG", OriginTraits("The accounting log of Torque or PBS.")
+    SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.")
+    YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True)
+    MOAB_EVENTS = "MOAB_EVENTS", OriginTraits("Moab's event log.")
+    MOAB_PROFILE = "MOAB_PROFILE", OriginTraits("Moab's credential profiles.", has_attributes=True)
+    RTM_DAILY = "RTM_DAILY", OriginTraits("RTM's Daily Statistics.")
