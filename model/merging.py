@@ -60,7 +60,7 @@ def one_run(ranked: Sequence[Run]) -> Run:
 
 def better_figure(first: Figure, second: Figure) -> Figure:
     """The higher quality wins; then the one that was read later, which has grown."""
-    if Origin[first.origin].traits.has_attributes and first.quality == second.quality:
+    if Origin[first.origin].traits.is_profile and first.quality == second.quality:
         return _united(first, second)
     return max(first, second, key=lambda figure: (figure.quality, figure.core_ms or 0, [*map(str, figure)]))
 

@@ -40,8 +40,9 @@ class OriginTraits:
     about: str
     # Whether its runs say what they used over time, and neither the cores that they held nor what they asked for.
     has_usage_alone: bool = False
-    # Whether two copies of a figure may each hold other attributes, and so complete each other.
-    has_attributes: bool = False
+    # Whether its figures come slot by slot, in one view for each type of credential.
+    # Two copies of such a figure may each hold other attributes, and so complete each other.
+    is_profile: bool = False
 
 
 class Origin(StrEnum):
@@ -59,5 +60,5 @@ class Origin(StrEnum):
     SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.")
     YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True)
     MOAB_EVENTS = "MOAB_EVENTS", OriginTraits("Moab's event log.")
-    MOAB_PROFILE = "MOAB_PROFILE", OriginTraits("Moab's credential profiles.", has_attributes=True)
+    MOAB_PROFILE = "MOAB_PROFILE", OriginTraits("Moab's credential profiles.", is_profile=True)
     RTM_DAILY = "RTM_DAILY", OriginTraits("RTM's Daily Statistics.")

@@ -76,7 +76,7 @@ def _of_source(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
             )
             yield warning(WarningCode.SLOT_CUT, message, cluster)
 
-    if source.origin is Origin.MOAB_PROFILE and plan.bounds.until is not None and source.covered:
+    if source.origin.traits.is_profile and plan.bounds.until is not None and source.covered:
         yield from _open_slot(plan, source)
 
     log = plan.coverage[cluster].logs.get(source.origin)

@@ -28,7 +28,7 @@ class Witness(NamedTuple):
 
     @property
     def credential_type(self) -> str | None:
-        return _CREDENTIAL_TYPES.get(self.view or "") if self.origin is Origin.MOAB_PROFILE else None
+        return _CREDENTIAL_TYPES.get(self.view or "") if self.origin.traits.is_profile else None
 
 
 class Said(NamedTuple):
@@ -56,7 +56,7 @@ def by_day(
     """A witness is absent from a day that it does not cover, or for which it knows no core time."""
     witnesses: dict[Witness, Intervals] = {}
     for origin, covered in held.covered.items():
-        views = held.reported[origin].views if each_view and origin is Origin.MOAB_PROFILE else {None: covered}
+        views = held.reported[origin].views if each_view and origin.traits.is_profile else {None: covered}
         witnesses |= {Witness(origin, view): views[view] for view in sorted(views, key=str)}  # pyright: ignore
 
     said: dict[TimeRange, dict[Witness, Said]] = defaultdict(dict)

@@ -80,7 +80,7 @@ def test_gaps_in_a_log_and_in_a_profile(site):
     assert "nothing for 2024-03-06 through 2024-03-19, 336 hours" in found(site, "GAP")[0]
     assert found(site, "GAP", period="2024-03-20") == []
     site.load(slot("2024-03-05T10:00"), slot("2024-03-07T15:00"))
-    assert "2024-03-05 11:00 to 2024-03-07 15:00, 52 hours" in found(site, "GAP", cluster="c1")[0]
+    assert "2024-03-05 11:00 to 2024-03-07 15:00, 52.00 hours" in found(site, "GAP", cluster="c1")[0]
 
 
 def test_redrocks_profile_has_a_gap(site):
