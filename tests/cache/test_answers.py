@@ -8,7 +8,7 @@ from corehours.cache.response import CachedResponse
 from corehours.model.time import clock
 from corehours.model.versions import Versions
 from support.records import job, ms
-from support.site import Site
+from support.site import Site, answer
 from support.stand_ins import eventually
 
 
@@ -150,3 +150,16 @@ def test_answers_stay_right_while_redis_hangs_dies_and_returns(tmp_path, redis):
             return asked(site, until=until) == ("hit; detail=redis", 7)
 
         eventually(redis_is_used_again)
+
+
+def test_a_cached_statement_is_incomplete_once_the_first_poll_of_its_cluster_fails(embedded, tmp_path):
+    cluster = {"scheduler": "LSF", "commands": False, "logs": [str(tmp_path / "absent" / "lsb.acct")]}
+    embedded.restart(rates=[{"core_hour": 1}], clusters={"c1": cluster})
+    embedded.load(job())
+    question = {"period": "2024-03-05", "groupBy": "user"}
+    assert embedded.get("statement", **question)["complete"]
+    assert embedded.ask("statement", **question).headers["cache-status"] == "corehours; hit; detail=memory"
+
+    [source] = answer(embedded.http.post("/v1/collections"))["rows"]
+    assert source["error"]
+    assert not embedded.get("statement", **question)["complete"]
