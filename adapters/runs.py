@@ -98,10 +98,11 @@ def _with_amounts(mapped: pl.DataFrame) -> pl.LazyFrame:
 
 def storable(runs: pl.DataFrame) -> Any:
     """PostgreSQL refuses NUL in text, so both engines get the replacement character."""
-    cleaned = runs.select(Run._fields).with_columns(
-        _without_nul(col(_TEXTS)), col("hosts").list.eval(_without_nul(pl.element()))
-    )
-    return cleaned.cast({WIDE: pl.Int64}).to_arrow().cast(RUN_SCHEMA)
+    stored = runs.select(Run._fields)
+    texts = pl.concat([*stored.select(_TEXTS), stored["hosts"].explode()])
+    if texts.str.join().str.contains("\0", literal=True).item():
+        stored = stored.with_columns(_without_nul(col(_TEXTS)), col("hosts").list.eval(_without_nul(pl.element())))
+    return stored.cast({WIDE: pl.Int64}).to_arrow().cast(RUN_SCHEMA)
 
 
 def _without_nul(text: pl.Expr) -> pl.Expr:
@@ -114,17 +115,26 @@ def with_allocation(runs: pl.DataFrame, entries: str, host: pl.Expr, slots: pl.E
     `host` and `slots` read one entry, which goes by the column's name. Both are null for a run with no slots.
     """
     numbered = runs.with_row_index("row")
-    allocations = (
-        numbered.lazy()
-        .select("row", entries)
+    listed = numbered.lazy().select("row", entries)
+    share = {"hosts": host, "slots": slots.cast(pl.Int64)}
+    # Most runs have one entry, and grouping is what takes the time.
+    has_one = col(entries).list.len() == 1
+    single = (
+        listed.filter(has_one)
+        .with_columns(col(entries).list.first())
+        .drop_nulls()
+        .select("row", **share)
+        .select("row", hosts=pl.concat_list("hosts"), slots_through=pl.concat_list("slots"))
+    )
+    several = (
+        listed.filter(~has_one)
         .explode(entries)
         .drop_nulls()
-        .select("row", hosts=host, slots=slots.cast(pl.Int64))
+        .select("row", **share)
         .group_by("row", "hosts", maintain_order=True)
         .agg(col("slots").sum())
         .group_by("row", maintain_order=True)
         .agg("hosts", slots_through=col("slots").cum_sum())
-        .filter(col("slots_through").list.last() > 0)
-        .collect(engine="in-memory")
     )
+    allocations = pl.concat([single, several]).filter(col("slots_through").list.last() > 0).collect(engine="in-memory")
     return numbered.join(allocations, "row", how="left", maintain_order="left").drop("row")

@@ -16,7 +16,7 @@ import workload
 from harness import Done, Row, Store, ratio, timed
 
 ROOT = Path(__file__).parents[1]
-_TURNS = 3
+_TURNS = 5
 
 
 def log_of(folder: Path, format_name: str, jobs: int) -> Path:

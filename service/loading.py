@@ -65,6 +65,7 @@ class Loading:
         self.sound = 0
         self.warnings: list[Remark] = []
         self._batch: list[store.Stored] = []
+        self._tables: list[pa.Table] = []
         self._outcome, self._skipped, self._set_aside = Outcome(), Counter[str](), 0
         self._unkept = self._rows = self._bytes = 0
 
@@ -89,13 +90,17 @@ class Loading:
     def _add_table(self, table: pa.Table) -> None:
         while len(table):
             part, table = table.slice(0, room := _BATCH_ROWS - self._rows), table.slice(room)
-            self._batch.append(Runs(part))
+            self._tables.append(part)
             self.sound += len(part)
             self._rows, self._bytes = self._rows + len(part), self._bytes + part.nbytes
             if self._rows >= _BATCH_ROWS or self._bytes >= _BATCH_BYTES:
                 self.commit()
 
     def commit(self, even_nothing: bool = False) -> None:
+        if self._tables:
+            # DuckDB would share a table's chunks among its threads, and spend more on joining their work.
+            self._batch.append(Runs(pa.concat_tables(self._tables).combine_chunks()))
+            self._tables = []
         if self._batch or even_nothing:
             batch, self._batch, self._rows, self._bytes = self._batch, [], 0, 0
             self._wait()

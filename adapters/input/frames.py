@@ -15,7 +15,7 @@ _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
 # They last, since Polars compiles a pattern anew in each thread that uses it.
 _WORKERS = workers(2)
-_BLOCKS_AHEAD = 3
+_BLOCKS_AHEAD = 2
 
 # For numbers from a file, and their products, until the checks have bounded them.
 WIDE = pl.Int128()
@@ -50,9 +50,9 @@ def with_values(
     It is called once for each distinct row of arguments, but not where all are null. The results are null there.
     For several results it gives a tuple.
     """
+    if all(frame[name].null_count() == len(frame) for name in arguments):
+        return frame.hstack([pl.Series(name, dtype=kind).clear(len(frame)) for name, kind in results.items()])
     distinct = frame.select(arguments).filter(pl.any_horizontal(pl.all().is_not_null())).unique()
-    if distinct.is_empty():
-        return frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in results.items())
     answers = [function(*row) for row in distinct.rows()]
     values = pl.DataFrame(answers if len(results) > 1 else [(answer,) for answer in answers], results, orient="row")
     return frame.join(distinct.hstack(values), arguments, how="left", nulls_equal=True, maintain_order="left")

@@ -6,7 +6,9 @@ from typing import NamedTuple, TextIO
 
 from ...model import limits
 
-BLOCK_CHARACTERS = 4 << 20
+# Each block costs some 30 ms whatever its size, and larger ones cost memory.
+BLOCK_CHARACTERS = 8 << 20
+_PART_CHARACTERS = 1 << 16
 # Past this, what has no end in sight is no record, and is cut at a line.
 _LONGEST_CONTINUATION = 4 * limits.RECORD_BYTES.value
 
@@ -30,19 +32,30 @@ def lines(text: TextIO, longest: int = limits.RECORD_BYTES.value) -> Iterator[st
 def blocks(text: TextIO, record_start: re.Pattern[str] | None = None) -> Iterator[Block]:
     """Where a record can span lines, `record_start` matches its first, and a block starts only there."""
     first_line, next_start = 1, ""
-    while more := text.read(BLOCK_CHARACTERS):
-        parts = [next_start, more, "" if more.endswith("\n") else _rest_of_line(text)]
+    while (parts := _read_a_block(text)) or next_start:
+        parts.insert(0, next_start)
         next_start = _read_to_next_record(text, record_start, parts) if record_start else ""
-        block = _block(first_line, "".join(parts))
+        block = _block(first_line, parts)
         yield block
         first_line += len(block.lines)
-    if next_start:
-        yield _block(first_line, next_start)
 
 
-def _block(first_line: int, text: str) -> Block:
-    whole = text.split("\n")
-    unended = whole.pop()
+def _read_a_block(text: TextIO) -> list[str]:
+    """In small parts, each of whole lines: the system is slow to hand out large stretches of memory."""
+    parts: list[str] = []
+    room = BLOCK_CHARACTERS
+    while room > 0 and (part := text.read(min(room, _PART_CHARACTERS))):
+        parts.append(part if part.endswith("\n") else part + _rest_of_line(text))
+        room -= len(parts[-1])
+    return parts
+
+
+def _block(first_line: int, parts: list[str]) -> Block:
+    whole: list[str] = []
+    unended = ""
+    for part in filter(None, parts):
+        whole += part.split("\n")
+        unended = whole.pop()
     return Block(first_line, whole, unended)
 
 

@@ -26,20 +26,20 @@ _OPEN_QUOTE = "a quote is never closed"
 _NO_START = 'the line does not start with a record type such as "JOB_FINISH"'
 
 _TEXT = col("text")
-_HAS_ODD_QUOTES = _TEXT.str.count_matches('"', literal=True) % 2 == 1
 
 
 def records_in(block: Block) -> pl.DataFrame:
     """A row for each: its first `line`, its `type`, its `text` with any line end, and `damage`: why it is lost."""
-    lines = line_frame(block).with_columns(type=_TEXT.str.extract(f"^{RECORD_START.pattern}"), is_open=_HAS_ODD_QUOTES)
+    lines = line_frame(block).with_columns(_odd_quotes(block), type=_TEXT.str.extract(f"^{RECORD_START.pattern}"))
     records = _joined(lines) if lines["is_open"].any() else lines
 
-    is_too_long = _TEXT.str.len_chars() > _LONGEST
-    is_blank = col("type").is_null() & ~is_too_long & (_TEXT.str.strip_chars() == "")
+    records = records.with_columns(is_too_long=_TEXT.str.len_chars() > _LONGEST)
+    is_too_long = col("is_too_long")
+    is_blank = ~is_too_long & (pl.when(col("type").is_null()).then(_TEXT).str.strip_chars().eq_missing(""))
     damage = first_that_holds(
         (_NO_START, col("type").is_null()), (_TOO_LONG, is_too_long), (_OPEN_QUOTE, col("is_open"))
     )
-    kept = pl.when(is_too_long).then(_TEXT.str.head(_KEPT)).otherwise(_TEXT)
+    kept = pl.coalesce(pl.when(is_too_long).then(_TEXT).str.head(_KEPT), _TEXT)
     return _parted(records.filter(~is_blank).select("line", "type", text=kept, damage=damage))
 
 
@@ -52,6 +52,12 @@ def whole(piece: bytes) -> int:
             quotes = accumulate(line.count(b'"') for line in io.BytesIO(piece[start:end]))
             return start if all(count % 2 for count in quotes) else end
     return end
+
+
+def _odd_quotes(block: Block) -> pl.Series:
+    # Python counts one character several times faster than Polars does.
+    texts = [*block.lines, block.unended] if block.unended else block.lines
+    return pl.Series("is_open", [text.count('"') for text in texts], pl.Int64) % 2 == 1
 
 
 def _joined(lines: pl.DataFrame) -> pl.DataFrame:

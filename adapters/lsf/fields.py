@@ -1,5 +1,7 @@
 """Reads the fields of JOB_FINISH records into columns, by layout.py, and says why a record cannot be read."""
 
+from functools import cache
+
 import polars as pl
 from polars import col
 
@@ -38,18 +40,25 @@ def fields_of(records: pl.DataFrame) -> pl.DataFrame:
 def _padded(text: pl.Expr) -> pl.Expr:
     """Put a blank after the last token, which lets it match, unless it may be the first digits of a longer number."""
     ends_well = text.str.contains(r'(?:[\n\r "]| 0)$')
-    return pl.when(ends_well).then(text.str.strip_chars(" \r\n") + " ").otherwise(text.str.strip_chars_start(" "))
+    cut_short = pl.when(~ends_well).then(text).str.strip_chars_start(" ")
+    return pl.coalesce(cut_short, text.str.strip_chars(" \r\n") + " ")
 
 
 def _read(fields: pl.DataFrame, part: Part) -> pl.DataFrame:
     found = fields["rest"].str.extract_groups(f"^(?P<taken>{part.pattern})").struct.unnest()
-    rest = fields["rest"].str.strip_prefix(pl.lit(found["taken"]))
+    found = found.hstack([fields["rest"]]).select(_values(part))
     if part.before:
-        fits = rest.str.contains(f"^(?:{part.before})")
-        found = found.with_columns(pl.when(fits).then(pl.all()))
-        rest = pl.select(pl.when(fits).then(rest)).to_series()
-    values = found.select(_value(name, part.fields[name]) for name in found.columns[1:])
-    return fields.with_columns(*values, rest=pl.coalesce(rest, _REST) if part.optional else rest)
+        fits = found["rest"].str.contains(f"^(?:{part.before})")
+        found = found.select(pl.when(fits).then(pl.all()))
+    if part.optional:
+        found = found.with_columns(_REST.fill_null(fields["rest"]))
+    return fields.drop("rest").hstack(found)
+
+
+@cache
+def _values(part: Part) -> list[pl.Expr]:
+    kept = [_value(name, kind) for name, kind in part.fields.items() if not name.startswith("_")]
+    return [*kept, _REST.str.strip_prefix(col("taken"))]
 
 
 def _value(name: str, kind: layout.Kind) -> pl.Expr:

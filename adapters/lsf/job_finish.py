@@ -20,8 +20,8 @@ def _moment(field: str) -> pl.Expr:
 
 def _microseconds(field: str) -> pl.Expr:
     """LSF writes -1 for unknown."""
-    parts = pl.when(col(field).str.contains(r"^[0-9]{1,11}(?:\.[0-9]*)?$")).then(field).str.split_exact(".", 1).struct
-    return (parts[0] + parts[1].fill_null("").str.pad_end(6, "0").str.head(6)).cast(pl.Int64)
+    seconds = pl.when(col(field).str.contains(r"^[0-9]{1,11}(?:\.[0-9]*)?$")).then(field)
+    return seconds.cast(pl.Decimal(38, 24)).to_physical() // 10**18
 
 
 _ELEMENT_ID = pl.when(col("idx") > 0).then(pl.format("{}[{}]", "jobId", "idx")).otherwise("jobId")
@@ -72,6 +72,8 @@ def runs_of(fields: pl.DataFrame) -> list[Runs | SetAside]:
 
 def _set_aside(faulty: pl.DataFrame) -> list[SetAside]:
     """They name the job and its end too, as far as those could be read."""
+    if faulty.is_empty():
+        return []
     key = job_key(_ELEMENT_ID, _moment("submitTime"))
     ended_at = pl.when(col("eventTime").is_between(1, 2**32 - 1)).then(col("eventTime") * 1000)
     return [SetAside(*row) for row in faulty.select("line", "fault", key=key, at=ended_at).rows()]

@@ -370,7 +370,7 @@ def test_an_overlong_line_is_set_aside_without_being_held(filler, tmp_path):
     with path.open(newline="\n") as text:
         tracemalloc.start()
         try:
-            aside, run = one_by_one(ACCT.read(text, Hints(ZoneInfo("UTC"), 0)))
+            run, aside = one_by_one(ACCT.read(text, Hints(ZoneInfo("UTC"), 0)))
             peak = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

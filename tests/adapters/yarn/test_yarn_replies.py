@@ -335,7 +335,7 @@ def test_an_endless_application_is_not_held_in_memory():
     assert peak < 5 * RECORD_BYTES.value
 
 
-@pytest.mark.parametrize(("name", "count"), [("etl", 25_000), ("x" * 100_000, 100)], ids=["many", "large"])
+@pytest.mark.parametrize(("name", "count"), [("etl", 25_000), ("x" * 100_000, 200)], ids=["many", "large"])
 def test_the_first_runs_come_before_the_reply_has_been_read(name, count):
     text = json_reply(*[json_app(1, name=name)] * count)
     source = io.StringIO(text)

@@ -82,7 +82,7 @@ def test_a_line_that_ends_inside_its_usage_is_set_aside():
 
 
 def test_a_line_over_the_limit_costs_only_itself():
-    aside, run = records_of(SUMMARY, line(diagnostics="x" * RECORD_BYTES.value) + line())
+    run, aside = records_of(SUMMARY, line(diagnostics="x" * RECORD_BYTES.value) + line())
     assert (aside.line, aside.key, "over the limit" in aside.cause, type(run)) == (1, ID, True, Run)
 
 
