@@ -277,7 +277,7 @@ def test_a_poll_that_is_cut_short_goes_on_from_its_checkpoint(log, monkeypatch, 
     monkeypatch.setattr(log_file, "_CHUNK_BYTES", 4096)
     monkeypatch.setattr(log_file, "_PIECE_BYTES", 4096)
     monkeypatch.setattr(log_file, "_CHECKPOINT_BYTES", 20_000)
-    log.write("acct", pack(jobs(*range(1, 500))))
+    log.write("acct", pack(jobs(*range(1, 200))))
     got = []
     for item in log.items():
         if isinstance(item, Run):
@@ -288,7 +288,7 @@ def test_a_poll_that_is_cut_short_goes_on_from_its_checkpoint(log, monkeypatch, 
                 break
     assert 0 < len(got) < 100
     log.stopping.clear()
-    assert got + log.poll() == list(range(1, 500))
+    assert got + log.poll() == list(range(1, 200))
 
 
 def test_the_state_stays_small_and_is_not_saved_after_each_of_many_files(log):

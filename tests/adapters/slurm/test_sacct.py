@@ -316,7 +316,9 @@ def test_a_rewritten_record_never_passes_for_a_banner_a_name_or_a_step(change, c
 @pytest.mark.parametrize("last", ["JobName", "NCPUS", "User", "AllocTRES", "End"])
 def test_a_file_cut_anywhere_gives_the_right_figures_or_says_so(last):
     text = text_of({"NCPUS": "16"}, {"NCPUS": "16"}, columns=[*without(last), last])
-    for length in range(text.rindex("\n", 0, -1) + 2, len(text)):
+    # Before its last two columns, each order has the same line. One is cut there.
+    first_cut = text.rindex("\n", 0, -1) + 2 if last == "JobName" else text.rindex("|", 0, text.rindex("|"))
+    for length in range(first_cut, len(text)):
         first, second = read(text[:length])
         assert isinstance(second, SetAside) or second._replace(name="solve") == first, text[:length]
 
