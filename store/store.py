@@ -14,6 +14,7 @@ from ..model.schedulers import Scheduler
 from ..model.settings.declared import Settings
 from ..model.time.intervals import Intervals
 from .engines.engine import Engine, Session
+from .maintenance import verify
 from .maintenance.migrations import migrate
 from .maintenance.zone import settle_zone
 from .tables import clusters, coverage, figures, findings, gauges, run_tables, runs, snapshots, unfinished, versions
@@ -38,7 +39,9 @@ def open_store(settings: Settings, folder: Path) -> Engine:
         engine = Duck(folder / "corehours.duckdb", settings.duckdb_memory_mib)
     try:
         with engine.writing(None) as session:
-            migrate(session, indexed=engine.shared)
+            if migrate(session, indexed=engine.shared):
+                # What was worked out from the records lacks whatever the new format added.
+                verify.repair(session)
             settle_zone(session, settings.timezone)
     except BaseException:
         engine.close()

@@ -111,13 +111,15 @@ DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 STEPS = ((_FORMAT_1, _INDEXES_1),)
 
 
-def migrate(session: Session, indexed: bool) -> None:
+def migrate(session: Session, indexed: bool) -> bool:
+    """Returns whether the store had an older format."""
     session.run("CREATE TABLE IF NOT EXISTS about_store (name text NOT NULL, value text NOT NULL)")
     current = known_format(session)
     for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
         for statement in (*statements, *(indexes if indexed else ())):
             session.run(statement)
         note(session, "format", str(version))
+    return 0 < current < len(STEPS)
 
 
 def known_format(session: Session) -> int:

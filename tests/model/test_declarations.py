@@ -1,6 +1,7 @@
 """What is declared once reaches every place that needs it."""
 
 import pytest
+from strawberry.utils.str_converters import to_camel_case
 
 from corehours.adapters import registry
 from corehours.model.amounts import AMOUNTS
@@ -30,6 +31,6 @@ def test_each_name_of_a_run_groups_filters_and_shows(site):
     names = dimensions_from(ValueSource.NAME)
     site.load(job()._replace(**{each.traits.column: f"my-{each.lower()}" for each in names}), job(cores=7))
     for dimension in names:
-        field, value = dimension.lower(), f"my-{dimension.lower()}"
+        field, value = to_camel_case(dimension.lower()), f"my-{dimension.lower()}"
         assert site.by_key(groupBy=field, period="2024-03")[value] == 1
         assert [row[field] for row in site.get("jobs", **{field: value})["rows"]] == [value]

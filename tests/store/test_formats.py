@@ -6,8 +6,10 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from corehours.store.maintenance import migrations
 from corehours.store.maintenance.migrations import STEPS
 from support.everything import PRICES, answers, fill
+from support.records import job
 from support.site import Site, answer
 
 KEPT = Path(__file__).with_name("formats")
@@ -34,3 +36,11 @@ def test_it_answers_as_if_it_were_loaded_today(tmp_path, database_url, version, 
         assert answer(old.http.post("/v1/checks"))["faults"] == []
         fill(old, "lsf", "moab", "own", cores=3)
         assert old.total() == 6
+
+
+def test_an_upgrade_works_the_roll_ups_out_again(site, monkeypatch):
+    site.load(job(cores=3))
+    step = [f"UPDATE {table} SET core_ms = NULL" for table in ("daily", "monthly")], ()
+    monkeypatch.setattr(migrations, "STEPS", (*STEPS, step))
+    site.restart()
+    assert site.total(period="2024-03") == site.total(period="2024-03-05") == 3
