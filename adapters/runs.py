@@ -27,6 +27,7 @@ _STORED: dict[str, pl.DataType] = dict(pl.Schema(RUN_SCHEMA))
 _TYPES = {name: WIDE if kind == pl.Int64 else kind for name, kind in (_STORED | _OTHER_COLUMNS).items()}
 
 _HAS_STARTED = col("started_at").is_not_null()
+_ELAPSED = checks.LAST_MOMENT - col("started_at")
 _QUEUED_AT = pl.coalesce("queued_at", "submitted_at")
 
 
@@ -45,9 +46,9 @@ _DERIVED = (
         "key": job_key(col("job_id"), col("submitted_at")),
         "attempt": col("started_at").fill_null(0),
         "jobs": pl.lit(1),
-        "provisional": pl.lit(False),
+        **dict.fromkeys(("provisional", "uncounted_gpus", "requeued"), pl.lit(False)),
         "wait_ms": pl.when(_QUEUED_AT.le(col("started_at"))).then(col("started_at") - _QUEUED_AT),
-        "wall_ms": pl.when(_HAS_STARTED).then(checks.LAST_MOMENT - col("started_at")).otherwise(0),
+        "wall_ms": pl.when(_HAS_STARTED).then(_ELAPSED - col("suspended_ms").fill_null(0)).otherwise(0),
     },
     {
         "core_ms": _over_the_run("cores"),
@@ -57,7 +58,7 @@ _DERIVED = (
         "memory_mib_ms": col("memory_bytes") * col("wall_ms") // 2**20,
     },
 )
-_ALLOCATED = ("cores", "nodes", "gpus", "hosts", "slots_through")
+_ALLOCATED = ("cores", "nodes", "gpus", "hosts", "slots_through", "gpu_model", "billing", "suspended_ms")
 _USED = ("wall_ms", "core_ms", "node_ms", "gpu_ms", "memory_mib_ms")
 _TEXTS = [name for name, kind in _STORED.items() if kind == pl.String]
 

@@ -1,12 +1,13 @@
 """What a scheduler's folder gives to the collector: the things to poll."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..model.errors import Problem
-from ..model.records import Record
+from ..model.records import Record, Run
 from ..model.schedulers import Scheduler
 from ..model.settings.declared import ClusterSettings
 from .format import Hints
@@ -35,6 +36,13 @@ class Poll:
     state: Any
     # Set when the service stops. Anything that waits must watch it.
     stopping: threading.Event
+    # Reads the cluster's stored runs that have started and not ended.
+    running: Callable[[], list[Run]] = list[Run]
+    _began: float = field(default_factory=time.monotonic)
+
+    def now(self) -> int:
+        """A busy scheduler keeps a command waiting, and then tells its state at the end of the wait."""
+        return self.hints.at + round((time.monotonic() - self._began) * 1000)
 
 
 class Shortfall(Problem):

@@ -12,7 +12,7 @@ class Amount(NamedTuple):
     unit: str
     # How many of the stored integers make one unit.
     per_unit: int
-    # Its bit in the roll-up's `lacking`. Those are stored, so none may change. 6 to 12 are the counts'.
+    # Its bit in the roll-up's `lacking`. Those are stored, so none may change. slices.py has 6 to 13.
     lacking_bit: int
     about: str
 

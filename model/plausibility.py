@@ -9,10 +9,11 @@ LATEST = 4_102_444_800_000  # 2100-01-01
 LARGEST_COUNT = 2**31 - 1
 LARGEST_AMOUNT = 2**60
 
-RUN_COUNTS = ("cores", "nodes", "gpus", "requested_cores", "jobs")
+RUN_COUNTS = ("cores", "nodes", "gpus", "requested_cores", "jobs", "billing")
 RUN_AMOUNTS = (
     *(name for name in Run._fields if name in AMOUNTS),
     *("system_us", "wait_ms", "time_limit_ms", "requested_memory_kib", "peak_memory_kib"),
+    *("suspended_ms", "reported_wall_ms", "restarted_at"),
 )
 _FIGURE_COUNTS = ("quality", "slots", "submitted", "started", "ended")
 _FIGURE_AMOUNTS = (

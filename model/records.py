@@ -5,6 +5,7 @@ None means unknown, and is never the same as 0. An empty name is None too.
 """
 
 from collections.abc import Iterable
+from enum import StrEnum
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -55,6 +56,7 @@ class Run(NamedTuple):
     nodes: int | None = None
     gpus: int | None = None
     # Distinct hosts, the first host first, and the running total of their slots. See `allocation`.
+    # A run that changed its size has slot-seconds there, so only the proportions may be used.
     hosts: tuple[str, ...] | None = None
     slots_through: tuple[int, ...] | None = None
     requested_cores: int | None = None
@@ -79,11 +81,62 @@ class Run(NamedTuple):
     # A `Live` as JSON, while the run has not ended.
     live: str | None = None
 
+    # The time between start and end for which it did not run. That is no part of wall_ms.
+    suspended_ms: int | None = None
+    # As the scheduler names it. Several are sorted, and joined by "+".
+    gpu_model: str | None = None
+    # It held GPUs, and the record does not show how many.
+    uncounted_gpus: bool = False
+    # Slurm's billing TRES.
+    billing: int | None = None
+    # PBS Pro's own count of the run time, which leaves out suspension and goes on across a checkpoint.
+    reported_wall_ms: int | None = None
+    # When the scheduler that gave this copy had last started.
+    restarted_at: int | None = None
+
+    # No reader gives these. See model/history/.
+    # Another attempt of the job followed, so this one is neither its submit nor its end.
+    requeued: bool = False
+    # The part of core_ms that is an estimate of what restarts of the scheduler lost.
+    carried_core_ms: int | None = None
+    # The version and the settings of the reader that gave it.
+    reader: str | None = None
+
 
 class Runs(NamedTuple):
     """Runs of one origin, as they go to the store: a column for each field of Run, and no NUL in any text."""
 
     table: "pa.Table"
+
+
+class ChangeKind(StrEnum):
+    # Suspended or resumed.
+    SUSPENSION = "SUSPENSION"
+    CHECKPOINT = "CHECKPOINT"
+    RESTART = "RESTART"
+    # The end of a stretch with one allocation, which another follows.
+    PHASE = "PHASE"
+    LAST_PHASE = "LAST_PHASE"
+
+
+class Change(NamedTuple):
+    """What happened to a run before its end. Its record may lie in another file than that of the end."""
+
+    origin: Origin
+    job_id: str
+    kind: ChangeKind
+    # PBS gives local time and no zone. That is read as UTC, so that a record is the same wherever it is read.
+    changed_at: int
+
+    # Only a phase has these: the start of its run, how long it lasted, and what was held during it.
+    started_at: int | None = None
+    wall_ms: int | None = None
+    cores: int | None = None
+    nodes: int | None = None
+    gpus: int | None = None
+    memory_kib: int | None = None
+    hosts: tuple[str, ...] | None = None
+    slots_through: tuple[int, ...] | None = None
 
 
 class Live(Struct, frozen=True, omit_defaults=True):
@@ -180,6 +233,8 @@ class Fetched(NamedTuple):
     view: str
     since: int
     until: int
+    # The reply was about this credential alone, and says nothing of the others.
+    only_key: str | None = None
 
 
 class LoadFinding(NamedTuple):
@@ -192,7 +247,7 @@ class LoadFinding(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """Sound records of a kind that holds no usage, such as LSF's JOB_RESIZE."""
+    """Sound records of a kind that is no run and no figure, such as PBS's Q."""
 
     kind: str
     records: int = 1
@@ -204,7 +259,7 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Runs | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
+Record = Runs | Change | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

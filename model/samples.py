@@ -37,6 +37,13 @@ class QueueState(NamedTuple):
     containers_released: int | None = None
     # Whether the scheduler holds work back for lack of cores, where it says so.
     enforces_cores: bool | None = None
+    # Neither allocated nor reserved, and yet not free: kept by suspended jobs, or on hosts that their work has closed.
+    blocked_cores: int | None = None
+    # For a source that names the held jobs which another counts as waiting.
+    held_jobs: int | None = None
+    held_cores: int | None = None
+    # Whether every job that has not started is held.
+    all_held: bool | None = None
 
 
 class Gauges(NamedTuple):

@@ -12,8 +12,6 @@ class SchedulerTraits:
     runs_on: tuple[str, ...] = ()
     # Whether the queue "a.b" lies below "a", for filters and rates.
     has_dotted_queues: bool = False
-    # Whether a job with no GPUs says 0. Otherwise a record that names none is taken to have none.
-    counts_every_gpu: bool = False
 
 
 class Scheduler(StrEnum):
@@ -27,7 +25,7 @@ class Scheduler(StrEnum):
     MOAB = "MOAB", SchedulerTraits("Moab Workload Manager, with or without the logs of Torque or PBS.", ("PBS",))
     LSF = "LSF", SchedulerTraits("IBM Spectrum LSF, OpenLava or volclava.")
     YARN = "YARN", SchedulerTraits("Apache Hadoop YARN.", has_dotted_queues=True)
-    SLURM = "SLURM", SchedulerTraits("Slurm.", counts_every_gpu=True)
+    SLURM = "SLURM", SchedulerTraits("Slurm.")
     PBS = "PBS", SchedulerTraits("Torque, PBS Pro or OpenPBS, without Moab.")
 
     def takes(self, file: "Scheduler") -> bool:
@@ -43,6 +41,12 @@ class OriginTraits:
     # Whether its figures come slot by slot, in one view for each type of credential.
     # Two copies of such a figure may each hold other attributes, and so complete each other.
     is_profile: bool = False
+    # Whether the scheduler loses usage when it restarts, and never gains any.
+    loses_usage: bool = False
+    # Whether a job that the scheduler puts back in the queue gets a new submit time, and so a new key.
+    resubmits: bool = False
+    # Raise it when the same file comes to give other runs. They then replace the stored ones.
+    reader_version: int = 2
 
 
 class Origin(StrEnum):
@@ -57,8 +61,8 @@ class Origin(StrEnum):
 
     LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.")
     PBS_LOG = "PBS_LOG", OriginTraits("The accounting log of Torque or PBS.")
-    SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.")
-    YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True)
+    SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.", resubmits=True)
+    YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True, loses_usage=True)
     MOAB_EVENTS = "MOAB_EVENTS", OriginTraits("Moab's event log.")
     MOAB_PROFILE = "MOAB_PROFILE", OriginTraits("Moab's credential profiles.", is_profile=True)
     RTM_DAILY = "RTM_DAILY", OriginTraits("RTM's Daily Statistics.")

@@ -79,9 +79,9 @@ class Job:
     started_at: datetime | None = about("When it started. Null if it never did.")
     ended_at: datetime | None = about("When it ended. Null if it has not been seen to.")
     wait_seconds: float | None = about("Seconds from submit to start.")
-    run_seconds: float | None = about("Seconds from start to end, or to when it was last seen.")
+    run_seconds: float | None = about("Seconds from start to end, or to when it was last seen, less those suspended.")
     time_limit_seconds: float | None = about("The run time that it asked for, in seconds.")
-    cores: int | None = about("Allocated cores.")
+    cores: int | None = about("Allocated cores. For a run that changed its size, the most.")
     nodes: int | None = about("Distinct hosts.")
     gpus: int | None = about("Allocated GPUs.")
     hosts: list[str] = about("The execution hosts, the first one first.")
@@ -95,6 +95,9 @@ class Job:
     walltime_accuracy: float | None = about("Run time over time limit, once it has ended. 1 is 100 %.")
     cost: float | None = about("The whole run at the rates of its time, not rounded. Null if none of it has a rate.")
     live: LiveApplication | None = about("What a live YARN application holds and asks for.")
+    suspended_seconds: float | None = about("Seconds between its start and end for which it did not run.")
+    gpu_model: str | None = about("The model of its GPUs, as the scheduler names it. Several are joined by +.")
+    billing: int | None = about("Slurm's billing units for each unit of time.")
 
 
 @strawberry.type(description="A page of runs.")

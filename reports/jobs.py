@@ -113,12 +113,13 @@ def _in_span(bounds: Bounds) -> Iterator[str]:
 
 
 def _named(job_id: str, values: Values) -> str:
-    """An array's id finds its elements too."""
-    if "[" in job_id:
-        return f"job_id = {values.bind(job_id)}"
-    # A range, which an index can serve: the backslash follows the bracket.
-    first, last = values.bind(job_id + "["), values.bind(job_id + "\\")
-    return f"job_id >= {(own := values.bind(job_id))} AND job_id < {last} AND (job_id = {own} OR job_id >= {first})"
+    """The id of an array finds its elements too, 846[0] or 846_0; and that of a heterogeneous job its parts, 846+0."""
+    own = values.bind(job_id)
+    if any(mark in job_id for mark in "[_+"):
+        return f"job_id = {own}"
+    # A range, which an index can serve: the backtick follows all three marks.
+    return f"""job_id >= {own} AND job_id < {values.bind(job_id + "`")}
+        AND substr(job_id, {len(job_id) + 1}, 1) IN ('', '[', '_', '+')"""
 
 
 def _once(query: QueryContext, cluster: str, values: Values) -> str:
@@ -198,4 +199,7 @@ def _job(row: Row, scheduler: Scheduler, zone: ZoneInfo, prices: PriceList | Non
         walltime_accuracy=over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
         cost=job_costs.cost(prices, cluster, run) if prices and not overdue else None,
         live=LiveApplication(**asdict(json.decode(run.live, type=Live))) if run.live else None,
+        suspended_seconds=over(run.suspended_ms, 1000),
+        gpu_model=run.gpu_model,
+        billing=run.billing,
     )

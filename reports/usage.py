@@ -13,7 +13,7 @@ from ..model.schedulers import Origin
 from ..model.time import clock
 from ..model.time.intervals import TimeRange, clipped, length
 from ..model.time.spans import Span
-from ..store.rollup.slices import LACKS
+from ..store.rollup.slices import LACKS, UNCOUNTED_GPUS
 from .answers import UsageReport, UsageRow
 from .billing.charges import Charges, priced_by
 from .query.aggregate import Aggregation, Cell, Keys
@@ -180,7 +180,13 @@ class _Report:
         figures = self.total(total)
         for measure in self._measures:
             is_lacking = total and measure.lacks and total["lacking"] & LACKS[measure.lacks]
-            if is_lacking and getattr(figures, measure.name) is not None:
+            if total and measure.lacks == "gpu_ms" and total["lacking"] & UNCOUNTED_GPUS:
+                yield warning(
+                    WarningCode.PARTIAL_MEASURE,
+                    f"Some runs held GPUs and do not show how many, so {measure.public_name} leaves them out. "
+                    "For Slurm's shards, set the cluster's shards_per_gpu, and import the records again.",
+                )
+            elif is_lacking and getattr(figures, measure.name) is not None:
                 yield warning(
                     WarningCode.PARTIAL_MEASURE,
                     f"Only some records carry {measure.public_name}, so it covers those alone. "

@@ -17,9 +17,10 @@ from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
 from ..model.access import Caller, Role
 from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
+from ..model.records import Run
 from ..model.schedulers import Scheduler
 from ..model.time import clock
-from ..store.tables import import_digests, sources
+from ..store.tables import import_digests, runs, sources
 from .loading import ImportCounts, Loading
 from .service import Service
 
@@ -142,7 +143,12 @@ class Collector:
         with service.engine.reading() as session:
             state, era = sources.state(session, cluster, source.name), import_digests.era(session)
             hints = service.hints(session, cluster)
-        items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping)))
+
+        def running() -> list[Run]:
+            with service.engine.reading() as session:
+                return runs.running(session, cluster)
+
+        items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping, running)))
         refusal: str | None = None
         skipping = False
         with closing(items):

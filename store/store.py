@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from ..model.records import Fetched, Figure, Runs, Unfinished
+from ..model.records import Change, Fetched, Figure, Runs, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.schedulers import Scheduler
 from ..model.settings.declared import Settings
@@ -22,7 +22,7 @@ from .tables.about_store import reporting_zone
 from .tables.findings import Finding
 from .tables.outcome import Outcome
 
-Stored = Runs | Unfinished | Figure | Sample | Fetched | Finding
+Stored = Runs | Change | Unfinished | Figure | Sample | Fetched | Finding
 # For imports, polls and the versions, which questions must never crowd out.
 _OTHER_CONNECTIONS = 12
 

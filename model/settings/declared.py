@@ -36,6 +36,15 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
     skip_forwarded_to: Annotated[
         tuple[str, ...], Meta(description="LSF clusters whose own logs count the jobs that this one forwards to them.")
     ] = ()
+    gpus_per_task: Annotated[
+        bool, Meta(description="LSF: a count of GPUs with no unit is for each task. Default: for each host.")
+    ] = False
+    memory_unit: Annotated[
+        Literal["KB", "MB", "GB", "TB"], Meta(description="LSF: its `LSF_UNIT_FOR_LIMITS`. Default: `MB`.")
+    ] = "MB"
+    shards_per_gpu: Annotated[
+        Annotated[int, Meta(ge=1, le=1_000_000)] | None, Meta(description="Slurm: how many shards make one GPU.")
+    ] = None
     poll: Annotated[
         str,
         Meta(
@@ -87,6 +96,15 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
     enforces_cores: Annotated[
         bool, Meta(description="YARN: the Capacity scheduler uses `DominantResourceCalculator`, so vcores can run out.")
     ] = False
+
+    @property
+    def for_reading(self) -> str:
+        """Those that change the runs that a file gives, where they are not the default."""
+        usual = ClusterSettings()
+        names = ("account_tag", "gpus_per_task", "memory_unit", "shards_per_gpu")
+        return " ".join(
+            f"{name}={getattr(self, name)}" for name in names if getattr(self, name) != getattr(usual, name)
+        )
 
     @property
     def poll_seconds(self) -> int | None:

@@ -12,7 +12,7 @@ from ...model.settings.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, 
 from ...model.time.intervals import Intervals, clipped, common, merged
 from ...model.time.spans import EARLIEST
 from ...store.engines.engine import Values
-from ...store.rollup.slices import LACKS
+from ...store.rollup.slices import LACKS, UNCOUNTED_GPUS
 from ..query.aggregate import Aggregation, Cell
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
@@ -95,17 +95,18 @@ class Charges:
         yield from misspellings.in_rates(self._plan.query)
         charged = {(charge.cluster, charge.resource) for charge in self.all if charge.term.price}
         for cluster, lacking in sorted(self._lacking.items()):
-            for resource in self._expected_resources(cluster, charged):
+            for resource in self._expected_resources(cluster, lacking, charged):
                 if lacking & LACKS[resource.amount]:
                     message = (
                         f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
                     )
                     yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
 
-    def _expected_resources(self, cluster: str, charged: set[tuple[str, Resource]]) -> Iterator[Resource]:
+    def _expected_resources(self, cluster: str, lacking: int, charged: set[tuple[str, Resource]]) -> Iterator[Resource]:
         """Those that each of a cluster's records must state, for its bill to be whole."""
         yield CORES
-        if self._plan.query.clusters[cluster].traits.counts_every_gpu and (cluster, GPUS) in charged:
+        has_gpu_rate = any(rate.gpu_hour for rate in self._prices.of_cluster(cluster))
+        if (cluster, GPUS) in charged or (has_gpu_rate and lacking & UNCOUNTED_GPUS):
             yield GPUS
         has_memory_rate = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
         if has_memory_rate or (cluster, MEMORY) in charged:

@@ -28,7 +28,7 @@ def used(enforces_cores: bool) -> str:
 
 def sampled(states: str, sized: bool) -> str:
     return f"""(SELECT since, until,
-        (allocated_cores + coalesce(reserved_cores, 0))::double precision AS busy_cores,
+        (allocated_cores + coalesce(reserved_cores, 0) + coalesce(blocked_cores, 0))::double precision AS busy_cores,
         (allocated_memory_mib + coalesce(reserved_memory_mib, 0))::double precision AS busy_memory,
         {"total_cores, total_memory_mib" if sized else _UNSIZED}, enforces_cores,
         waiting_jobs, pending_cores, pending_memory_mib, pending_containers, false AS lacking FROM {states} AS state)"""
@@ -42,16 +42,18 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
         return f"floor({amount}::double precision * {_PARTS} / nullif(run_until - started_at, 0) + 0.5)::bigint"
 
     chosen = f"""SELECT * FROM (
-            SELECT key, attempt, submitted_at, started_at, ended_at, wait_ms, jobs, cores, requested_cores, core_ms,
-                memory_mib_ms, coalesce(ended_at, seen_at) AS run_until,
+            SELECT key, attempt, submitted_at, started_at, ended_at, wait_ms, jobs, cores, requested_cores,
+                core_ms + coalesce(cores * suspended_ms, 0) AS core_ms, memory_mib_ms,
+                coalesce(ended_at, seen_at) AS run_until,
                 least(submitted_at, started_at, ended_at, seen_at) AS first_seen
             FROM runs
             WHERE cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))} AND {COUNTED}
                 AND forwarded_to IS NULL AND (ended_at > {since} OR seen_at > {since})
         ) AS run WHERE first_seen < {until} AND {_near(times, "first_seen", "run_until", values)}"""
     # A forwarded job ran on another cluster. A requeued one waits again only from the end of its last attempt.
+    # A suspended run keeps its cores, and one that changed its size counts with its mean.
     runs = f"""SELECT started_at, run_until, jobs, coalesce(requested_cores, cores) AS asked,
-            coalesce(cores::bigint * {_PARTS}, {rate("core_ms")}, 0) AS cores,
+            coalesce(least(cores::bigint * {_PARTS}, {rate("core_ms")}), 0) AS cores,
             CASE WHEN cores IS NULL THEN coalesce({rate("memory_mib_ms")}, 0) ELSE 0 END AS memory,
             greatest(coalesce(started_at - wait_ms, submitted_at, run_until), requeued_at) AS wait_from,
             coalesce(started_at, run_until) AS wait_until,

@@ -13,7 +13,7 @@ from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import Span
 from ...store.engines.engine import Values
-from ...store.rollup.slices import COUNTED
+from ...store.rollup.slices import COUNTED, LAST_ATTEMPT
 from ..query import cluster_size
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
@@ -171,7 +171,7 @@ class _Report:
                 JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
                     ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
                 WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
-                    AND wait_ms IS NOT NULL AND result <> 'REQUEUED'
+                    AND wait_ms IS NOT NULL AND {LAST_ATTEMPT}
                     AND submitted_at >= {self.plan.span[0]} AND submitted_at < {self.plan.span[1]}
             ) AS job JOIN (SELECT bucket, low, high, {minutes} AS cell FROM time_slice WHERE is_full) AS time_slice
                 ON cell = submitted_at / {_MINUTE} AND submitted_at >= low AND submitted_at < high

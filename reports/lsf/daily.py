@@ -13,7 +13,7 @@ from ...model.time import clock
 from ...model.time.intervals import clipped
 from ...model.time.spans import Span
 from ...store.engines.engine import Row, Values
-from ...store.rollup.slices import NAMES, Grid, share
+from ...store.rollup.slices import LAST_ATTEMPT, NAMES, Grid, share
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
 from ..query.dimensions import checked_grouping, column_of
@@ -111,9 +111,11 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
     own_slots = "coalesce(slots_through[place - 1], 0)", "coalesce(slots_through[place], 1)"
     # As RTM does: slots by each host's share, CPU time equally, and the job itself on the first host.
     amounts = {
-        "slots": """CASE WHEN started_at IS NULL OR result = 'REQUEUED' THEN 0 * coalesce(cores, requested_cores)
+        "slots": f"""CASE WHEN started_at IS NULL OR NOT {LAST_ATTEMPT} THEN 0 * coalesce(cores, requested_cores)
             ELSE cores END""",
-        **{name: name for name in ("core_ms", "cpu_us", "system_us")},
+        # RTM counts from start to end, suspended or not.
+        "core_ms": "core_ms + coalesce(cores * suspended_ms, 0)",
+        **{name: name for name in ("cpu_us", "system_us")},
     }
     if by_host:
         amounts = {
@@ -124,7 +126,7 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
         }
     return f"""SELECT bucket, ended_at AS segment, run.cluster, scheduler, hosts[place] COLLATE "C" AS host,
             {", ".join(f"{sql} AS {name}" for name, sql in (NAMES | amounts).items())},
-            CASE WHEN place = 1 AND result <> 'REQUEUED' THEN jobs ELSE 0 END AS ended
+            CASE WHEN place = 1 AND {LAST_ATTEMPT} THEN jobs ELSE 0 END AS ended
         FROM (
             SELECT *, {plan.session.series("1", hosts) if by_host else "1"} AS place FROM runs
             WHERE {values.any_of("cluster", plan.row_filter.clusters)}

@@ -100,15 +100,32 @@ _INDEXES_1 = (
     "CREATE INDEX imported_by_id ON imported (id)",
 )
 
+_RUN_2 = (
+    *("suspended_ms bigint", f"gpu_model {_TEXT}", "uncounted_gpus boolean DEFAULT false", "billing integer"),
+    *("reported_wall_ms bigint", "restarted_at bigint"),
+    *("requeued boolean DEFAULT false", "carried_core_ms bigint", "reader text"),
+)
+_GAUGE_2 = ("blocked_cores bigint", "held_jobs bigint", "held_cores bigint", "all_held boolean")
+_FORMAT_2 = (
+    *(f"ALTER TABLE {table} ADD COLUMN {column}" for table in ("runs", "run_copies") for column in _RUN_2),
+    *(f"ALTER TABLE {table} ADD COLUMN {column}" for table in ("gauges", "cluster_gauges") for column in _GAUGE_2),
+    f"ALTER TABLE fetched ADD COLUMN only_key {_TEXT}",
+    f"""CREATE TABLE changes (
+        cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, job_id {_TEXT} NOT NULL, kind {_TEXT} NOT NULL,
+        changed_at bigint NOT NULL, started_at bigint, wall_ms bigint,
+        cores integer, nodes integer, gpus integer, memory_kib bigint, hosts text[], slots_through bigint[])""",
+)
+_INDEXES_2 = ("CREATE INDEX changes_by_job ON changes (cluster, job_id)",)
+
 # The tables whose rows belong to a cluster: those that were loaded, and those that are worked out from them.
 LOADED = (
-    *("runs", "run_copies", "figures", "findings", "fetched", "snapshots"),
+    *("runs", "run_copies", "changes", "figures", "findings", "fetched", "snapshots"),
     *("polls", "gauges", "sizes", "sources", "source_states"),
 )
 DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 
 # For each format: the statements for both engines, and those for PostgreSQL alone.
-STEPS = ((_FORMAT_1, _INDEXES_1),)
+STEPS = ((_FORMAT_1, _INDEXES_1), (_FORMAT_2, _INDEXES_2))
 
 
 def migrate(session: Session, indexed: bool) -> bool:

@@ -15,6 +15,8 @@ LONGEST_LIMIT, UNLIMITED = 366 * DAY, 7 * DAY
 MAY_RUN_UNTIL = f"""CASE WHEN time_limit_ms IS NULL THEN seen_at + {UNLIMITED}
     ELSE started_at + least(time_limit_ms, {LONGEST_LIMIT}) END"""
 COUNTED = f"NOT provisional AND NOT {OVERDUE}"
+# A job's submit and its end are counted on this run alone.
+LAST_ATTEMPT = "(result <> 'REQUEUED' AND NOT requeued)"
 
 _SIZES = " ".join(f"WHEN cores <= {2**n} THEN '{2 ** (n - 1) + 1}-{2**n}'" for n in range(2, 21))
 # What a slice can be grouped by, beside its cluster and origin.
@@ -32,10 +34,10 @@ SPREAD = {
     "rated_core_ms": "CASE WHEN cpu_us IS NOT NULL THEN core_ms END",
 }
 
-_SUBMITS = "submitted_at >= lo AND submitted_at < hi AND result <> 'REQUEUED'"
+_SUBMITS = f"submitted_at >= lo AND submitted_at < hi AND {LAST_ATTEMPT}"
 _STARTS = "started_at >= lo AND started_at < hi"
 _STOPS = "ended_at >= lo AND ended_at < hi"
-_ENDS = f"{_STOPS} AND result <> 'REQUEUED'"
+_ENDS = f"{_STOPS} AND {LAST_ATTEMPT}"
 _TIMED = f"{_ENDS} AND started_at IS NOT NULL AND wall_ms IS NOT NULL AND time_limit_ms > 0"
 _RUNS = """run_from < hi AND (run_until > lo OR run_from >= lo)
     AND (started_at IS NOT NULL OR core_ms > 0 OR memory_mib_ms > 0)"""
@@ -68,6 +70,9 @@ _BITS = {
 }
 LACKS = {name: 1 << bit for name, bit in _BITS.items()}
 assert len(set(_BITS.values())) == len(_BITS), "two amounts have the same lacking_bit"
+# One more: GPUs were surely held, and not counted.
+UNCOUNTED_GPUS = 1 << 13
+assert UNCOUNTED_GPUS not in LACKS.values(), "an amount has the bit of UNCOUNTED_GPUS"
 
 
 def lacks(*names: str) -> str:
@@ -77,6 +82,7 @@ def lacks(*names: str) -> str:
 _LACKING = f"""
     CASE WHEN started_at IS NOT NULL AND {_RUNS} THEN {lacks(*(name for name in SPREAD if name in LACKS))} ELSE 0 END
     + CASE WHEN {_STARTS} AND wait_ms IS NULL THEN {LACKS["wait_ms"] + LACKS["longest_wait_ms"]} ELSE 0 END
+    + CASE WHEN uncounted_gpus AND started_at IS NOT NULL AND {_RUNS} THEN {UNCOUNTED_GPUS} ELSE 0 END
     + {lacks("user_name")}
     + CASE WHEN submitted_at IS NULL THEN {LACKS["submitted"]} ELSE 0 END"""
 

@@ -70,9 +70,10 @@ def note_fetched(session: Session, cluster: str, batch: Sequence[Fetched]) -> In
     for view in {fetched.view for fetched in batch}:
         values, mine = Values(cluster=cluster, view=view), "cluster = $cluster AND view = $view"
         known = merged(session.rows(f"SELECT since, until FROM fetched WHERE {mine}", values))
-        if new := without(merged(fetched[1:] for fetched in batch if fetched.view == view), known):
+        if new := without(merged(fetched[1:3] for fetched in batch if fetched.view == view), known):
             session.run(f"DELETE FROM fetched WHERE {mine}", values)
             table = values.table("since bigint, until bigint", merged(known + new))
-            session.run(f"INSERT INTO fetched SELECT $cluster::text, $view::text, * FROM {table} AS stretch", values)
+            stretches = f"SELECT $cluster::text, $view::text, * FROM {table} AS stretch"
+            session.run(f"INSERT INTO fetched (cluster, view, since, until) {stretches}", values)
             added += new
     return added

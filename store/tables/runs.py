@@ -145,6 +145,12 @@ def days_of(runs: list[Run], zone: ZoneInfo) -> Intervals:
     return merged(clock.whole_days(since * QUARTER, until * QUARTER, zone) for since, until in merged(lives))
 
 
+def running(session: Session, cluster: str) -> list[Run]:
+    sql = f"""SELECT {", ".join(Run._fields)} FROM runs
+        WHERE cluster = $cluster AND ended_at IS NULL AND started_at IS NOT NULL ORDER BY started_at, key"""
+    return [record_of(Run, row) for row in session.rows(sql, {"cluster": cluster})]
+
+
 def _stage_jobs(session: Session, name: str, jobs: Iterable[_Job]) -> None:
     session.stage(name, columns_of(("origin", "key"), (pa.string(), pa.string()), jobs))
 
