@@ -44,6 +44,8 @@ class Format:
     whole: Callable[[bytes], int] | None = None
     # Whether the same bytes always give the same records, so that a file can be known by its digest.
     holds_only_runs: bool = False
+    # The name of a log that its scheduler does not make until it has a record for it.
+    made_late: str | None = None
 
 
 def whole_lines(piece: bytes) -> int:

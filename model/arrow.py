@@ -34,6 +34,11 @@ def runs_of(rows: Sequence[Run]) -> Runs:
     return Runs(pa.Table.from_pylist([run._asdict() for run in rows], RUN_SCHEMA))
 
 
+def with_reader(table: Any, reader: str) -> Runs:
+    arrow: Any = pa
+    return Runs(table.set_column(Run._fields.index("reader"), "reader", arrow.repeat(reader, len(table))))
+
+
 def rows_of(runs: Runs) -> list[Run]:
     rows = zip(*(column.to_pylist() for column in runs.table.columns), strict=True)
     return [Run._make(map(frozen, row)) for row in rows]

@@ -39,11 +39,17 @@ class QueueState(NamedTuple):
     enforces_cores: bool | None = None
     # Neither allocated nor reserved, and yet not free: kept by suspended jobs, or on hosts that their work has closed.
     blocked_cores: int | None = None
-    # For a source that names the held jobs which another counts as waiting.
+    # Only HELD_JOBS gives these. Other sources count such jobs as waiting.
     held_jobs: int | None = None
     held_cores: int | None = None
     # Whether every job that has not started is held.
     all_held: bool | None = None
+
+
+# The source that names held jobs, and says nothing else.
+HELD_JOBS = "held jobs"
+# The source that knows best which cores are not free, when its output is imported by itself.
+HOSTS = "bhosts"
 
 
 class Gauges(NamedTuple):

@@ -45,6 +45,8 @@ class OriginTraits:
     loses_usage: bool = False
     # Whether a job that the scheduler puts back in the queue gets a new submit time, and so a new key.
     resubmits: bool = False
+    # The native state of a failure with no stated reason. It was a requeue, if another attempt followed.
+    unexplained_end: str | None = None
     # Raise it when the same file comes to give other runs. They then replace the stored ones.
     reader_version: int = 2
 
@@ -59,7 +61,7 @@ class Origin(StrEnum):
         member._value_, member.traits = name, traits
         return member
 
-    LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.")
+    LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.", unexplained_end="EXIT")
     PBS_LOG = "PBS_LOG", OriginTraits("The accounting log of Torque or PBS.")
     SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.", resubmits=True)
     YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True, loses_usage=True)

@@ -129,7 +129,7 @@ class Cluster:
     timezone: str = about("The zone of local times in its logs.")
     cores: int | None = about("Its size now, in cores, if that is known.")
     coverage: list[Coverage] = about("What is stored for it.")
-    last_collected_at: datetime | None = about("When any of its sources was last polled with success.")
+    last_collected_at: datetime | None = about("The last successful poll of the source that is furthest behind.")
     last_error: str | None = about("Why any of its sources fails now. Null when all work.")
     sources: list[PolledSource] = about("Each source that has been polled.")
 

@@ -38,7 +38,7 @@ def _cluster(query: QueryContext, name: str, held: ClusterCoverage, health: list
             for origin, intervals in held.covered.items()
             for since, until in intervals
         ],
-        last_collected_at=moment(max((s.succeeded_at for s in health if s.succeeded_at), default=None)),
+        last_collected_at=moment(min((s.succeeded_at for s in health if s.succeeded_at), default=None)),
         last_error=" ".join(f"{source.name}: {source.error}" for source in health if source.error) or None,
         sources=[
             PolledSource(name=s.name, last_collected_at=moment(s.succeeded_at), last_error=s.error) for s in health

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from concurrent.futures import Executor, Future
-from typing import Annotated
+from typing import Annotated, Any
 
 import pyarrow as pa
 from msgspec import Meta, Struct
 
+from ..model.arrow import with_reader
 from ..model.findings import FindingCode
 from ..model.records import Carry, LoadFinding, Record, Runs, SetAside, Skipped, submission_in
-from ..model.schedulers import Scheduler
+from ..model.schedulers import Origin, Scheduler
 from ..model.time import spans
 from ..model.time.clock import DAY
 from ..store import store
@@ -99,12 +100,17 @@ class Loading:
     def commit(self, even_nothing: bool = False) -> None:
         if self._tables:
             # DuckDB would share a table's chunks among its threads, and spend more on joining their work.
-            self._batch.append(Runs(pa.concat_tables(self._tables).combine_chunks()))
+            self._batch.append(self._stamped(pa.concat_tables(self._tables).combine_chunks()))
             self._tables = []
         if self._batch or even_nothing:
             batch, self._batch, self._rows, self._bytes = self._batch, [], 0, 0
             self._wait()
             self._writing = self._writer.submit(self._store, batch)
+
+    def _stamped(self, table: Any) -> Runs:
+        version = Origin[table["origin"][0].as_py()].traits.reader_version
+        reader = f"{version} {self._service.settings.cluster(self._cluster).for_reading}".strip()
+        return with_reader(table, reader)
 
     def flush(self, even_nothing: bool = False) -> None:
         """Returns once all that was added is stored."""

@@ -65,8 +65,7 @@ class Service:
         """For what is captured now."""
         settings = self.settings.cluster(cluster)
         zone = clock.zone_named(timezone or settings.timezone or reporting_zone(session).key)
-        seen = {queue.queue for *_, queues in gauges.latest(session, cluster) for queue in queues if queue.leaf}
-        return Hints(zone, clock.now(), cluster=cluster, settings=settings, queues=tuple(sorted(filter(None, seen))))
+        return Hints(zone, clock.now(), cluster=cluster, settings=settings, queues=gauges.leaf_queues(session, cluster))
 
     @contextmanager
     def administering(self) -> Generator[Session]:

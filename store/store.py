@@ -4,20 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
-
-import pyarrow as pa
 
 from ..model.records import Change, Fetched, Figure, Runs, Unfinished
 from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.schedulers import Scheduler
 from ..model.settings.declared import Settings
-from ..model.time.intervals import Intervals
-from .engines.engine import Engine, Session
+from .engines.engine import Engine
 from .maintenance import verify
 from .maintenance.migrations import migrate
 from .maintenance.zone import settle_zone
-from .tables import clusters, coverage, figures, findings, gauges, run_tables, runs, snapshots, unfinished, versions
+from .tables import clusters, figures, findings, gauges, job_logs, short_queues, snapshots, versions
 from .tables.about_store import reporting_zone
 from .tables.findings import Finding
 from .tables.outcome import Outcome
@@ -66,29 +62,14 @@ def load(
         zone = reporting_zone(session)
         changed = findings.note(session, cluster, kinds[Finding])
         changed += findings.note_fetched(session, cluster, kinds[Fetched])
-        if kinds[Runs] or kinds[Unfinished]:
-            changed += _load_runs(session, cluster, kinds, zone, outcome)
+        if kinds[Runs] or kinds[Change] or kinds[Unfinished]:
+            changed += job_logs.load(session, cluster, kinds[Runs], kinds[Change], kinds[Unfinished], zone, outcome)
         if kinds[Figure]:
             changed += figures.load(session, cluster, kinds[Figure], outcome)
         if kinds[Size]:
             changed += gauges.load_sizes(session, cluster, kinds[Size])
         changed += gauges.load(session, cluster, kinds[Gauges], outcome)
+        if kinds[Gauges] and scheduler.traits.has_dotted_queues:
+            changed += short_queues.resolve(session, cluster, zone)
         versions.raise_months(session, cluster, changed, zone)
         versions.raise_scopes(session, snapshots.load(session, cluster, kinds[Snapshot], outcome))
-
-
-def _load_runs(
-    session: Session, cluster: str, kinds: dict[type, list[Any]], zone: ZoneInfo, outcome: Outcome
-) -> Intervals:
-    before = coverage.logs(session, [cluster], zone)
-    changed: Intervals = []
-    if kinds[Runs]:
-        table = pa.concat_tables([each.table for each in kinds[Runs]])
-        changed, with_copies = run_tables.load(session, cluster, table, zone, outcome)
-        if with_copies:
-            changed += runs.load(session, cluster, with_copies, zone, outcome)
-    if changed:
-        changed += unfinished.hide_logged(session, cluster, min(changed)[0], zone)
-    if lists := kinds[Unfinished]:
-        changed += unfinished.load(session, cluster, lists, zone, outcome)
-    return changed and changed + coverage.shifted(before, coverage.logs(session, [cluster], zone))

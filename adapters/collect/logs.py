@@ -8,6 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatch
 
 from ...model.errors import Code, Problem, quoted
 from .. import registry
@@ -25,7 +26,8 @@ _PATH_CHARACTERS = 300
 def poll(poll: Poll) -> Iterator[Item]:
     ledger = Ledger(poll.state, registry.formats())
     failures: list[str] = []
-    files = {stamp: path for pattern in poll.settings.logs for stamp, path in _files(pattern, failures)}
+    patterns = [pattern for pattern in poll.settings.logs if len(ledger) or not _is_awaited(pattern)]
+    files = {stamp: path for pattern in patterns for stamp, path in _files(pattern, failures)}
     ledger.forget(None if failures else set(files), poll.hints.at)
     unsaved_bytes = 0
     with suppress(Stopped):
@@ -58,6 +60,13 @@ def _news(path: str, poll: Poll, ledger: Ledger, failures: list[str]) -> Iterato
         raise
     except Problem as problem:
         failures.append(f"{quoted(path, _PATH_CHARACTERS)} cannot be read: {problem.message}")
+
+
+def _is_awaited(pattern: str) -> bool:
+    """Whether it names a log that is still to be made, in a folder that is there."""
+    folder, name = os.path.split(path := os.path.expanduser(pattern))
+    is_late = any(fnmatch(each.made_late, name) for each in registry.formats().values() if each.made_late)
+    return is_late and name.strip("*") != "" and os.access(folder, os.R_OK | os.X_OK) and not glob.glob(path)
 
 
 def _files(pattern: str, failures: list[str]) -> list[tuple[Stamp, str]]:

@@ -16,6 +16,7 @@ FORMATS: tuple[Format, ...] = (
         read=acct.read,
         whole=entries.whole,
         holds_only_runs=True,
+        made_late="lsb.acct",
     ),
     Format("lsf-bqueues", Scheduler.LSF, "The output of bqueues -w, -o or -json.", queues.recognises, queues.read),
     Format("lsf-bhosts", Scheduler.LSF, "The output of bhosts -w, -o or -json.", hosts.recognises, hosts.read),

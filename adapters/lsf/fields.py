@@ -21,6 +21,9 @@ _HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 # What has not been read of each record. It is null once a part is missing or does not fit.
 _REST = col("rest")
 _IS_OPENLAVA = ~col("version").fill_null("").str.contains(".", literal=True) | (col("version") == "1.0")
+# The allocated slots, where they are not just the execution hosts again.
+_DIFFERING = pl.when(col("allocSlots") != col("execHosts")).then("allocSlots")
+_OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{_HOST})+$")).then("allocSlots")
 
 
 def fields_of(records: pl.DataFrame) -> pl.DataFrame:
@@ -29,12 +32,19 @@ def fields_of(records: pl.DataFrame) -> pl.DataFrame:
     for part in layout.REQUIRED:
         fields = _read(fields, part)
     fields = _read_tail(_with_misfits(fields))
+    fields = _read(_read(fields, layout.RUN_TIME), layout.ALLOCATION)
     fields = _read(_only_where(fields, col("idx") == COMBINED_ELEMENTS), layout.RANGES)
     fields = with_values(
         fields, elements_of, ["indexRangeCnt", "indexRanges"], indexes=pl.String(), elements=pl.Int128()
     )
     fields = fields.with_columns(col("askedHosts", "execHosts").str.extract_all(layout.QUOTED).name.suffix("List"))
-    return fields.with_columns(fault=pl.coalesce("damage", "misfit", _FAULT))
+    fields = fields.with_columns(allocSlotsList=_OTHER_SLOTS.str.extract_all(layout.QUOTED))
+    return fields.with_columns(
+        pl.when(col("allocSlotsList").list.len() == col("numAllocSlots")).then("allocSlotsList"),
+        fault=pl.coalesce("damage", "misfit", _FAULT),
+        # Whether its release logs the requirement that was in force, and the record lacks it.
+        lacks_placement=~_IS_OPENLAVA & (_PARTS_WRITTEN == _ALL_PARTS) & col("runLimit").is_null(),
+    )
 
 
 def _padded(text: pl.Expr) -> pl.Expr:

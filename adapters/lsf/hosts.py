@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ...model.records import Record
-from ...model.samples import Gauges, QueueState, Size
+from ...model.samples import HOSTS, Gauges, QueueState, Size
 from ..format import Hints
 from .rows import Damaged, Row, Table, total
 
 _TABLE = Table("bhosts", frozenset({"HOST_NAME", "STATUS", "MAX"}))
 # These are closed only by the work that they have.
-_USABLE = frozenset({"ok", "closed_full", "closed_excl", "closed_cu_excl", "closed_busy"})
+_CLOSED_BY_WORK = frozenset({"closed_full", "closed_excl", "closed_cu_excl", "closed_busy"})
+_USABLE = _CLOSED_BY_WORK | {"ok"}
 _DOWN = frozenset({"unavail", "unreach", "unlicensed"})
 # Where LSF lists the jobs of a host that was removed.
 _NO_HOST = "lost_and_found"
@@ -24,17 +25,27 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
     except Damaged as damage:
         yield damage.record
         return
-    yield Gauges("bhosts", hints.at, (cluster,))
+    yield Gauges(HOSTS, hints.at, (cluster,))
     if cluster.total_cores is not None:
         yield Size(hints.at, cluster.total_cores)
 
 
 def state(text: TextIO) -> QueueState:
-    slots = running = reserved = 0
+    slots = running = reserved = blocked = 0
     for name, row in _TABLE.named_rows(text, "HOST_NAME"):
-        slots = total(slots, 0 if name == _NO_HOST else _usable_slots(row))
+        usable = 0 if name == _NO_HOST else _usable_slots(row)
+        slots, blocked = total(slots, usable), total(blocked, _blocked_slots(row, usable))
         running, reserved = total(running, row.number("RUN")), total(reserved, row.number("RSV"))
-    return QueueState(allocated_cores=running, reserved_cores=reserved, total_cores=slots)
+    return QueueState(allocated_cores=running, reserved_cores=reserved, total_cores=slots, blocked_cores=blocked)
+
+
+def _blocked_slots(row: Row, usable: int | None) -> int:
+    """A job that was preempted is suspended too, and another has its slots."""
+    suspended = (row.number("SSUSP") or 0) + (row.number("USUSP") or 0)
+    if usable is None:
+        return suspended
+    unused = max(0, usable - (row.number("RUN") or 0) - (row.number("RSV") or 0))
+    return unused if row.cells.get("STATUS", "").lower() in _CLOSED_BY_WORK else min(unused, suspended)
 
 
 def _usable_slots(row: Row) -> int | None:
@@ -48,4 +59,4 @@ def _usable_slots(row: Row) -> int | None:
         # It takes no new jobs, and those that it has run on.
         return running
     # Without -w, "closed" does not say why.
-    return most if most == running else None
+    return most if most in (running, row.number("NJOBS")) else None

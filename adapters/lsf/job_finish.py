@@ -5,10 +5,11 @@ from polars import col
 
 from ...model.records import Runs, SetAside
 from ...model.schedulers import Origin
+from ...model.settings.declared import ClusterSettings
 from ..input.frames import WIDE, positive
 from ..runs import checked_runs, job_key, with_allocation
 from . import outcomes
-from .gpus import with_gpus
+from .requirements import with_reserved
 
 _UNLIMITED = 2**31 - 1
 
@@ -25,6 +26,14 @@ def _microseconds(field: str) -> pl.Expr:
 
 
 _ELEMENT_ID = pl.when(col("idx") > 0).then(pl.format("{}[{}]", "jobId", "idx")).otherwise("jobId")
+_HAS_STARTED = col("startTime") != 0
+_NOT_RUNNING = col("eventTime") - col("startTime") - col("runTime")
+# A job that used a CPU did run, so its 0 says that the time was not kept.
+_HAS_RUN_TIME = (col("runTime") > 0) | ((col("runTime") == 0) & (col("user_us") + col("system_us") < 1_000_000))
+# `bsub -gpu` and a queue's own requirement show only in the effective one.
+_REQUIREMENT = pl.coalesce(
+    "effectiveResReq", pl.when(~col("lacks_placement") | ~_HAS_STARTED).then(col("resReq").fill_null(""))
+)
 
 _RUN = {
     "origin": pl.lit(Origin.LSF_ACCT.value),
@@ -32,7 +41,7 @@ _RUN = {
     "jobs": col("elements").fill_null(1),
     "result": outcomes.result(col("jStatus"), col("exitInfo")),
     "native_state": outcomes.native_state(col("jStatus"), col("exitInfo")),
-    "exit_code": pl.when(col("startTime") != 0).then(outcomes.exit_code(col("exitStatus"))),
+    "exit_code": pl.when(_HAS_STARTED).then(outcomes.exit_code(col("exitStatus"))),
     "submitted_at": _moment("submitTime"),
     "started_at": _moment("startTime"),
     "ended_at": _moment("eventTime").fill_null(0),
@@ -45,28 +54,38 @@ _RUN = {
     "qos": col("sla"),
     "application": col("app"),
     "forwarded_to": col("dstCluster"),
-    "gpus": pl.when(col("startTime") != 0).then("gpus"),
+    "suspended_ms": pl.when(_HAS_RUN_TIME).then(_NOT_RUNNING.clip(0).cast(WIDE) * 1000),
+    "gpus": pl.when(_HAS_STARTED).then("gpus").otherwise(0),
+    "uncounted_gpus": _HAS_STARTED & col("uncounted_gpus"),
     "requested_cores": positive(col("numProcessors")),
     "peak_memory_kib": positive(col("maxRMem")),
     # Half of a sum is unknown too.
     "cpu_us": col("user_us") + col("system_us"),
     "system_us": pl.when(col("user_us").is_not_null()).then("system_us"),
 }
+_AS_FOUND = ("hosts", "slots_through", "cores", "nodes", "gpu_model", "requested_memory_kib", "memory_bytes")
 
 
-def runs_of(fields: pl.DataFrame) -> list[Runs | SetAside]:
+def _slots_in(entry: pl.Expr) -> pl.Expr:
+    return entry.str.extract(r'^"([0-9]+)\*').fill_null("1").cast(pl.Int64)
+
+
+def runs_of(fields: pl.DataFrame, settings: ClusterSettings) -> list[Runs | SetAside]:
+    # An exclusive job, or one that is bound to cores, is allocated more slots than it has tasks.
+    tasks = pl.when(col("allocSlotsList").is_not_null()).then("execHostsList").list.eval(_slots_in(pl.element()))
     readable = fields.filter(col("fault").is_null())
-    entry = col("execHostsList")
-    host = entry.str.extract(r'([^*"]+)"$')
-    slots = entry.str.extract(r'^"([0-9]+)\*').fill_null("1")
-    readable = with_allocation(readable, "execHostsList", host, slots)
+    readable = readable.with_columns(held=pl.coalesce("allocSlotsList", "execHostsList"), tasks=tasks.list.sum())
+    readable = with_allocation(readable, "held", col("held").str.extract(r'([^*"]+)"$'), _slots_in(col("held")))
+    cores = col("slots_through").list.last()
     readable = readable.with_columns(
-        cores=col("slots_through").list.last(),
+        cores=cores,
+        tasks=pl.coalesce("tasks", cores, positive(col("numProcessors"))),
+        requirement=_REQUIREMENT,
         nodes=col("hosts").list.len(),
         user_us=_microseconds("ru_utime"),
         system_us=_microseconds("ru_stime"),
     )
-    mapped = with_gpus(readable, "effectiveResReq").select("line", "hosts", "slots_through", "cores", "nodes", **_RUN)
+    mapped = with_reserved(readable, settings).select("line", *_AS_FOUND, **_RUN)
     return checked_runs(mapped, _set_aside(fields.filter(col("fault").is_not_null())))
 
 

@@ -39,6 +39,10 @@ def readings(text: str, zone: ZoneInfo, until: int) -> list[int]:
     return sorted(instants, reverse=True)[:2]
 
 
+def has_seconds(text: str) -> bool:
+    return text.count(":") == 2
+
+
 def duration_ms(text: str) -> int | None:
     """From `01:02:03` or `3723 second(s)`."""
     if not (found := _DURATION.fullmatch(text)):

@@ -11,16 +11,18 @@ from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Record, Runs, SetAside, Skipped, Unfinished
 from ...model.schedulers import Origin
+from ...model.settings.declared import ClusterSettings
 from ...model.time.clock import DAY, HOUR
 from ..format import Hints
 from ..runs import checked_runs, with_allocation
-from .gpus import with_gpus
-from .job_times import VOLCLAVA, duration_ms, limit_ms, readings
+from .held import held_in_table, held_sample
+from .job_times import VOLCLAVA, duration_ms, has_seconds, limit_ms, readings
+from .requirements import with_reserved
 from .rows import Damaged, Row, Table
 
 FIELDS = (
     "jobid jobindex stat user user_group queue project app sla exec_host slots min_req_proc "
-    "submit_time start_time run_time runtimelimit cpu_used effective_resreq"
+    "submit_time start_time run_time runtimelimit cpu_used effective_resreq alloc_slot nalloc_slot pend_time"
 )
 # All of use that volclava has. Only the name tells an array's elements apart.
 SHORT_FIELDS = "jobid stat user queue proj_name job_name exec_host submit_time start_time cpu_used"
@@ -33,13 +35,15 @@ _STATES = {
 }
 _FINISHED = frozenset({"DONE", "EXIT", "ZOMBI"})
 _ID = re.compile(r"([0-9]{1,18})(?:\[([0-9]{1,10})\])?")
-_ELEMENT_NAME = re.compile(r"[^\[]*+\[([0-9]{1,10})\]")
+# A job with no name goes by its command, which may end in brackets too.
+_ELEMENT_NAME = re.compile(r"[^\[\s]++\[([0-9]{1,10})\]")
 _HOST = re.compile(r"(?:([1-9][0-9]{0,8})\*)?([\w.@-]{1,255})")
 # LSF's clock may be a little ahead of ours. A job that has just started must not be taken for last year's.
 _SKEW = 5 * 60_000
 # The most that a wrong time zone can put it ahead.
 _ZONES_APART = 26 * HOUR
 _HEAD = 1 << 16
+_LONGEST_TABLE = 64 << 20
 _LONGEST_BANNER = 1 << 12
 _AS_JSON = f'The columns of this table cannot be told apart. Save `bjobs -u all -o "{FIELDS}" -json` instead.'
 
@@ -58,11 +62,17 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
 def listed(text: TextIO, hints: Hints) -> Iterator[Record]:
     head = text.read(_HEAD)
     if says_none(head):
-        yield Unfinished(Origin.LSF_ACCT, hints.at, None)
+        yield from nothing_listed(hints.at)
     elif any(map(_TABLE.header, head.partition("{")[0].split("\n"))):
-        raise Problem(Code.BAD_INPUT, _AS_JSON)
+        if not (held := held_in_table(head + text.read(_LONGEST_TABLE), hints.at)):
+            raise Problem(Code.BAD_INPUT, _AS_JSON)
+        yield from held
     else:
         yield from _records(_TABLE.records(head, text), hints)
+
+
+def nothing_listed(at: int) -> list[Record]:
+    return [Unfinished(Origin.LSF_ACCT, at, None), held_sample([], at)]
 
 
 def says_none(head: str) -> bool:
@@ -92,7 +102,8 @@ def _records(rows: Iterator[Row], hints: Hints) -> Iterator[Record]:
             jobs[job_id] = job
             latest = max(latest, job["submitted_at"], job["started_at"] or 0, job["seen_at"] or 0)
     at = hints.at if hints.at_known else latest or hints.at
-    yield Unfinished(Origin.LSF_ACCT, at, _runs(list(jobs.values()), at) if jobs else None)
+    yield Unfinished(Origin.LSF_ACCT, at, _runs(list(jobs.values()), at, hints.settings) if jobs else None)
+    yield held_sample([(job["native_state"], job["queue"], job["requested_cores"]) for job in jobs.values()], hints.at)
 
 
 def _fields(row: Row, hints: Hints) -> dict[str, Any]:
@@ -115,6 +126,7 @@ def _fields(row: Row, hints: Hints) -> dict[str, Any]:
         "submitted_at": submissions[0],
         "started_at": started_at,
         "seen_at": seen_at,
+        "wait_ms": _wait_ms(row, started_at - submissions[0]) if started_at else None,
         "time_limit_ms": limit_ms(row.cells.get("RUNTIMELIMIT", "")),
         "user_name": row.name("USER"),
         "group_name": row.name("USER_GROUP"),
@@ -126,10 +138,20 @@ def _fields(row: Row, hints: Hints) -> dict[str, Any]:
         "requested_cores": row.number("MIN_REQ_PROC") or row.number("NREQ_SLOT") or None,
         "forwarded_to": _destination(row),
         "cpu_us": None if cpu_ms is None else cpu_ms * 1000,
-        "SLOTS": (row.number("SLOTS") or None) if started_at else None,
+        "tasks": (row.number("SLOTS") or None) if started_at else None,
+        "SLOTS": (row.number("NALLOC_SLOT") or row.number("SLOTS") or None) if started_at else None,
+        "GPU_NUM": row.number("GPU_NUM") if started_at else None,
         "EXEC_HOST": _host_list(row) if started_at else None,
-        "EFFECTIVE_RESREQ": row.cells.get("EFFECTIVE_RESREQ", "").encode(errors="replace").decode(),
+        "requirement": row.cells.get("EFFECTIVE_RESREQ", "").encode(errors="replace").decode() or None,
     }
+
+
+def _wait_ms(row: Row, between_ms: int) -> int | None:
+    """Times that are cut to the minute give no wait. The logged record will."""
+    if has_seconds(row.cells["SUBMIT_TIME"]) and has_seconds(row.cells["START_TIME"]):
+        return between_ms if between_ms >= 0 else None
+    seconds = row.cells.get("PEND_TIME", "")
+    return duration_ms(f"{seconds} second(s)" if seconds.isdigit() else seconds)
 
 
 def _job_id(row: Row) -> str:
@@ -164,12 +186,12 @@ def _start_and_sighting(row: Row, hints: Hints) -> tuple[int, int | None]:
 
 def _host_list(row: Row) -> str | None:
     """None unless it names every host. volclava, known by how it writes the start, names the first alone."""
-    hosts = row.cells.get("EXEC_HOST", "")
+    hosts = row.cells.get("ALLOC_SLOT") or row.cells.get("EXEC_HOST", "")
     is_whole = all(map(_HOST.fullmatch, hosts.split(":"))) and not VOLCLAVA.fullmatch(row.cells["START_TIME"])
     return hosts if is_whole else None
 
 
-def _runs(jobs: list[dict[str, Any]], at: int) -> Runs:
+def _runs(jobs: list[dict[str, Any]], at: int, settings: ClusterSettings) -> Runs:
     entry = col("EXEC_HOST")
     fields = pl.DataFrame(jobs, infer_schema_length=None).with_columns(entry.cast(pl.String).str.split(":"))
     host, slots = entry.str.extract(r"([^*]+)$"), entry.str.extract(r"^([0-9]+)\*").fill_null("1")
@@ -179,9 +201,13 @@ def _runs(jobs: list[dict[str, Any]], at: int) -> Runs:
     listed_slots = col("slots_through").list.last()
     cores = pl.coalesce("SLOTS", listed_slots)
     fields = fields.with_columns(pl.when(cores == listed_slots).then(col("hosts", "slots_through")), cores=cores)
-    fields = with_gpus(fields.with_columns(nodes=col("hosts").list.len()), "EFFECTIVE_RESREQ")
+    fields = fields.with_columns(
+        col("requirement").cast(pl.String), nodes=col("hosts").list.len(), tasks=pl.coalesce("tasks", "cores")
+    )
+    fields = with_reserved(fields, settings).with_columns(gpus=pl.coalesce("GPU_NUM", "gpus"))
     mapped = fields.select(
-        pl.exclude("seen_at", "SLOTS", "EXEC_HOST", "EFFECTIVE_RESREQ"),
+        pl.exclude("seen_at", "uncounted_gpus", "SLOTS", "GPU_NUM", "EXEC_HOST"),
+        uncounted_gpus=col("uncounted_gpus") & col("gpus").is_null() & col("started_at").is_not_null(),
         origin=pl.lit(Origin.LSF_ACCT.value),
         seen_at=pl.coalesce("seen_at", pl.max_horizontal(at, pl.coalesce("started_at", "submitted_at"))),
     )

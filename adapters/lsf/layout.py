@@ -56,7 +56,7 @@ HEAD = Part(
 )
 _PLACES = Part(
     ("_beginTime _termTime startTime", INTEGER),
-    ("userName queue _resReq _dependCond _preExecCmd _fromHost _cwd _inFile _outFile _errFile _jobFile", TEXT),
+    ("userName queue resReq _dependCond _preExecCmd _fromHost _cwd _inFile _outFile _errFile _jobFile", TEXT),
     # volclava has a postExecCmd among those, if the job has one.
     ("extraText", _MAYBE_TEXT),
     ("numAskedHosts", INTEGER),
@@ -125,19 +125,23 @@ PLACEMENT = Part(
     ("dstCluster", TEXT),
     ("_dstJobId _forwardTime", INTEGER),
 )
-# Read only for a record that stands for several array elements.
-RANGES = Part(
+RUN_TIME = Part(
     ("_flowId", Kind(rf"(?:{_STRING}|{_WHOLE})")),
     ("_acJobWaitTime _totalProvisionTime", INTEGER),
     ("_outdir", TEXT),
-    ("_runTime", INTEGER),
+    ("runTime", INTEGER),
+)
+ALLOCATION = Part(
     ("_subcwd", TEXT),
     ("_numNetwork", INTEGER),
     ("_networks", Kind(rf"(?:{_STRING}{_WHOLE})*")),
     ("_affinity", TEXT),
     ("_energy _cpi _gips _gbs _gflops", _NUMBER),
-    ("_numAllocSlots", INTEGER),
-    ("_allocSlots", _TEXTS),
+    ("numAllocSlots", INTEGER),
+    ("allocSlots", _TEXTS),
+)
+# Read only for a record that stands for several array elements.
+RANGES = Part(
     ("_ineligiblePendTime indexRangeCnt", INTEGER),
     # The ranges, and the numbers that follow them.
     ("indexRanges", Kind(rf"({{}}(?:{_WHOLE})*)")),

@@ -9,7 +9,13 @@ from ..format import Hints
 from .rows import Damaged, Table, total
 
 _TABLE = Table("bqueues", frozenset({"QUEUE_NAME", "RUN"}))
-_COLUMNS = {"allocated_cores": "RUN", "pending_cores": "PEND", "reserved_cores": "RSV", "waiting_jobs": "PJOBS"}
+_COLUMNS = {
+    "allocated_cores": "RUN",
+    "pending_cores": "PEND",
+    "reserved_cores": "RSV",
+    "blocked_cores": "SUSP",
+    "waiting_jobs": "PJOBS",
+}
 
 recognises = _TABLE.recognises
 

@@ -1,7 +1,6 @@
 """The commands that are run on an LSF cluster."""
 
 import re
-import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,9 +9,9 @@ from typing import TextIO
 
 from ...model.errors import Code, Problem
 from ...model.lsf.configuration import Listing
-from ...model.records import Record, Unfinished
+from ...model.records import Record
 from ...model.samples import Gauges, Size
-from ...model.schedulers import Origin, Scheduler
+from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time.clock import DAY
 from ..collect.commands import Output, run
@@ -58,26 +57,32 @@ def sources(settings: ClusterSettings) -> list[Source]:
 
 
 def _queues(poll: Poll) -> Iterator[Item]:
-    with _first_known(poll, "bqueues -w") as output:
+    # Without -alloc, LSF counts tasks and not slots. It came with 9.1.3.
+    with _first_known(poll, "bqueues -w -alloc", "bqueues -w") as output:
         cluster, *each = queues.states(output.text)
-    # Without -X, a condensed host group is one row. OpenLava has neither.
-    with _first_known(poll, "bhosts -w -X", "bhosts -w") as output:
+    # Without -X, a condensed host group is one row. OpenLava has no such groups.
+    with _first_known(poll, "bhosts -w -X -alloc", "bhosts -w -X", "bhosts -w") as output:
         slots = hosts.state(output.text)
     reserved = slots.reserved_cores if cluster.reserved_cores is None else cluster.reserved_cores
-    cluster = cluster._replace(total_cores=slots.total_cores, reserved_cores=reserved)
+    cluster = cluster._replace(
+        total_cores=slots.total_cores, reserved_cores=reserved, blocked_cores=slots.blocked_cores
+    )
+    at = poll.now()
     yield Heading("bqueues and bhosts", Scheduler.LSF)
-    yield Gauges("lsf", poll.hints.at, (cluster, *each))
+    yield Gauges("lsf", at, (cluster, *each))
     if cluster.total_cores is not None:
-        yield Size(poll.hints.at, cluster.total_cores)
+        yield Size(at, cluster.total_cores)
 
 
 def _jobs(poll: Poll) -> Iterator[Item]:
     """The state is when the full list of fields is tried again, which an upgrade may have made to work."""
     yield Heading("bjobs", Scheduler.LSF)
-    began, retry_at = time.monotonic(), poll.state or 0
+    retry_at = poll.state or 0
     for fields in (jobs.SHORT_FIELDS,) if poll.hints.at < retry_at else (jobs.FIELDS, jobs.SHORT_FIELDS):
-        with run(poll, ["bjobs", "-u", "all", "-o", fields, "-json"]) as output, _judged(output):
-            if fields == jobs.FIELDS and _refuses(output, _UNKNOWN_FIELD):
+        # Without -X, a condensed host group stands in place of its hosts.
+        options = ["-X"] if fields == jobs.FIELDS else []
+        with run(poll, ["bjobs", "-u", "all", *options, "-o", fields, "-json"]) as output, _judged(output):
+            if fields == jobs.FIELDS and (_refuses(output, _UNKNOWN_FIELD) or _refuses(output, _UNKNOWN_OPTION)):
                 yield Checkpoint(poll.hints.at + DAY)
                 continue
             if _refuses(output, _UNKNOWN_OPTION):
@@ -86,14 +91,17 @@ def _jobs(poll: Poll) -> Iterator[Item]:
                     "This bjobs has no -json, which came with LSF 10.1, so jobs count only once lsb.acct has them. "
                     "The other sources are not affected.",
                 )
-            # Jobs start while a busy daemon keeps the command waiting.
-            hints = replace(poll.hints, at=poll.hints.at + round((time.monotonic() - began) * 1000))
+            hints = _answered(poll)
             if _has_no_jobs(output):
-                yield Unfinished(Origin.LSF_ACCT, hints.at, None)
+                yield from jobs.nothing_listed(hints.at)
             else:
                 output.check()
                 yield from jobs.listed(output.text, hints)
             return
+
+
+def _answered(poll: Poll) -> Hints:
+    return replace(poll.hints, at=poll.now())
 
 
 def _has_no_jobs(output: Output) -> bool:
@@ -108,7 +116,7 @@ def _has_no_jobs(output: Output) -> bool:
 def _parameters(poll: Poll) -> Iterator[Item]:
     with _first_known(poll, Listing.BPARAMS_ALL, Listing.BPARAMS_LONG) as output:
         yield Heading("bparams", Scheduler.LSF)
-        yield from parameters.BPARAMS.read(output.text, poll.hints)
+        yield from parameters.BPARAMS.read(output.text, _answered(poll))
 
 
 def _pools(poll: Poll) -> Iterator[Item]:
@@ -128,13 +136,13 @@ def _lists(readers: dict[Listing, _Reader], poll: Poll) -> Iterator[Item]:
             yield Heading(listing, Scheduler.LSF)
             printed = output.head.strip()
             if _THERE_ARE_NONE.match(printed) or (not printed and _THERE_ARE_NONE.search(output.errors)):
-                yield listings.empty(listing, poll.hints.at)
+                yield listings.empty(listing, poll.now())
                 continue
             output.check()
             if printed or _complaint(output):
-                yield from read(output.text, poll.hints)
+                yield from read(output.text, _answered(poll))
             else:
-                yield listings.empty(listing, poll.hints.at)
+                yield listings.empty(listing, poll.now())
 
 
 @contextmanager

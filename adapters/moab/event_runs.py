@@ -9,7 +9,7 @@ from polars import col
 
 from ...model.arrow import run_column
 from ...model.enums import Result
-from ...model.merging import one_run, worth_keeping
+from ...model.history.copies import one_run, worth_keeping
 from ...model.plausibility import LARGEST_AMOUNT
 from ...model.records import Run, Runs, SetAside, job_key
 from ...model.schedulers import Origin

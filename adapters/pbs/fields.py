@@ -11,7 +11,7 @@ from .values import number
 
 _TIMES = ("start", "end", "ctime", "qtime")
 _REQUESTS = ("walltime", "qos", "ncpus", "procs", "nodes", "neednodes", "nodect", "mem", "pmem")
-_GPU_REQUESTS = ("ngpus", "gpus", "gpu", "gres")
+_GPU_REQUESTS = ("ngpus", "gpus", "gpu", "gres", "select", "gpu_type", "gpu_model")
 # All that runs are made from.
 _KEYS = (
     *_TIMES,
@@ -54,6 +54,15 @@ def start_fields(entries: pl.DataFrame) -> pl.DataFrame:
     """The same for S entries. Their end is not read, and their qtime only in place of a ctime."""
     has_no_ctime = number(col("ctime").fill_null("0")) == 0
     fields = _with_keys(entries).with_columns(end=pl.lit(None, pl.String), qtime=pl.when(has_no_ctime).then("qtime"))
+    return _needing_start(fields)
+
+
+def phase_fields(entries: pl.DataFrame) -> pl.DataFrame:
+    """The same for u and e entries, which close a phase of a job that gives back nodes."""
+    return _needing_start(_with_keys(entries))
+
+
+def _needing_start(fields: pl.DataFrame) -> pl.DataFrame:
     no_start = pl.when(_is_never("start")).then(pl.lit("the record has no start time"))
     return _with_times(fields).with_columns(fault=pl.coalesce("ambiguity", "bad_time", no_start))
 

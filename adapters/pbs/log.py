@@ -6,10 +6,11 @@ from typing import NamedTuple, TextIO
 import polars as pl
 from polars import col
 
-from ...model.records import Record, Runs, SetAside, Skipped
+from ...model.records import Change, Record, Runs, SetAside, Skipped
 from ..format import Hints
 from ..input.frames import map_ahead
 from ..input.lines import Block, blocks
+from .changes import changes_in
 from .entries import HEAD, entries_in
 from .fields import end_fields, start_fields
 from .runs import ended_runs, provisional_runs
@@ -25,6 +26,7 @@ class _ReadBlock(NamedTuple):
     entries: pl.DataFrame
     # The fields of each E and R that gives a run.
     ends: pl.DataFrame
+    changes: list[Change | SetAside]
 
 
 def recognises(head: str) -> bool:
@@ -34,7 +36,7 @@ def recognises(head: str) -> bool:
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
     state = LogState(hints)
     # Only this step needs the blocks one at a time.
-    noted = ((block.ends, state.take(block.entries)) for block in map_ahead(_read_block, blocks(text)))
+    noted = ((block.ends, block.changes, state.take(block.entries)) for block in map_ahead(_read_block, blocks(text)))
     for records in map_ahead(lambda block: _records(*block), noted):
         yield from records
     yield from _provisional(state.open_starts())
@@ -43,7 +45,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
 
 def _read_block(block: Block) -> _ReadBlock:
     entries = entries_in(block)
-    ends = end_fields(entries.filter(_IS_END))
+    ends, changes = end_fields(entries.filter(_IS_END)), changes_in(entries)
     gives_run = col("fault").is_null() & ~col("is_empty_rerun")
     found = ends.select("line", "fault", "is_ambiguous", ended_at=pl.when(gives_run).then("end"))
     entries = entries.join(found, "line", how="left", maintain_order="left").with_columns(
@@ -51,19 +53,19 @@ def _read_block(block: Block) -> _ReadBlock:
         message=pl.when(col("ended_at").is_null()).then("message").otherwise(pl.lit("")),
         stated_at=pl.coalesce("ended_at", _STARTED_AT),
     )
-    return _ReadBlock(entries, ends.filter(gives_run))
+    return _ReadBlock(entries, ends.filter(gives_run), changes)
 
 
-def _records(ends: pl.DataFrame, notes: Notes) -> list[Record]:
+def _records(ends: pl.DataFrame, changes: list[Change | SetAside], notes: Notes) -> list[Record]:
     ended = ended_runs(ends.with_columns(is_deleted=col("line").is_in(notes.deleted_lines)))
-    records = [*ended, *_provisional(notes.given_up), *notes.set_aside]
+    records = [*ended, *_provisional(notes.given_up), *notes.set_aside, *changes]
 
     # An S that is given up takes its place from the line that pushed it out, whatever the size of a block.
     places = {start.line: start.held_until_line for start in notes.given_up}
     set_aside = [record for record in records if isinstance(record, SetAside)]
     set_aside.sort(key=lambda record: places.get(record.line or 0) or record.line or 0)
-    tables = [record for record in records if isinstance(record, Runs)]
-    return [*tables, *set_aside, *(Skipped(kind, count) for kind, count in notes.skipped.items())]
+    sound = [record for record in records if not isinstance(record, SetAside)]
+    return [*sound, *set_aside, *(Skipped(kind, count) for kind, count in notes.skipped.items())]
 
 
 def _provisional(starts: list[OpenStart]) -> list[Runs | SetAside]:

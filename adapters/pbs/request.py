@@ -8,12 +8,15 @@ from polars import col
 from ...model.plausibility import LARGEST_COUNT
 from ..input.frames import WIDE, positive, with_values
 from .products import IS_PRO
-from .values import number, number_in, size_bytes
+from .values import name, number, number_in, size_bytes
 
 _PPN = re.compile(r":ppn=([0-9]{1,9})(?![^:#])")
 _GPUS = re.compile(r":gpus?=([0-9]{1,9})(?![^:#])")
 _GRES_GPUS = re.compile(r"(?<![^+,%])gpus:([0-9]{1,9})(?![^+,%])")
 _VNODE_GPUS = re.compile(r":ngpus=([0-9]{1,9})(?=[:+)])")
+_SELECT_GPUS = re.compile(r"(?<![^:])ngpus=([0-9]{1,9})(?![^:])")
+# Sites name this resource themselves.
+_MODEL = re.compile(r"\bgpu_?(?:type|model)=([\w.-]{1,100})")
 # The arguments of `_stated_gpus`.
 _GPU_KEYS = [f"Resource_List.{name}" for name in ("gpus", "gpu", "gres", "nodes", "neednodes", "nodect")]
 # More is set aside just the same, and this times a count or a run's length cannot overflow.
@@ -29,21 +32,28 @@ _CORES = (
     .when(_PROCS.fill_null(0) == 0)
     .then("node_cores")
 )
+# In any of the ways that sites have, such as Torque's -L or a node feature.
+_ASKS_FOR_GPUS = col("message").str.contains(r"(?::|Resource_List\.|gres=\S*)n?gpus?(?:[ =:+#]|$)| exec_gpus=")
 
 
 def with_request(fields: pl.DataFrame) -> pl.DataFrame:
-    """Add `requested_cores`, `gpus` and `memory_bytes`."""
+    """Add `requested_cores`, `gpus`, `gpu_model` and `memory_bytes`."""
     total_gpus = number(col("Resource_List.ngpus"))
     vnodes_decide = IS_PRO & total_gpus.is_null() & col("exec_vnode").str.contains(":ngpus=", literal=True)
     fields = fields.with_columns(
         gpu_vnodes=pl.when(vnodes_decide).then("exec_vnode"),
+        gpu_select=pl.when(col("Resource_List.select").str.contains("gpu", literal=True)).then("Resource_List.select"),
         job_bytes=size_bytes(col("Resource_List.mem")),
         process_bytes=size_bytes(col("Resource_List.pmem")),
     )
     fields = with_values(fields, _node_cores, ["Resource_List.nodes"], node_cores=WIDE)
     fields = with_values(fields, _vnode_gpus, ["gpu_vnodes"], vnode_gpus=WIDE)
     fields = with_values(fields, _stated_gpus, _GPU_KEYS, stated_gpus=WIDE)
-    fields = fields.with_columns(requested_cores=_CORES, gpus=pl.coalesce(total_gpus, "vnode_gpus", "stated_gpus"))
+    fields = with_values(fields, _selected_gpus, ["gpu_select"], selected_gpus=WIDE, selected_model=pl.String())
+    gpus = pl.coalesce(total_gpus, "vnode_gpus", "stated_gpus", "selected_gpus", pl.when(~_ASKS_FOR_GPUS).then(0))
+    fields = fields.with_columns(requested_cores=_CORES, gpus=gpus)
+    model = pl.coalesce("selected_model", *(name(col(f"Resource_List.gpu_{word}")) for word in ("type", "model")))
+    fields = fields.with_columns(gpu_model=pl.when(col("gpus") > 0).then(model))
     return fields.with_columns(memory_bytes=_memory_bytes())
 
 
@@ -67,6 +77,12 @@ def _node_cores(request: str) -> int:
 def _vnode_gpus(exec_vnode: str) -> int | None:
     counts = _VNODE_GPUS.findall(exec_vnode)
     return sum(map(int, counts)) if counts else None
+
+
+def _selected_gpus(select: str) -> tuple[int | None, str | None]:
+    """From PBS Pro's chunks, such as 2:ncpus=4:ngpus=1:gpu_type=a100+1:ncpus=8."""
+    count = _over_nodes(select, _SELECT_GPUS, 0) if "ngpus=" in select else None
+    return count, "+".join(sorted(set(_MODEL.findall(select)))) or None
 
 
 def _stated_gpus(gpus: str | None, gpu: str | None, gres: str | None, *node_requests: str | None) -> int | None:

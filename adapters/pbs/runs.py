@@ -6,10 +6,11 @@ from polars import col
 from ...model.enums import Result
 from ...model.records import Runs, SetAside
 from ...model.schedulers import Origin
-from ..input.frames import positive
+from ..input.frames import WIDE, positive
 from ..runs import checked_runs, job_key
 from . import outcomes
 from .placement import with_placement
+from .products import IS_PRO
 from .request import with_request
 from .values import duration_ms, matching, moment, name, size_bytes
 
@@ -46,17 +47,25 @@ _START = _JOB | {
     "wait_ms": pl.lit(None),
 }
 _IS_OUT_OF_TIME = _HAS_STARTED & (col("end") - col("start") >= positive(col("limit_ms")) // 1000)
+_ELAPSED_MS = (col("end") - col("start")).cast(WIDE) * 1000
+_REPORTED_MS = pl.when(IS_PRO & _HAS_STARTED).then(duration_ms(col("resources_used.walltime")))
+# Only a job that was started again can have run for longer than from its start to its end.
+_RAN_BEFORE = col("run_count").ne_missing("1")
 _END = _JOB | {
     "result": outcomes.result(col("status"), has_started=_HAS_STARTED, is_out_of_time=_IS_OUT_OF_TIME),
     "exit_code": pl.when(_HAS_STARTED | (col("status") != 0)).then("status"),
     "queued_at": moment(col("qtime")),
     "ended_at": moment(col("end")),
+    # The store takes suspension and checkpoints from these: see model/history/changes.py.
+    "reported_wall_ms": pl.when(_RAN_BEFORE | (_REPORTED_MS < _ELAPSED_MS)).then(_REPORTED_MS),
+    "suspended_ms": pl.when(_REPORTED_MS.is_not_null()).then(0),
+    "uncounted_gpus": _HAS_STARTED & col("gpus").is_null(),
     "requested_memory_kib": _kib(col("memory_bytes")),
     "peak_memory_kib": _kib(size_bytes(col("resources_used.mem"))),
     "cpu_us": pl.when(_HAS_STARTED).then(duration_ms(col("resources_used.cput")) * 1000).otherwise(0),
 }
 _PLACED = ("cores", "nodes", "hosts", "slots_through")
-_REQUESTED = ("requested_cores", "gpus", "memory_bytes")
+_REQUESTED = ("requested_cores", "gpus", "gpu_model", "memory_bytes")
 
 _LIMIT_MS = duration_ms(col("Resource_List.walltime"))
 _STATUS = matching(col("Exit_status"), "-?[0-9]{1,9}").cast(pl.Int64)

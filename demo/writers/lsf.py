@@ -37,18 +37,20 @@ def _line(run: Run) -> str:
     memory = run.peak_memory_kib or 0
     group = [f"1075 {_quoted(run.group_name)}"] if run.group_name else []
     extensions = _counted([*group, '1058 "1"', '1110 "default"', '1032 "0"', '1033 "0"'])
+    effective = f"select[type == local] order[r15s:pg] {_requirement(run)} " if start else ""
+    run_time = end - start - (run.suspended_ms or 0) // 1000 if start else 0
     return (
         f'"JOB_FINISH" "10.1" {end} {number} {1000 + crc32(user.encode()) % 9000} 33816594 {requested} '
-        f'{submit} 0 0 {start} {_quoted(user)} {_quoted(run.queue)} "rusage[mem=2048]" "" "" "login1" {folder} '
+        f'{submit} 0 0 {start} {_quoted(user)} {_quoted(run.queue)} "{_requirement(run)}" "" "" "login1" {folder} '
         f'"" "%J.out" "" "{submit}.{number}" 0 {hosts} '
         f"{DONE if run.result is Result.COMPLETED else EXIT} 60.0 {_quoted(run.name)} "
         f'"./solve ""case {number}.dat""" {_rusage(run)} '
         f'"" {_quoted(run.account)} {(run.exit_code or 0) << 8} {requested} "" "" {index} {memory} 0 "" "" "" '
         f'{_quoted(run.qos)} 0 "" {_EXIT_INFO.get(run.result, 0)} "" -1 {_quoted(f"/{user}")} "" '
         f'{_quoted(run.application)} "" -1 "" "" 1040 "" {start} "" "" {extensions} '
-        f'0 {(run.time_limit_ms or 0) // 1000 or -1} 0 {memory * 3 // 4} "{_requirement(run) if start else ""}" '
+        f'0 {(run.time_limit_ms or 0) // 1000 or -1} 0 {memory * 3 // 4} "{effective}" '
         f'"" -1 {_quoted(run.forwarded_to)} {f"{number} {submit}" if run.forwarded_to else "-1 0"} '
-        f'"" 0 0 "" {end - start if start else 0} {folder} 0 "" 0.000000 0.00 0.00 0.00 0.00 {hosts} '
+        f'"" 0 0 "" {run_time} {folder} 0 "" 0.000000 0.00 0.00 0.00 0.00 {hosts} '
         f"-1 {_counted(ranges)} 0 0\n"
     )
 
@@ -73,11 +75,11 @@ def _hosts(run: Run) -> str:
 
 
 def _requirement(run: Run) -> str:
-    gpus = ""
+    terms = [f"mem={run.requested_memory_kib / 1024:.2f}/job"] if run.requested_memory_kib else []
     if run.gpus:
         each, left_over = divmod(run.gpus, len(run.hosts or ()) or 1)
-        gpus = f":ngpus_physical={run.gpus}.00/job" if left_over else f":ngpus_physical={each}.00/host"
-    return f"select[type == local] order[r15s:pg] rusage[mem=2048.00{gpus}] "
+        terms.append(f"ngpus_physical={run.gpus}.00/job" if left_over else f"ngpus_physical={each}.00/host")
+    return f"rusage[{':'.join(terms)}]" if terms else ""
 
 
 def _rusage(run: Run) -> str:

@@ -39,6 +39,9 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
     gpus_per_task: Annotated[
         bool, Meta(description="LSF: a count of GPUs with no unit is for each task. Default: for each host.")
     ] = False
+    memory_per_task: Annotated[
+        bool, Meta(description="LSF: `rusage[mem]` with no unit is for each task. Default: for each host.")
+    ] = False
     memory_unit: Annotated[
         Literal["KB", "MB", "GB", "TB"], Meta(description="LSF: its `LSF_UNIT_FOR_LIMITS`. Default: `MB`.")
     ] = "MB"
@@ -101,7 +104,7 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
     def for_reading(self) -> str:
         """Those that change the runs that a file gives, where they are not the default."""
         usual = ClusterSettings()
-        names = ("account_tag", "gpus_per_task", "memory_unit", "shards_per_gpu")
+        names = ("account_tag", "gpus_per_task", "memory_per_task", "memory_unit", "shards_per_gpu")
         return " ".join(
             f"{name}={getattr(self, name)}" for name in names if getattr(self, name) != getattr(usual, name)
         )

@@ -1,7 +1,8 @@
 """How much of a cluster was in use and asked for, as intervals of time: from samples, job records or profiles.
 
-Each function gives SQL with since, until, busy_cores, busy_memory, total_cores, total_memory_mib, enforces_cores,
-waiting_jobs, pending_cores, pending_memory_mib, pending_containers, and lacking: whether records leave something out.
+Each function gives SQL with since, until, busy_cores, blocked_cores, busy_memory, total_cores, total_memory_mib,
+enforces_cores, waiting_jobs, pending_cores, pending_memory_mib, pending_containers, and lacking: whether records leave
+something out.
 """
 
 from itertools import accumulate
@@ -13,6 +14,7 @@ from ...store.rollup.slices import COUNTED
 from ..query.facts import slots_of
 from ..query.plan import Source
 
+_NONE_BLOCKED = "NULL::bigint AS blocked_cores"
 _UNSIZED = "NULL::bigint AS total_cores, NULL::bigint AS total_memory_mib"
 # Sizes are added up in millionths, as integers, so that a running sum returns exactly to 0.
 _PARTS = 1_000_000
@@ -28,7 +30,7 @@ def used(enforces_cores: bool) -> str:
 
 def sampled(states: str, sized: bool) -> str:
     return f"""(SELECT since, until,
-        (allocated_cores + coalesce(reserved_cores, 0) + coalesce(blocked_cores, 0))::double precision AS busy_cores,
+        (allocated_cores + coalesce(reserved_cores, 0))::double precision AS busy_cores, blocked_cores,
         (allocated_memory_mib + coalesce(reserved_memory_mib, 0))::double precision AS busy_memory,
         {"total_cores, total_memory_mib" if sized else _UNSIZED}, enforces_cores,
         waiting_jobs, pending_cores, pending_memory_mib, pending_containers, false AS lacking FROM {states} AS state)"""
@@ -89,7 +91,8 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
     return f"""(WITH chosen AS MATERIALIZED ({chosen}), run AS MATERIALIZED ({runs})
         SELECT since, until, CASE WHEN any_size THEN cores::double precision / {_PARTS} END AS busy_cores,
             CASE WHEN any_memory THEN memory::double precision / {_PARTS} END AS busy_memory,
-            {_UNSIZED}, NULL::boolean AS enforces_cores, CASE WHEN any_wait THEN jobs END AS waiting_jobs,
+            {_NONE_BLOCKED}, {_UNSIZED}, NULL::boolean AS enforces_cores,
+            CASE WHEN any_wait THEN jobs END AS waiting_jobs,
             CASE WHEN any_wait AND any_asked THEN asked END AS pending_cores,
             NULL::bigint AS pending_memory_mib, NULL::bigint AS pending_containers, lacking
         FROM (
@@ -118,4 +121,5 @@ def from_slots(source: Source, times: Intervals, values: Values) -> str:
     return f"""(SELECT starts_at AS since, ends_at AS until,
         max(core_ms)::double precision / (ends_at - starts_at) AS busy_cores, NULL::double precision AS busy_memory,
         {_UNSIZED}, NULL::boolean AS enforces_cores, {", ".join(f"NULL::bigint AS {name}" for name in unknown)},
-        false AS lacking FROM {slots_of(source, span, values)[1]} AS slot GROUP BY starts_at, ends_at)"""
+        {_NONE_BLOCKED}, false AS lacking
+        FROM {slots_of(source, span, values)[1]} AS slot GROUP BY starts_at, ends_at)"""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...model.enums import Interval
 from ...model.questions import WarningCode
-from ...model.samples import QueueState
+from ...model.samples import HELD_JOBS, QueueState
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, common, merged
 from ...model.time.spans import Bounds, Span
@@ -19,6 +19,7 @@ from ..query.context import QueryContext
 from ..query.plan import buckets_of, span_of
 from ..query.warnings import gap_warnings
 from .answers import Queue, QueueHistory, QueueHistoryRow, QueueList
+from .companions import without_held
 from .sampling import Samples, in_turn, laid_over, segments
 from .weights import Totals, added, mean, mean_sql
 
@@ -47,15 +48,18 @@ def queues(query: QueryContext, cluster: str | None) -> QueueList:
 def _last_seen(query: QueryContext, cluster: str) -> list[Queue]:
     """What the newest source lacks comes from others of about the same time."""
     samples = gauges.latest(query.store.records([cluster]), cluster)
-    latest = [sample for sample in samples if any(queue.queue for queue in sample[2])]
+    latest = [sample for sample in samples if sample[0] != HELD_JOBS and any(queue.queue for queue in sample[2])]
+    holds = [(at, state) for source, at, states in samples if source == HELD_JOBS for state in states]
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for _, at, states in latest:
         if at < latest[0][1] - _CONTEMPORARY:
             continue
-        for state in states:
-            if state.queue is not None:
-                fresh = {"name": state.queue, "seen_at": clock.local(at, query.zone)}
-                row = rows.setdefault((state.queue, state.partition or ""), fresh)
+        held = {state.queue: state for held_at, state in holds if abs(held_at - at) <= _CONTEMPORARY}
+        for given in states:
+            if given.queue is not None:
+                state = without_held(given, held[given.queue]) if given.queue in held else given
+                fresh = {"name": given.queue, "seen_at": clock.local(at, query.zone)}
+                row = rows.setdefault((given.queue, given.partition or ""), fresh)
                 row |= {name: getattr(state, name) for name in _SHOWN if row.get(name) is None}
     return [Queue(cluster=cluster, **rows[key]) for key in sorted(rows)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from ...model.errors import quoted, suggestion
@@ -15,6 +16,7 @@ from ...store.tables import gauges
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
 from ..query.filters import checked_text
+from .companions import COMPANIONS, Companion, corrected
 
 _USUAL_POLL = 60_000
 _LONGEST_SILENCE = 900_000
@@ -76,6 +78,10 @@ class Samples:
         ]
 
     def _feed(self, source: str, knows: frozenset[str]) -> Feed:
+        observed, day_starts = self._polled(source)
+        return Feed(source, clipped(observed, *self._span), knows, day_starts)
+
+    def _polled(self, source: str) -> tuple[Intervals, list[int]]:
         values = Values()
         edges = self.session.rows(
             f"""SELECT sampled_at, begins, ends, new_day FROM (
@@ -90,17 +96,44 @@ class Samples:
         intervals = zip(
             (row[0] for row in edges if row[1]), (row[0] + self._step for row in edges if row[2]), strict=True
         )
-        return Feed(source, clipped(merged(intervals), *self._span), knows, [row[0] for row in edges if row[3]])
+        return merged(intervals), [row[0] for row in edges if row[3]]
 
     def states(self, feed: Feed, values: Values) -> str:
         """SQL for the source's rows, each with the since and until between which it stood."""
-        ends = {start // DAY: end for start, end in pairwise([*feed.day_starts, LATEST])}
+        states = self._as_given(feed.source, feed.day_starts, values)
+        for companion in self._companions:
+            if companion.source != feed.source:
+                states = corrected(states, self._widened(companion, values), companion)
+        return states
+
+    @cached_property
+    def _companions(self) -> list[Companion]:
+        def has_any(companion: Companion) -> bool:
+            values = Values()
+            mine = f"{self._mine(values, companion.source)} AND {companion.matters}"
+            return bool(self.session.rows(f"SELECT 1 FROM {self._table} WHERE {mine} LIMIT 1", values))
+
+        return list(filter(has_any, COMPANIONS))
+
+    def _widened(self, companion: Companion, values: Values) -> str:
+        """Commands that describe one moment are run or imported a little apart, in either order."""
+        observed, day_starts = self._polled(companion.source)
+        reach = self.longest // 3
+        return f"""(SELECT held_jobs, held_cores, all_held, blocked_cores,
+                CASE WHEN since <= low THEN low - {reach} ELSE since END AS since,
+                CASE WHEN until >= high THEN high + {reach} ELSE until END AS until
+            FROM {self._as_given(companion.source, day_starts, values)} AS state
+            JOIN {values.table("low bigint, high bigint", observed)} AS observed ON since < high AND until > low
+            WHERE {companion.matters})"""
+
+    def _as_given(self, source: str, day_starts: list[int], values: Values) -> str:
+        ends = {start // DAY: end for start, end in pairwise([*day_starts, LATEST])}
         # A list by day, since DuckDB would hash the rows and not the days in a join.
         by_day = values.bind([ends.get(day, LATEST) for day in range(min(ends), max(ends) + 1)])
         next_day = f"({by_day}::bigint[])[(sampled_at / {DAY} - {min(ends) - 1})::integer]"
         return f"""(SELECT *, sampled_at AS since, least(next_change, {next_day}) AS until FROM (
                 SELECT *, lead(sampled_at) OVER (ORDER BY sampled_at) AS next_change FROM {self._table}
-                WHERE {self._mine(values, feed.source)}
+                WHERE {self._mine(values, source)}
             ) AS state WHERE NOT gone)"""
 
     def counting(self, feed: Feed) -> Intervals:

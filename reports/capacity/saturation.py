@@ -47,6 +47,8 @@ _SUMS = {
     **{key: f"sum({key})" for key in mean_sql("used")},
     **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in _QUEUED for key in mean_sql(name)},
 }
+# A suspended job may have lent its cores to the one that preempted it.
+_BLOCKED = "greatest(0, least(coalesce(blocked_cores, 0), coalesce(total_cores, size_cores) - busy_cores))"
 # A log covers today to its end, so an answer that reaches past now ages by itself.
 _OPEN_DAY_MS = 60_000
 _MINUTE = 60_000
@@ -153,7 +155,7 @@ class _Report:
         columns = "bucket integer, size_cores bigint, size_memory bigint, enforced boolean"
         slices = laid_over(self._query, states, columns, rows, values)
         return f"""SELECT bucket, low, high, {rebuilt} AS rebuilt, {needs_size} AS needs_size, lacking,
-            busy_cores, coalesce(total_cores, size_cores) AS total_cores,
+            busy_cores + {_BLOCKED} AS busy_cores, coalesce(total_cores, size_cores) AS total_cores,
             coalesce(enforces_cores, enforced) AS enforces_cores,
             busy_memory, coalesce(total_memory_mib, size_memory) AS total_memory, {", ".join(_QUEUED)}
             FROM {slices} AS time_slice"""

@@ -6,12 +6,10 @@ These run when asked, so a finding goes away when the data or the setting behind
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 from ...model.findings import FindingCode
 from ...model.samples import Statistics, Topic
 from ...model.schedulers import Origin
-from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ...model.time.spans import Bounds
 from ...store.engines.engine import Row, Values
@@ -21,20 +19,11 @@ from ..query.context import QueryContext, describe_times
 from ..query.coverage import WHOLE_JOBS, coverage_of
 from ..query.people import unmapped
 from ..query.witnesses import Said, Witness, by_day, covered_days, spread
+from . import run_checks
+from .check_finding import CheckFinding, hours
 
 # Moab adds up once an iteration, so a slot can be off by one: 30 s in 1,800.
 _SAMPLING_ERROR = 0.02
-
-
-class CheckFinding(NamedTuple):
-    code: FindingCode
-    at: int
-    until: int | None
-    message: str
-
-
-def _hours(milliseconds: float) -> str:
-    return f"{milliseconds / HOUR:,.{2 if milliseconds < 100 * HOUR else 0}f}"
 
 
 class Checks:
@@ -53,7 +42,9 @@ class Checks:
             yield from self._disagreements()
         yield from self._gaps()
         yield from self._gaps_of_types()
-        yield from self._never_ended()
+        yield from run_checks.never_ended(self._session, self._cluster, self._span, self._held)
+        yield from run_checks.vanished(self._session, self._cluster, self._span)
+        yield from run_checks.estimated(self._session, self._cluster, self._span)
         yield from self._statistics()
         yield from self._restarts()
         yield from (
@@ -93,7 +84,7 @@ class Checks:
         for day, (view, name, slots, used, dedicated) in self._each_day(select, "figures", "starts_at", over, Values()):
             yield CheckFinding(
                 *(FindingCode.USED_ABOVE_DEDICATED, *day),
-                f"On {self._on(day)}, {view.lower()} {name} used {_hours(used)} core-hours with {_hours(dedicated)} "
+                f"On {self._on(day)}, {view.lower()} {name} used {hours(used)} core-hours with {hours(dedicated)} "
                 f"dedicated, in {slots:,} of its slots. Its jobs may run more threads than they asked for, or Moab "
                 "may be guessing use from the load of shared nodes.",
             )
@@ -108,7 +99,7 @@ class Checks:
             yield CheckFinding(
                 *(FindingCode.USED_ABOVE_DEDICATED, *day),
                 f"In {origin}, {runs:,} of the runs of {user} that ended on {self._on(day)}, such as {one}, used "
-                f"{_hours(used)} CPU-hours with {_hours(dedicated)} core-hours allocated. They probably ran more "
+                f"{hours(used)} CPU-hours with {hours(dedicated)} core-hours allocated. They probably ran more "
                 "threads than they asked for.",
             )
 
@@ -137,9 +128,9 @@ class Checks:
                 if known and witness.origin in self._held.logs and figure.core_ms > most:
                     yield CheckFinding(
                         *(FindingCode.DEDICATED_ABOVE_CAPACITY, *day),
-                        f"On {self._on(day)}, {witness.origin} has {_hours(figure.core_ms)} core-hours, and "
+                        f"On {self._on(day)}, {witness.origin} has {hours(figure.core_ms)} core-hours, and "
                         "the cluster "
-                        f"had {_hours(most)}. The capacity may be out of date, cores may be shared or jobs suspended, "
+                        f"had {hours(most)}. The capacity may be out of date, cores may be shared or jobs suspended, "
                         "or another cluster's files were imported here.",
                     )
 
@@ -164,7 +155,7 @@ class Checks:
             ):
                 if figures and max(figures.values()) > min(figures.values()) * (1 + tolerated):
                     apart = spread(figures.values())
-                    each = ", ".join(f"{name} {_hours(core_ms)}" for name, core_ms in figures.items())
+                    each = ", ".join(f"{name} {hours(core_ms)}" for name, core_ms in figures.items())
                     yield CheckFinding(
                         code, *day, f"On {self._on(day)}, core-hours differ by {apart:.1%}: {each}. {cause}"
                     )
@@ -189,7 +180,7 @@ class Checks:
             ]
             for gap, what in lacking:
                 for part in clipped([gap], *self._span):
-                    message = f"{origin} has {what} for {self._on(part)}, {_hours(length([part]))} hours. {cause}"
+                    message = f"{origin} has {what} for {self._on(part)}, {hours(length([part]))} hours. {cause}"
                     yield CheckFinding(FindingCode.GAP, *part, message)
 
     def _gaps_of_types(self) -> Iterator[CheckFinding]:
@@ -202,27 +193,9 @@ class Checks:
                 yield CheckFinding(
                     *(FindingCode.GAP, *part),
                     f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has nothing for "
-                    f"{self._on(part)}, {_hours(length([part]))} hours, though another type has. That time was not "
+                    f"{self._on(part)}, {hours(length([part]))} hours, though another type has. That time was not "
                     "fetched for this type, or its profiling was off.",
                 )
-
-    def _never_ended(self) -> Iterator[CheckFinding]:
-        values = Values(cluster=self._cluster)
-        # A start is overdue too once its log has gone on without it. The log's last day may have only just begun.
-        ends = [(str(origin), log.ended[-1][1] - DAY) for origin, log in self._held.logs.items() if log.ended]
-        seen = "greatest(seen_at, CASE WHEN provisional THEN log_end END)"
-        for job_id, started_at, limit, seen_at in self._session.rows(
-            f"""SELECT job_id, started_at, time_limit_ms, {seen}
-            FROM runs LEFT JOIN {values.table("origin text, log_end bigint", ends)} AS log USING (origin)
-            WHERE cluster = $cluster AND ended_at IS NULL AND {seen} - started_at > time_limit_ms + {DAY}
-                AND started_at < {self._span[1]} AND seen_at >= {self._span[0]}""",
-            values,
-        ):
-            yield CheckFinding(
-                *(FindingCode.NEVER_ENDED, started_at, None),
-                f"Job {job_id} has a limit of {_hours(limit)} hours, and no end {_hours(seen_at - started_at)} hours "
-                "after its start. It counts nothing. The scheduler lost it, or the file with its end is missing.",
-            )
 
     def _statistics(self) -> Iterator[CheckFinding]:
         history = self._query.store.snapshot_history([self._cluster], Topic.STATISTICS, Statistics)

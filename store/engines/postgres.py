@@ -83,6 +83,7 @@ class _Session:
     def stage(self, name: str, table: pa.Table) -> None:
         kinds = zip(table.column_names, table.schema.types, strict=True)
         columns = ", ".join(f"{column} {_TYPES[kind]}" for column, kind in kinds)
+        self.run(f"DROP TABLE IF EXISTS pg_temp.{name}")
         self.run(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
         self.append(name, table)
         self.run(f"ANALYZE {name}")

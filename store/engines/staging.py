@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from ...model.arrow import arrow_types, frozen
-from ...model.records import Figure, Run
+from ...model.records import Change, Figure, Run
 from ...model.samples import QueueState
 from .engine import Row, Session
 
-_Record = TypeVar("_Record", Run, Figure, QueueState)
+_Record = TypeVar("_Record", Run, Change, Figure, QueueState)
 # Runs come from the readers fit to be stored.
-_Plain = TypeVar("_Plain", Figure, QueueState)
+_Plain = TypeVar("_Plain", Change, Figure, QueueState)
 
-_TYPES = {kind: arrow_types(kind) for kind in (Run, Figure, QueueState)}
+_TYPES = {kind: arrow_types(kind) for kind in (Run, Change, Figure, QueueState)}
 _TEXTS = {kind: [index for index, arrow in enumerate(types) if arrow == pa.string()] for kind, types in _TYPES.items()}
 
 

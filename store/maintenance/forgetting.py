@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 from ...model.enums import Interval
 from ...model.findings import FindingCode
+from ...model.history.changes import FARTHEST_ZONE_MS
 from ...model.records import Fetched
 from ...model.time import clock
 from ...model.time.intervals import TimeRange, without
@@ -49,6 +50,12 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
     session.run(
         f"""DELETE FROM run_copies WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
             AND runs.origin = run_copies.origin AND runs.key = run_copies.key AND runs.attempt = run_copies.attempt)""",
+        values,
+    )
+    session.run(
+        f"""DELETE FROM changes WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
+            AND runs.origin = changes.origin AND runs.job_id = changes.job_id AND changes.changed_at
+                BETWEEN runs.submitted_at - {FARTHEST_ZONE_MS} AND runs.ended_at + {FARTHEST_ZONE_MS})""",
         values,
     )
     _carry_gauges_over(session, cluster, span)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from ...model.samples import Gauges, QueueState, Size
+from ...model.samples import HELD_JOBS, Gauges, QueueState, Size
 from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import Intervals
 from ..engines.engine import Row, Session, Values
@@ -33,14 +33,16 @@ def load(session: Session, cluster: str, batch: Sequence[Gauges], outcome: Outco
         before = state_at(session, cluster, source, min(s.at for s in samples) - 1, day * DAY)
         stored = _polls_from(session, values, before)
         polls = dict(stored)
+        # That comes with a list of jobs, which is counted already.
+        counts = Outcome() if source == HELD_JOBS else outcome
         for sample in samples:
             poll = sample.epoch, {(queue.queue, queue.partition): queue for queue in map(storable, sample.queues)}
             known = polls.get(sample.at)
             # Of two that claim one moment, the same must win in either order.
             if known is not None and max(known, poll, key=_rank) is known:
-                outcome.unchanged += 1
+                counts.unchanged += 1
                 continue
-            outcome.new, outcome.updated = outcome.new + (known is None), outcome.updated + (known is not None)
+            counts.new, counts.updated = counts.new + (known is None), counts.updated + (known is not None)
             polls[sample.at] = poll
         if polls != stored:
             _rewrite(session, values, before, polls, bool(stored), f"new_gauges_{number}")
@@ -124,6 +126,12 @@ def load_sizes(session: Session, cluster: str, batch: Sequence[Size]) -> Interva
         values,
     )
     return [(at, at + 1) for (at,) in added]
+
+
+def leaf_queues(session: Session, cluster: str) -> tuple[str, ...]:
+    """Their names, as last seen."""
+    seen = {queue.queue for *_, queues in latest(session, cluster) for queue in queues if queue.leaf}
+    return tuple(sorted(filter(None, seen)))
 
 
 def latest(session: Session, cluster: str) -> list[tuple[str, int, list[QueueState]]]:

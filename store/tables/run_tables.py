@@ -1,5 +1,7 @@
-"""Loads a table of runs with no Python for each. Those that need more than an insert go back to `runs`."""
+"""Loads a table of runs with no Python for each. Those that need more go back to `runs`."""
 
+from collections.abc import Sequence
+from enum import Enum
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -7,7 +9,10 @@ import pyarrow
 import pyarrow.compute
 
 from ...model.arrow import rows_of
+from ...model.history.changes import STAGING_MS
+from ...model.history.copies import OWN_FIELDS
 from ...model.records import Run, Runs
+from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session
@@ -19,50 +24,115 @@ from .runs import QUARTER
 # The stubs are only partly typed without NumPy and pandas.
 pa: Any = pyarrow
 pc: Any = pyarrow.compute
+
+ARRIVING = "arriving"
 _SAME = " AND ".join(f"stored.{field} IS NOT DISTINCT FROM arriving.{field}" for field in Run._fields)
+# Here `copies.renewed` comes down to filling in what the arrival lacks.
+_READ_ANEW = """stored.reader IS DISTINCT FROM arriving.reader AND stored.attempt = arriving.attempt
+    AND stored.ended_at = arriving.ended_at AND NOT arriving.uncounted_gpus"""
+_RENEWED = {
+    field: f"arriving.{field}" if field in OWN_FIELDS else f"coalesce(arriving.{field}, stored.{field})"
+    for field in Run._fields
+}
+_DIFFERS = " OR ".join(f"{sql} IS DISTINCT FROM stored.{field}" for field, sql in _RENEWED.items() if field != "reader")
 
 
-def load(session: Session, cluster: str, table: Any, zone: ZoneInfo, outcome: Outcome) -> tuple[Intervals, list[Run]]:
-    """All are of one origin. Returns the days that changed, and the runs that are left to load."""
-    session.stage(name := "arriving", table)
-    known = _known_jobs(session, cluster, table)
-    left: list[Run] = []
-    if known:
-        unsettled = table.filter(_among(table, [key for key, same in known.items() if not same]))
-        left = rows_of(Runs(unsettled))
-        outcome.unchanged += sum(known.values())
-        if not len(table := table.filter(pc.invert(_among(table, list(known))))):
-            return [], left
-        session.stage(name := "arriving_new", table)
-    outcome.new += len(table)
+class _Case(Enum):
+    """Of a job that is not simply one new ended run."""
+
+    STORED = 0
+    READ_ANEW = 1
+    OTHER = 2
+
+
+def load(
+    session: Session, cluster: str, table: Any, unusual: Sequence[str], zone: ZoneInfo, outcome: Outcome
+) -> tuple[Intervals, list[Run]]:
+    """The table is of one origin, and staged as ARRIVING. `unusual` are keys that other records bear on.
+
+    Returns the days that changed, and the runs that are left to load.
+    """
+    cases = _cases(session, cluster, table) | dict.fromkeys(unusual, _Case.OTHER)
+    if not cases:
+        return _insert(session, cluster, ARRIVING, len(table), zone, outcome), []
+
+    def of_case(case: _Case) -> Any:
+        return table.filter(_among(table, [key for key, own in cases.items() if own is case]))
+
+    days: Intervals = []
+    outcome.unchanged += sum(case is _Case.STORED for case in cases.values())
+    if len(read_anew := of_case(_Case.READ_ANEW)):
+        days += _renew(session, cluster, read_anew, zone, outcome)
+    if len(new := table.filter(pc.invert(_among(table, list(cases))))):
+        session.stage("arriving_new", new)
+        days += _insert(session, cluster, "arriving_new", len(new), zone, outcome)
+    return days, rows_of(Runs(of_case(_Case.OTHER)))
+
+
+def _insert(session: Session, cluster: str, name: str, count: int, zone: ZoneInfo, outcome: Outcome) -> Intervals:
+    outcome.new += count
     staged = staged_insert(session, "runs", cluster, name, Run._fields)
+    days = _days(session, name, zone)
+    rollups.add(session, cluster, staged, count, days, zone)
+    return days
+
+
+def _renew(session: Session, cluster: str, table: Any, zone: ZoneInfo, outcome: Outcome) -> Intervals:
+    session.stage("read_anew", table)
+    near, values = _near(cluster, table)
+    session.run(
+        f"""CREATE TEMP TABLE renewed AS
+        SELECT {", ".join(f"{sql} AS {field}" for field, sql in _RENEWED.items())}, {_DIFFERS} AS differs
+        FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN read_anew AS arriving ON arriving.key = stored.key""",
+        values,
+    )
+    session.run(f"DELETE FROM runs WHERE {near} AND key IN (SELECT key FROM read_anew)", values)
+    staged_insert(session, "runs", cluster, "renewed", Run._fields)
+    [(updated,)] = session.rows("SELECT count(*) FROM renewed WHERE differs")
+    outcome.updated, outcome.unchanged = outcome.updated + updated, outcome.unchanged + len(table) - updated
+    if days := _days(session, "(SELECT * FROM renewed WHERE differs) AS renewed", zone):
+        rollups.redo(session, cluster, days, zone)
+    session.run("DROP TABLE renewed")
+    return days
+
+
+def _days(session: Session, runs: str, zone: ZoneInfo) -> Intervals:
     lives = session.rows(
         f"""SELECT least(submitted_at, started_at, ended_at) / {QUARTER}, max(greatest(submitted_at, ended_at)) + 1
-        FROM {name} GROUP BY 1"""
+        FROM {runs} GROUP BY 1"""
     )
     spans = merged((quarter * QUARTER, until) for quarter, until in lives)
-    days = merged(clock.whole_days(since, until, zone) for since, until in spans)
-    rollups.add(session, cluster, staged, len(table), days, zone)
-    return days, left
+    return merged(clock.whole_days(since, until, zone) for since, until in spans)
 
 
 def _among(table: Any, keys: list[str]) -> Any:
     return pc.is_in(table["key"], pa.array(keys, pa.string()))
 
 
-def _known_jobs(session: Session, cluster: str, table: Any) -> dict[str, bool]:
-    """The keys that are not simply one new ended run, and for each whether just that run is stored already."""
-    bounds = pc.min_max(table["key"]).as_py()
-    values = {"cluster": cluster, "origin": table["origin"][0].as_py(), **bounds}
-    # Keys are nearly sorted, so their range spares most of the table.
-    near = "cluster = $cluster AND origin = $origin AND key >= $min AND key <= $max"
-    known: dict[str, bool] = {}
-    if session.rows(f"SELECT 1 FROM runs WHERE {near} AND key IN (SELECT key FROM arriving) LIMIT 1", values):
-        known |= session.rows(
-            f"""SELECT key, count(*) = 1 AND bool_and({_SAME}) AND key NOT IN (SELECT key FROM run_copies WHERE {near})
-            FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN arriving USING (key) GROUP BY key""",
+def _near(cluster: str, table: Any) -> tuple[str, dict[str, str]]:
+    """Keys are nearly sorted, so their range spares most of the stored runs."""
+    values = {"cluster": cluster, "origin": table["origin"][0].as_py(), **pc.min_max(table["key"]).as_py()}
+    return "cluster = $cluster AND origin = $origin AND key >= $min AND key <= $max", values
+
+
+def _cases(session: Session, cluster: str, table: Any) -> dict[str, _Case]:
+    near, values = _near(cluster, table)
+    cases: dict[str, _Case] = {}
+    if session.rows(f"SELECT 1 FROM runs WHERE {near} AND key IN (SELECT key FROM {ARRIVING}) LIMIT 1", values):
+        can_renew = not Origin[values["origin"]].traits.loses_usage
+        rows = session.rows(
+            f"""SELECT key, CASE
+                WHEN count(*) > 1 OR key IN (SELECT key FROM run_copies WHERE {near}) THEN {_Case.OTHER.value}
+                WHEN bool_and({_SAME}) THEN {_Case.STORED.value}
+                WHEN {can_renew} AND bool_and({_READ_ANEW}) THEN {_Case.READ_ANEW.value}
+                ELSE {_Case.OTHER.value} END
+            FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN {ARRIVING} USING (key) GROUP BY key""",
             values,
         )
-    return known | dict(
-        session.rows("SELECT key, false FROM arriving GROUP BY key HAVING count(*) > 1 OR count(ended_at) = 0")
+        by_value = tuple(_Case)
+        cases = {key: by_value[case] for key, case in rows}
+    others = session.rows(
+        f"""SELECT key FROM {ARRIVING} GROUP BY key
+        HAVING count(*) > 1 OR count(ended_at) = 0 OR max(abs(reported_wall_ms - wall_ms)) > {STAGING_MS}"""
     )
+    return cases | {key: _Case.OTHER for (key,) in others}

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
 from ...model.findings import FindingCode
-from ...model.merging import one_run, standing, usage_of, worth_keeping
+from ...model.history.attempts import runs_of_job
+from ...model.history.copies import loses_usage, one_run, outdates, renewed, standing, usage_of, worth_keeping
 from ...model.records import Run
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
@@ -15,49 +17,66 @@ from ..engines.engine import Session
 from ..engines.staging import columns_of, insert, record_of
 from ..rollup import rollups
 from ..rollup.slices import LONGEST_LIMIT, UNLIMITED
-from . import findings
+from . import changes, findings
 from .findings import Finding
 from .outcome import Outcome
 
-_Job = tuple[str, str]
+# Its origin and key.
+Job = tuple[str, str]
 # Local days start on a quarter of an hour, and there are far fewer of those than of runs.
 QUARTER = clock.HOUR // 4
 
 
-def load(session: Session, cluster: str, batch: Sequence[Run], zone: ZoneInfo, outcome: Outcome) -> Intervals:
+class Revision(NamedTuple):
+    """What other records than their own say about jobs."""
+
+    # Stored ones that must be worked out again, though no run of them arrives.
+    jobs: set[Job]
+    # Those with a further attempt under another key.
+    followed: set[Job]
+
+
+def load(
+    session: Session, cluster: str, batch: Sequence[Run], revision: Revision, zone: ZoneInfo, outcome: Outcome
+) -> Intervals:
     """Returns the days on which an answer may have changed."""
-    incoming: dict[_Job, list[Run]] = defaultdict(list)
+    incoming: dict[Job, list[Run]] = defaultdict(list, {job: [] for job in sorted(revision.jobs)})
     for run in batch:
         incoming[run.origin, run.key].append(run)
+    if not incoming:
+        return []
     _stage_jobs(session, "incoming_jobs", incoming)
     stored, stored_copies = (_fetch(session, table, cluster) for table in ("runs", "run_copies"))
+    ended_ids = {run.job_id for runs in (batch, *stored.values()) for run in runs if run.ended_at is not None}
+    changes_by_id = changes.of_jobs(session, cluster, ended_ids, "ended_ids")
 
-    changed: list[_Job] = []
+    changed: list[Job] = []
     added: list[Run] = []
     removed: list[Run] = []
     copies: list[Run] = []
     noted: list[Finding] = []
     for job, arrivals in incoming.items():
         before = stored.get(job, [])
-        if not before and len(arrivals) == 1:
+        if not before and len(arrivals) == 1 and arrivals[0].ended_at is None:
             added += arrivals
             outcome.new += 1
-        elif before == arrivals and job not in stored_copies:
+        elif before == arrivals and job not in stored_copies and job not in revision.jobs:
             outcome.unchanged += len(arrivals)
         else:
             known = _copies_of(before, stored_copies.get(job, []))
             kept = _settle(known, arrivals, outcome, noted)
-            if {copy for run in kept for copy in run} != set(known):
+            after = runs_of_job(kept, changes_by_id[job[0], kept[0][0].job_id], job in revision.followed)
+            if {copy for run in kept for copy in run} != set(known) or set(after) != set(before):
                 changed.append(job)
                 removed += before
-                added += map(one_run, kept)
-                copies += [copy for run in kept if len(run) > 1 for copy in run]
+                added += after
+                copies += [copy for run in kept if len(run) > 1 or run[0] not in after for copy in run]
     days = _replace(session, cluster, changed, removed, added, copies, zone) if added else []
     return merged(days + findings.note(session, cluster, noted))
 
 
 def _copies_of(runs: list[Run], copies: list[Run]) -> list[Run]:
-    """Copies are stored only for a run that is made of several. Any other is its own copy."""
+    """Copies are stored only for a run that differs from its one record. Any other is its own copy."""
     made = {copy.attempt for copy in copies}
     return copies + [run for run in runs if run.attempt not in made]
 
@@ -72,9 +91,11 @@ def _settle(known: list[Run], arrivals: list[Run], outcome: Outcome, noted: list
     for arrival in arrivals:
         same = by_attempt[arrival.attempt]
         is_new.setdefault(arrival.attempt, not same)
-        noted += [_conflict(copy, arrival) for copy in same if _conflicting(copy, arrival)]
-        [after] = worth_keeping([*same, arrival])
-        counted.append((arrival.attempt, not same or one_run(worth_keeping(same)[0]) != one_run(after)))
+        outdated = [copy for copy in same if outdates(arrival, copy)]
+        current = [copy for copy in same if copy not in outdated]
+        noted += [_conflict(copy, arrival) for copy in current if _conflicting(copy, arrival)]
+        [after] = worth_keeping([*current, renewed(arrival, worth_keeping(outdated)[0]) if outdated else arrival])
+        counted.append((arrival.attempt, not same or _content(worth_keeping(same)[0]) != _content(after)))
         by_attempt[arrival.attempt] = after
     kept = worth_keeping(copy for same in by_attempt.values() for copy in same)
     standing_attempts = {run[0].attempt for run in kept}
@@ -86,6 +107,10 @@ def _settle(known: list[Run], arrivals: list[Run], outcome: Outcome, noted: list
         else:
             outcome.updated += 1
     return kept
+
+
+def _content(copies: list[Run]) -> Run:
+    return one_run(copies)._replace(reader=None, restarted_at=None)
 
 
 def _conflicting(first: Run, second: Run) -> bool:
@@ -100,9 +125,10 @@ def _conflict(first: Run, second: Run) -> Finding:
         return ", ".join(f"{amount / size:,.0f} {unit}" for amount, (size, unit) in amounts if amount is not None)
 
     one, other = sorted((describe_usage(first), describe_usage(second)))
+    counting = "larger" if loses_usage(first) else "smaller"
     return Finding(
         FindingCode.COPIES_DISAGREE.name,
-        f"Two records of job {first.job_id} disagree: one has {one}; the other has {other}. The smaller counts. "
+        f"Two records of job {first.job_id} disagree: one has {one}; the other has {other}. The {counting} counts. "
         "A scheduler can log a job again after a restart.",
         first.ended_at or first.seen_at,
     )
@@ -111,7 +137,7 @@ def _conflict(first: Run, second: Run) -> Finding:
 def _replace(
     session: Session,
     cluster: str,
-    jobs: list[_Job],
+    jobs: list[Job],
     removed: list[Run],
     added: list[Run],
     copies: list[Run],
@@ -151,7 +177,7 @@ def running(session: Session, cluster: str) -> list[Run]:
     return [record_of(Run, row) for row in session.rows(sql, {"cluster": cluster})]
 
 
-def _stage_jobs(session: Session, name: str, jobs: Iterable[_Job]) -> None:
+def _stage_jobs(session: Session, name: str, jobs: Iterable[Job]) -> None:
     session.stage(name, columns_of(("origin", "key"), (pa.string(), pa.string()), jobs))
 
 
@@ -160,8 +186,8 @@ def _among(jobs: str, table: str) -> str:
         AND EXISTS (SELECT 1 FROM {jobs} AS job WHERE job.key = {table}.key AND job.origin = {table}.origin)"""
 
 
-def _fetch(session: Session, table: str, cluster: str) -> dict[_Job, list[Run]]:
-    found: dict[_Job, list[Run]] = {}
+def _fetch(session: Session, table: str, cluster: str) -> dict[Job, list[Run]]:
+    found: dict[Job, list[Run]] = {}
     sql = f"SELECT {', '.join(Run._fields)} FROM {table} WHERE {_among('incoming_jobs', table)}"
     for row in session.rows(sql, {"cluster": cluster}):
         run = record_of(Run, row)

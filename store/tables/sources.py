@@ -49,7 +49,18 @@ def note_poll(session: Session, cluster: str, name: str, at: int, error: str | N
 
 
 def keep_only(session: Session, configured: Collection[str]) -> None:
-    """A source that is no longer polled must not go on showing its last error. Each name is "cluster/source"."""
+    """A source that is no longer polled must not go on showing its last error. Each name is "cluster/source".
+
+    Nor must it look like the one that is furthest behind, so it goes if its cluster still has others.
+    """
+    values = Values()
+    replaced = f"""{values.any_of("cluster", list({name.partition("/")[0] for name in configured}))}
+        AND NOT {values.any_of("cluster || '/' || name", list(configured))}"""
+    removed = {
+        cluster for (cluster,) in session.rows(f"DELETE FROM sources WHERE {replaced} RETURNING cluster", values)
+    }
+    versions.raise_scopes(session, [name for cluster in removed for name in (scope(cluster), list_scope(cluster))])
+
     values = Values()
     kept = values.any_of("cluster || '/' || name", list(configured))
     cleared = session.rows(

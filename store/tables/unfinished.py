@@ -1,67 +1,131 @@
-"""A scheduler's list of running and waiting jobs. The next replaces it whole, and a logged run hides its entry."""
+"""A scheduler's list of running and waiting jobs. The next replaces it whole, and a logged run hides its entry.
+
+A run that leaves the list stays as a provisional one, until its end is logged.
+"""
 
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from ...model.arrow import rows_of
+from ...model.history import listed
 from ...model.records import Run, Unfinished
 from ...model.time.intervals import Intervals
-from ..engines.engine import Session
+from ..engines.engine import Session, Values
 from ..engines.staging import insert, record_of
 from . import sources
 from .outcome import Outcome
-from .runs import days_of
+from .runs import Job, days_of
 
-# Its keys end in this, so that an entry, whose times are rough, never merges with a logged run.
-_MARK = "~"
-_LISTED = f"cluster = $cluster AND ended_at IS NULL AND key LIKE '%{_MARK}'"
+# Keys end in these, so that an entry, whose times are rough, never merges with a logged run.
+_LISTED_MARK, _VANISHED_MARK = "~", "!"
+_LISTED = f"cluster = $cluster AND ended_at IS NULL AND key LIKE '%{_LISTED_MARK}'"
+VANISHED = f"(provisional AND key LIKE '%{_VANISHED_MARK}')"
+_ENTRIES = f"({_LISTED} OR (cluster = $cluster AND ended_at IS NULL AND {VANISHED}))"
 _STATE = "unfinished"
-# An entry's times are cut to the minute, and the list may be dated a little late.
-_ROUGHLY_MS = 5 * 60_000
 _COLUMNS = ", ".join(Run._fields)
 
 
 def load(session: Session, cluster: str, lists: Sequence[Unfinished], zone: ZoneInfo, outcome: Outcome) -> Intervals:
     """Returns the days on which an answer may have changed."""
-    newest = max(lists, key=lambda listed: listed.at)
+    newest = max(lists, key=lambda each: each.at)
     entries = rows_of(newest.runs) if newest.runs else []
     if newest.at < (sources.state(session, cluster, _STATE) or 0):
         outcome.unchanged += len(entries)
         return []
     sources.save_state(session, cluster, _STATE, newest.at)
-    rows = session.rows(f"DELETE FROM runs WHERE {_LISTED} RETURNING {_COLUMNS}", {"cluster": cluster})
-    before = {run.key: run for run in (record_of(Run, row) for row in rows)}
-    after = {run.key + _MARK: run._replace(key=run.key + _MARK) for run in entries}
+    rows = session.rows(f"DELETE FROM runs WHERE {_ENTRIES} RETURNING {_COLUMNS}", {"cluster": cluster})
+    before = {(run.key, run.attempt): run for run in (record_of(Run, row) for row in rows)}
+
+    starts = {entry.job_id: entry.started_at or 0 for entry in entries}
+    after = {
+        (run.key, run.attempt): run
+        for run in (
+            *(entry._replace(key=entry.key + _LISTED_MARK) for entry in entries),
+            *(
+                _vanished(run, newest.at)
+                for run in before.values()
+                if run.started_at and abs(run.started_at - starts.get(run.job_id, 0)) >= listed.MINUTE_MS
+            ),
+        )
+    }
     if after:
         insert(session, "runs", cluster, list(after.values()), staged_as="listed_runs")
-        for run in _hide(session, cluster, "runs", newest.at):
-            del after[run.key]
-    fresh = [run for key, run in after.items() if before.get(key) != run]
-    updated = sum(run.key in before for run in fresh)
-    outcome.new, outcome.updated = outcome.new + len(fresh) - updated, outcome.updated + updated
-    outcome.unchanged += len(entries) - len(fresh)
-    return days_of(fresh + [run for key, run in before.items() if after.get(key) != run], zone)
+        for run in _hide(session, cluster, newest.at):
+            del after[run.key, run.attempt]
+
+    fresh = [run for place, run in after.items() if before.get(place) != run]
+    known_keys = {key for key, _ in before}
+    counted = [run.key in known_keys for run in fresh if not run.provisional]
+    outcome.new, outcome.updated = outcome.new + counted.count(False), outcome.updated + counted.count(True)
+    outcome.unchanged += len(entries) - len(counted)
+    return days_of(fresh + [run for place, run in before.items() if after.get(place) != run], zone)
 
 
-def hide_logged(session: Session, cluster: str, since: int, zone: ZoneInfo) -> Intervals:
-    """For after a load of runs, none of which ended before `since`."""
+def hide_logged(session: Session, cluster: str, zone: ZoneInfo) -> Intervals:
+    """For after a load of runs."""
     if (at := sources.state(session, cluster, _STATE)) is None:
         return []
-    return days_of(_hide(session, cluster, f"(SELECT * FROM runs WHERE ended_at >= {since})", at), zone)
+    return days_of(_hide(session, cluster, at), zone)
 
 
-def _hide(session: Session, cluster: str, logged: str, at: int) -> list[Run]:
-    # The first test needs no local time, so it holds even if the cluster's zone is set wrong.
-    # A job that is requeued at once starts twice in one minute: an entry that outlasts the logged run is the rerun.
-    rows = session.rows(
-        f"""DELETE FROM runs WHERE {_LISTED} AND EXISTS (SELECT 1 FROM {logged} AS logged
-            WHERE logged.cluster = runs.cluster AND logged.origin = runs.origin AND logged.job_id = runs.job_id
-                AND logged.ended_at IS NOT NULL AND (
-                    (logged.submitted_at <= {at} AND logged.ended_at > {at})
-                    OR (abs(logged.submitted_at - runs.submitted_at) < 60000
-                        AND coalesce(logged.started_at >= runs.started_at, logged.result <> 'REQUEUED')
-                        AND NOT (logged.result = 'REQUEUED' AND runs.seen_at > logged.ended_at + {_ROUGHLY_MS}))))
-        RETURNING {_COLUMNS}""",
-        {"cluster": cluster},
+def requeued_jobs(session: Session, cluster: str) -> set[Job]:
+    """The logged jobs that the list shows to be waiting or running again."""
+    if sources.state(session, cluster, _STATE) is None:
+        return set()
+    return {
+        (logged.origin, logged.key)
+        for entry, runs in _with_logged(session, cluster).items()
+        for logged in runs
+        if not entry.provisional and listed.precedes(logged, entry)
+    }
+
+
+def _vanished(entry: Run, gone_at: int) -> Run:
+    """Its time limit is how long it may have run, which is the time for which answers warn."""
+    if entry.provisional:
+        return entry
+    return entry._replace(
+        key=entry.key.removesuffix(_LISTED_MARK) + _VANISHED_MARK,
+        provisional=True,
+        time_limit_ms=max(gone_at, entry.seen_at or 0) - (entry.started_at or 0),
     )
-    return [record_of(Run, row) for row in rows]
+
+
+def _hide(session: Session, cluster: str, listed_at: int) -> list[Run]:
+    hidden: list[Run] = []
+    unlogged: list[Run] = []
+    for entry, runs in _with_logged(session, cluster).items():
+        is_logged = any(listed.accounts_for(logged, entry) for logged in runs)
+        if is_logged if entry.provisional else any(listed.hides(logged, entry, listed_at) for logged in runs):
+            hidden.append(entry)
+            if entry.started_at and not is_logged:
+                unlogged.append(_vanished(entry, listed_at))
+    if hidden:
+        values = Values(cluster=cluster)
+        table = values.table("key text, attempt bigint", [(entry.key, entry.attempt) for entry in hidden])
+        same = f"SELECT 1 FROM {table} AS hidden WHERE hidden.key = runs.key AND hidden.attempt = runs.attempt"
+        session.run(f"DELETE FROM runs WHERE {_ENTRIES} AND EXISTS ({same})", values)
+    if unlogged:
+        insert(session, "runs", cluster, unlogged, staged_as="unlogged_runs")
+    return hidden
+
+
+def _with_logged(session: Session, cluster: str) -> dict[Run, list[Run]]:
+    """The entries whose job id the log has too, each with those runs."""
+    values = {"cluster": cluster}
+    [(first_submit,)] = session.rows(f"SELECT min(submitted_at) FROM runs WHERE {_ENTRIES}", values)
+    if first_submit is None:
+        return {}
+    recent = f"cluster = $cluster AND ended_at >= {first_submit - listed.ZONES_APART_MS}"
+    logged: dict[Job, list[Run]] = {}
+    for row in session.rows(
+        f"SELECT {_COLUMNS} FROM runs WHERE {recent} AND job_id IN (SELECT job_id FROM runs WHERE {_ENTRIES})", values
+    ):
+        run = record_of(Run, row)
+        logged.setdefault((run.origin, run.job_id), []).append(run)
+    if not logged:
+        return {}
+    bound = Values(values)
+    named = bound.any_of("job_id", [job_id for _, job_id in logged])
+    rows = session.rows(f"SELECT {_COLUMNS} FROM runs WHERE {_ENTRIES} AND {named}", bound)
+    return {entry: logged.get((entry.origin, entry.job_id), []) for entry in (record_of(Run, row) for row in rows)}

@@ -13,7 +13,7 @@ from corehours.adapters.moab import event_jobs, events
 from corehours.adapters.moab.events import FORMAT
 from corehours.model import limits
 from corehours.model.enums import Result
-from corehours.model.merging import one_run, worth_keeping
+from corehours.model.history.copies import one_run, worth_keeping
 from corehours.model.records import Carry, Run, Runs, SetAside, Skipped
 from support.reading import one_by_one, records_of
 

@@ -6,7 +6,7 @@ import pytest
 
 from corehours.adapters.registry import named, recognised
 from corehours.model.enums import Result
-from corehours.model.merging import one_run, worth_keeping
+from corehours.model.history.copies import one_run, worth_keeping
 from corehours.model.records import Run, SetAside
 from support.reading import records_of
 from support.samples import sample
