@@ -13,7 +13,8 @@ FORMATS: tuple[Format, ...] = (
     Format(
         name="yarn-apps",
         scheduler=Scheduler.YARN,
-        about="A saved reply of the ResourceManager's /ws/v1/cluster/apps or /apps/<id>, as JSON or XML.",
+        about="A saved reply of the ResourceManager's /ws/v1/cluster/apps or /apps/<id>, or of the Timeline server's "
+        "/ws/v1/applicationhistory/apps, as JSON or XML.",
         recognises=recognises,
         read=read,
     ),

@@ -7,6 +7,7 @@ from typing import cast
 import polars as pl
 
 from ...model.errors import quoted
+from ...model.plausibility import LATEST
 from . import activity
 
 # As a reply has them. Numbers may be text. RESOURCE_SECONDS holds a mapping from a resource's name to its seconds.
@@ -14,6 +15,8 @@ Fields = Mapping[str, object]
 Row = dict[str, str | int | None]
 
 RESOURCE_SECONDS = "resourceSecondsMap"
+# When the ResourceManager that answers last became active, which an application's id does not tell.
+RESTART = "clusterId"
 GPU = "yarn.io/gpu"
 ID = "application_[0-9]{1,19}_[0-9]{1,10}"
 WAITING_STATES = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED")
@@ -23,7 +26,7 @@ TEXTS = ("id", "user", "name", "queue", "applicationType", "applicationTags", "s
 NUMBERS = ("startedTime", "launchTime", "finishedTime", "elapsedTime", "memorySeconds", "vcoreSeconds", GPU)
 MOST_DIGITS = 30
 # All that is read of a reply. Diagnostics stay out: they quote command lines.
-FIELD_NAMES = frozenset({*TEXTS, *NUMBERS, RESOURCE_SECONDS} - {GPU}) | activity.FIELD_NAMES
+FIELD_NAMES = frozenset({*TEXTS, *NUMBERS, RESOURCE_SECONDS, RESTART} - {GPU}) | activity.FIELD_NAMES
 
 
 def as_written(name: str) -> str:
@@ -35,8 +38,9 @@ COLUMNS: dict[str, pl.DataType] = {
     "line": pl.Int64(),
     **dict.fromkeys((*TEXTS, *NUMBERS), pl.String()),
     **dict.fromkeys(map(as_written, (*TEXTS, *NUMBERS)), pl.String()),
-    # As a run has it.
+    # As a run has them.
     "live": pl.String(),
+    "restarted_at": pl.Int64(),
     # Why the application is lost, as the rest of a clause: "is not valid JSON". Its fields then only name it.
     "damage": pl.String(),
     # A whole clause, in a row that stands for a fault between applications.
@@ -45,12 +49,14 @@ COLUMNS: dict[str, pl.DataType] = {
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LARGEST = 10**MOST_DIGITS - 1
+# Fewer digits would be before 2001, and so before YARN.
+_MILLISECONDS = re.compile(r"\s*([1-9][0-9]{12})(?:\.0+)?\s*")
 
 
 def row_of(fields: Fields, line: int) -> Row:
     """A reply's application, by the names of COLUMNS."""
     resource_seconds = cast(Fields, fields.get(RESOURCE_SECONDS) or {})
-    row: Row = {"line": line}
+    row: Row = {"line": line, "restarted_at": _time(fields.get(RESTART))}
     for name in (*TEXTS, *NUMBERS):
         value = (resource_seconds if name == GPU else fields).get(name)
         if isinstance(value, str) and value.isascii():
@@ -64,6 +70,11 @@ def row_of(fields: Fields, line: int) -> Row:
     if row.get("state") in LIVE_STATES:
         row["live"] = activity.live_of(fields)
     return row
+
+
+def _time(value: object) -> int | None:
+    digits = _MILLISECONDS.fullmatch(str(value)) if isinstance(value, str | int) else None
+    return int(digits[1]) if digits and int(digits[1]) < LATEST else None
 
 
 def _unusual_text(name: str, value: object) -> str | None:

@@ -11,11 +11,14 @@ from .syntax import Pairs, Syntax, Unfinished
 
 # YARN writes the id first. After a sort by key, one of these is first.
 _FIRST_SORTED = "allocated(?:GPUs|MB|VCores)|amContainerLogs|application(?:Tags|Type)|clusterId|elapsedTime|finalStatus"
-APPLICATION = rf'\{{\s*"(?:id"\s*:\s*"application_|(?:{_FIRST_SORTED})"\s*:)'
-# The Timeline server's list is {"app":[...]}.
-REPLY = r'\{\s*"(?:apps"\s*:|app"\s*:(?=\s*\{))'
-NAMED = rf'"id"\s*:\s*"(?P<id>{ID})"'
+_FIRST_SORTED_IN_TIMELINE = "aggregate(?:Preempted)?ResourceAllocation|allocatedCpuVcores|amNodeLabelExpression"
+# The Timeline server's name for it is appId, and its list is {"app":[...]}.
+ID_KEY = r'"(?:id|appId)"\s*:\s*'
+APPLICATION = rf'\{{\s*(?:{ID_KEY}"application_|"(?:{_FIRST_SORTED}|{_FIRST_SORTED_IN_TIMELINE})"\s*:)'
+REPLY = r'\{\s*"(?:apps"\s*:|app"\s*:(?=\s*[{\[]))'
+NAMED = rf'{ID_KEY}"(?P<id>{ID})"'
 _BOUNDARY = rf'(?P<application>{APPLICATION})|(?P<reply>{REPLY}|<\?xml version="1)'
+_CLOSING = r"(?P<closing>(?:\}|\}\s*\])\s*\}(?!\s*[,\]}]))"
 _TIMES = (rf'"{name}"\s*:\s*"?(?P<{name}>[0-9]{{1,19}})(?=[\s",}}])' for name in ("startedTime", "finishedTime"))
 
 _STRING_OR_INFINITY = re.compile(r'("(?>(?:[^"\\]++|\\.)*)"?)|-?INF|-NaN', re.DOTALL)
@@ -50,7 +53,7 @@ JSON = Syntax(
     opening=re.compile(rf'{REPLY}\s*(?:\{{\s*"app"\s*:\s*)?(?:(?P<empty>null|""|\{{\s*\}}|\[\s*\])|\[)?'),
     closing=re.compile(r"[\]}]"),
     boundary=re.compile(_BOUNDARY),
-    landmark=re.compile("|".join((_BOUNDARY, r"(?P<closing>\}\s*\}(?!\s*[,\]}]))", NAMED, *_TIMES))),
+    landmark=re.compile("|".join((_BOUNDARY, _CLOSING, NAMED, *_TIMES))),
     leftover=re.compile(r'[0-9]|[\s,]*+"(?P<name>\w+)"\s*:'),
     parse=_parse,
 )

@@ -75,6 +75,7 @@ _RUN = {
     "gpu_ms": _usage_ms(GPU),
     "memory_mib_ms": _usage_ms("memorySeconds"),
     "live": col("live"),
+    "restarted_at": col("restarted_at"),
 }
 
 

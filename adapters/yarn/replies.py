@@ -23,8 +23,8 @@ from .syntax import Syntax, Unfinished, fields_of
 
 # Applications are looked for as well as replies, so that a damaged opening loses none in silence.
 _OUTSIDE = re.compile(
-    rf'(?P<json>{json_syntax.REPLY}|{json_syntax.APPLICATION}|"id"\s*:\s*"application_)'
-    rf"|(?P<xml>{xml_syntax.REPLY}|{xml_syntax.APPLICATION}|<id>application_)"
+    rf'(?P<json>{json_syntax.REPLY}|{json_syntax.APPLICATION}|{json_syntax.ID_KEY}"application_)'
+    rf"|(?P<xml>{xml_syntax.REPLY}|{xml_syntax.APPLICATION}|{xml_syntax.ID_TAG}application_)"
     rf"|(?P<doctype><!DOCTYPE\s+(?![Hh][Tt][Mm][Ll])\S)|{refusals.BODY}"
 )
 _SYNTAXES = {"json": json_syntax.JSON, "xml": xml_syntax.XML}
@@ -40,7 +40,10 @@ _BATCH_ROWS = 10_000
 _TOO_LARGE = f"is over the limit of {RECORD_BYTES.value:,} bytes"
 _CUT_INSIDE = "is cut off with its reply, so any applications after it are missing too; save the reply again"
 _CUT_BETWEEN = "the reply is cut off, so any further applications are missing; save it again"
-_NO_REPLY = "this is not a reply of the ResourceManager's /ws/v1/cluster/apps; save one with curl"
+_NO_REPLY = (
+    "this is not a reply of the ResourceManager's /ws/v1/cluster/apps, or of the Timeline server's "
+    "/ws/v1/applicationhistory/apps; save one with curl"
+)
 _DOCTYPE = "The XML has a DOCTYPE, which YARN never writes and which is refused. Save the reply again, unchanged."
 _NO_VIEW_RIGHTS = (
     "YARN hid the times of applications from the user who asked, so their usage cannot be counted. "

@@ -5,8 +5,9 @@ from re import Pattern
 from typing import NamedTuple, cast
 
 from ..input.bad_record import BadRecord
+from . import timeline
 from .activity import REQUESTS
-from .application import FIELD_NAMES, GPU, RESOURCE_SECONDS, Fields
+from .application import FIELD_NAMES, GPU, RESOURCE_SECONDS, RESTART, Fields
 
 # An object's members. They are not a dict, because YARN repeats keys.
 Pairs = tuple[tuple[str, object], ...]
@@ -33,7 +34,13 @@ class Syntax(NamedTuple):
 
 
 def fields_of(pairs: Pairs) -> Fields:
-    fields = _agreed(pair for pair in pairs if pair[0] in FIELD_NAMES and pair[0] != REQUESTS)
+    last_values = dict(pairs)
+    if timeline.ID_FIELD in last_values and "id" not in last_values:
+        return timeline.as_rest_fields(_agreed(pair for pair in pairs if pair[0] in timeline.FIELD_NAMES))
+    fields = _agreed(pair for pair in pairs if pair[0] in FIELD_NAMES and pair[0] not in (REQUESTS, RESTART))
+    # Two values for this one cost only itself.
+    if all(value == last_values[RESTART] for name, value in pairs if name == RESTART):
+        fields[RESTART] = last_values.get(RESTART)
     # XML repeats the element, where JSON has a list.
     if requests := [value for name, value in pairs if name == REQUESTS]:
         fields[REQUESTS] = requests if len(requests) > 1 else requests[0]

@@ -5,15 +5,18 @@ import re
 from lxml import etree
 
 from ..input.bad_record import BadRecord
+from . import timeline
 from .application import FIELD_NAMES, ID
 from .syntax import Pairs, Syntax, Unfinished
 
 APPLICATION = r"<app[\s/>]"
 REPLY = r"<apps[\s/>]"
-NAMED = rf"<id>(?P<id>{ID})</id>"
+ID_TAG = "<(?:id|appId)>"
+NAMED = rf"{ID_TAG}(?P<id>{ID})</(?:id|appId)>"
 _BOUNDARY = rf"(?P<application>{APPLICATION})|(?P<reply>{REPLY}|<\?xml\s)"
 _TIMES = (rf"<{name}>(?P<{name}>[0-9]{{1,19}})<" for name in ("startedTime", "finishedTime"))
 
+_READ = FIELD_NAMES | timeline.FIELD_NAMES
 _START = re.compile(APPLICATION)
 _END = re.compile(r"</app\s*>")
 # YARN copies a container's output into diagnostics as it is, though XML forbids these.
@@ -41,7 +44,7 @@ def _members(text: str) -> Pairs:
         application = etree.fromstring(text.encode(), PARSER)
     except (etree.XMLSyntaxError, UnicodeEncodeError):
         application = etree.fromstring(_FORBIDDEN.sub("\ufffd", _REFERENCE.sub(_permitted, text)).encode(), PARSER)
-    return tuple(_member(field) for field in application if field.tag in FIELD_NAMES)
+    return tuple(_member(field) for field in application if field.tag in _READ)
 
 
 def _member(element: etree.Element) -> tuple[str, object]:

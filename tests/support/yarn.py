@@ -1,7 +1,9 @@
 """Small YARN clusters of our own, as the replies that their ResourceManagers would give, and ways to read replies."""
 
 import io
+import json
 from typing import NamedTuple
+from xml.sax.saxutils import escape
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -41,6 +43,24 @@ def row(records, fields, queue=None, partition=None):
 
 def size(records):
     return next((record[1:] for record in records if isinstance(record, Size)), None)
+
+
+def as_xml(reply):
+    """As in Hadoop's manual: a list repeats its element, and the kind of a scheduler or a queue is an attribute."""
+
+    def element(name, value):
+        if isinstance(value, list):
+            return "".join(element(name, item) for item in value)
+        if not isinstance(value, dict):
+            text = json.dumps(value) if isinstance(value, bool) else escape(str(value))
+            return f"<{name}/>" if value in (None, "") else f"<{name}>{text}</{name}>"
+        members = dict(value)
+        kind = members.pop("type", None) if name != "app" else None
+        attributes = f' xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="{kind}"' if kind else ""
+        return f"<{name}{attributes}>{''.join(element(*member) for member in members.items())}</{name}>"
+
+    [root] = reply.items()
+    return f'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>{element(*root)}'
 
 
 class Use(NamedTuple):
@@ -101,7 +121,14 @@ class _Cluster(NamedTuple):
 
     def _metrics(self):
         use, everywhere, (free_mib, free_cores) = self._use(), self._use(partition=None), self._available()
-        whole = _resource(*map(sum, zip(*self.sizes.values(), strict=True)))
+        across = {
+            "totalClusterResourcesAcrossPartition": _resource(*map(sum, zip(*self.sizes.values(), strict=True))),
+            "totalUsedResourcesAcrossPartition": _resource(
+                everywhere.memory_mib + everywhere.reserved_mib, everywhere.containers + everywhere.reserved_containers
+            ),
+            "totalReservedResourcesAcrossPartition": _resource(everywhere.reserved_mib, everywhere.reserved_containers),
+            "totalAllocatedContainersAcrossPartition": everywhere.containers + everywhere.reserved_containers,
+        }
         return {
             "appsRunning": everywhere.running_apps,
             "appsPending": everywhere.waiting_apps,
@@ -119,7 +146,7 @@ class _Cluster(NamedTuple):
             "containersPending": use.pending_containers,
             "shutdownNodes": 0,
             "crossPartitionMetricsAvailable": not self.is_fair,
-            **({} if self.is_fair else {"totalClusterResourcesAcrossPartition": whole}),
+            **({} if self.is_fair else across),
         }
 
     def _node(self, partition):
@@ -213,6 +240,11 @@ _RESERVING = Use(
 )
 _OUT_OF_CORES = Use(2048, 4, pending_mib=1024, pending_containers=1, running_apps=1, waiting_apps=1)
 _ON_GPUS = {("root.team.etl", "gpu"): Use(3072, 1, running_apps=1)}
+_ALL_LABELLED = {
+    _ETL: Use(pending_mib=1024, pending_containers=1),
+    ("root.team.etl", "core"): Use(6144, 3, 2048, 1, pending_mib=2048, pending_containers=1, running_apps=1),
+    ("root.default", "gpu"): Use(4096, 1, released=5, running_apps=1),
+}
 
 CLUSTERS = {
     "idle": _Cluster(_ONE_NODE, {}).replies(),
@@ -220,6 +252,7 @@ CLUSTERS = {
     # Out of memory, with 8 vcores booked of 4.
     "full": _Cluster(_ONE_NODE, _FULL).replies(),
     "label only": _Cluster(_ONE_NODE | {"gpu": (4096, 2)}, _ON_GPUS).replies(),
+    "all labelled": _Cluster({"": (0, 0), "core": (8192, 8), "gpu": (4096, 2)}, _ALL_LABELLED).replies(),
     "fragmented": _Cluster(_ONE_NODE, {_ETL: _RESERVING}).replies(),
     "fair": _Cluster(_ONE_NODE, {_ETL: _OUT_OF_CORES}, is_fair=True).replies(),
 }

@@ -141,9 +141,8 @@ def test_an_empty_object_is_an_empty_list_but_could_be_anything():
     [
         "",
         '{"clusterMetrics":{"allocatedMB":0}}',
-        '{"app":[{"appId":"application_1_0001","appState":"FINISHED"}]}',
-        '{"app":[]}',
-        "<apps><app><appId>application_1_0001</appId></app></apps>",
+        '{"app":[{"appId":"com.example.shop"}]}',
+        "<apps><app><appId>com.example.shop</appId></app></apps>",
         '{"apps":{"app":[{"id":"application_1_0001","containerids":["container_1_0001_01_000001"]}]}}',
         '{"apps":[{"id":"/web"}]}',
         '{"appAttempts":{"appAttempt":[{"id":1}]}}',
@@ -155,7 +154,7 @@ def test_other_text_is_not_recognised(text):
     assert not APPS.recognises(text)
 
 
-@pytest.mark.parametrize("text", ["", '{"nodes":null}', '{"app":[{"appId":"application_1_0001"}]}'])
+@pytest.mark.parametrize("text", ["", '{"nodes":null}'])
 def test_other_text_is_refused_when_the_format_is_forced(text):
     with pytest.raises(Problem, match="not a reply"):
         records_of(APPS, text)
@@ -409,6 +408,7 @@ def test_no_name_or_buffer_boundary_changes_what_is_read(app, reply, drawn, size
     ],
 )
 def test_a_synthetic_reply_reads_back_as_written(result, state, times):
+    times = times | {"restarted_at": 1_690_000_000_000}
     shared = {"submitted_at": T, "native_state": state, "core_ms": 3000, "memory_mib_ms": 9000, **times}
     runs = [
         Run(Origin.YARN_APPS, key(number), 0, key(number), result, name=name, user_name="user01", **shared)

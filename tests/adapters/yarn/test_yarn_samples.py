@@ -62,6 +62,10 @@ TOTALS = {
         *({WAITING: 3, SUCCEEDED: 1, RUNNING: 1}, 111521, 106, 20, (4, 5342)),
         {"alice": 72397, "bob": 20598, "first.last": 18526},
     ),
+    "3.4.1-capacity/history/timeline-apps.json": (
+        {"FAILED/UNDEFINED": 4, GAVE_UP: 1, SUCCEEDED: 2, "KILLED/UNDEFINED": 5},
+        *(1650061, 1075, None, (9, 177813), users(952963, 347582, 348220)),
+    ),
     "written/apps-2.7-requests.json": ({RUNNING: 1}, 204800, 150, None, (0, 0), None),
     "written/apps-bare-INF.json": ({RUNNING: 1}, 20480, 20, None, (0, 0), None),
     "written/apps-null-2.x.json": ({}, None, None, None, (0, 0), None),
@@ -155,7 +159,21 @@ def test_totals_of_summary_logs(name, states, memory, vcores):
 
 def test_the_log_and_the_rest_reply_give_the_same_runs():
     logged = records_of(SUMMARY, sample(f"{HISTORY}/rm2-appsummary.log"))
-    assert set(logged) == set(records_of(APPS, sample(f"{HISTORY}/rm-apps-at-end.json")))
+    replied = records_of(APPS, sample(f"{HISTORY}/rm-apps-at-end.json"))
+    assert set(logged) == {run._replace(restarted_at=None) for run in replied}
+
+
+def test_a_recovered_application_has_the_start_of_the_manager_that_answers():
+    runs = records_of(APPS, sample("yarn/3.4.1-capacity/2-after-failover/apps.json"))
+    assert {(run.key.split("_")[1], run.restarted_at) for run in runs} == {("1798218664747", 1798218773416)}
+
+
+def test_the_timeline_server_and_the_resource_manager_give_the_same_runs():
+    timeline, manager = (
+        {run._replace(restarted_at=None, native_state=None) for run in records_of(APPS, sample(f"{HISTORY}/{name}"))}
+        for name in ("timeline-apps.json", "rm-apps-at-end.json")
+    )
+    assert timeline == manager
 
 
 @pytest.mark.parametrize("order", [("rm1", "rm2"), ("rm2", "rm1")])
