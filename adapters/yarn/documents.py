@@ -103,7 +103,8 @@ def _not_json(text: str) -> str:
     return f"it is not the JSON of a ResourceManager, and starts with {quoted(text[:41], 40)}"
 
 
-def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def object_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """The values of a repeated key become a list."""
     found = dict(pairs)
     if len(found) == len(pairs):
         return found
@@ -117,4 +118,4 @@ def _finite(text: str) -> float | None:
     return number if math.isfinite(number := float(text)) else None
 
 
-_DECODER = JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+_DECODER = JSONDecoder(object_pairs_hook=object_of, parse_float=_finite, parse_constant=_finite)

@@ -25,6 +25,8 @@ def reading(reply: object) -> Reading:
         found.totals[partition] = Extent(
             _sum(nodes, "usedVirtualCores", "availableVirtualCores"), _sum(nodes, "usedMemoryMB", "availMemoryMB")
         )
+    if by_partition and None not in by_partition:
+        found.rows[Place()] = dict.fromkeys(_NAMES, 0)
     return found
 
 

@@ -32,6 +32,8 @@ class Reading:
     has_every_partition: bool = False
     # The size of all partitions together, where the reply states it.
     size: Extent = field(default_factory=Extent)
+    # What is allocated and reserved in all partitions together, where the reply states it.
+    held: Amounts = field(default_factory=Amounts)
     # Allocated and reserved in one sum, which is all that Capacity says up to 2.7.
     used: dict[Place, Extent] = field(default_factory=dict[Place, Extent])
     enforcing_cores: set[str | None] = field(default_factory=set[str | None])

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...model.records import Record
 from ...model.samples import Gauges, QueueState, Size
-from . import beans, queue_tree
+from . import all_nodes, beans, queue_tree
 from . import metrics as cluster_metrics
 from . import nodes as cluster_nodes
 from .documents import amount, document, members
@@ -23,8 +23,12 @@ def sample(
     scheduler: object = None,
     jmx: Sequence[object] = (),
     nodes: object = None,
+    tree: Reading | None = None,
 ) -> list[Record]:
-    """Gauges, and a Size if it is known, from any replies that `document` gave. Nothing if they hold no figures."""
+    """Gauges, and a Size if it is known, from any replies that `document` gave. Nothing if they hold no figures.
+
+    `tree` takes the place of `scheduler`, for a caller that has read it already.
+    """
     cluster = members(info, "clusterInfo")
     if cluster.get("haState", "ACTIVE") != "ACTIVE":
         return []
@@ -33,7 +37,7 @@ def sample(
         at,
         epoch=amount(cluster.get("id")),
         metrics=cluster_metrics.reading(metrics),
-        tree=queue_tree.reading(scheduler),
+        tree=tree or queue_tree.reading(scheduler),
         jmx=[*map(beans.of_queues, jmx), *map(beans.of_partitions, jmx)],
         nodes=cluster_nodes.reading(nodes),
     )
@@ -57,6 +61,18 @@ def merged(
     # The first two know the hardware. The others add up what is booked and what is left.
     by_size = [nodes, tree, metrics, *jmx]
     totals = {place.partition: _total(place.partition, by_size, nodes) for place in rows}
+    has_every_partition = any(reading.has_every_partition for reading in by_size)
+    sizes = [metrics.size]
+    if has_every_partition:
+        sizes.append(Extent(*map(total, zip(*totals.values(), strict=True))))
+    size = _first(sizes)
+    if not any(rows.values()) and not any(map(any, totals.values())) and not tree.parents:
+        return []
+    # The default partition has no nodes, and others have or may have some.
+    if totals.get(None) == Extent(0, 0) and size.memory_mib != 0:
+        partitions = {place.partition: row for place, row in rows.items() if place.queue is None}
+        rows[Place()] = all_nodes.row(partitions, totals, has_every_partition, metrics.held)
+        totals[None] = size
     # Beans outlive their queues.
     parents = tree.parents or {queue: parent for reading in jmx for queue, parent in reading.parents.items()}
     inner = set(parents.values())
@@ -71,14 +87,7 @@ def merged(
         else:
             continue
         states.append(QueueState(*place, **fields))
-    if not any(rows.values()) and not any(map(any, totals.values())) and not tree.parents:
-        return []
-
-    sizes = [metrics.size]
-    if any(reading.has_every_partition for reading in by_size):
-        sizes.append(Extent(*map(total, zip(*totals.values(), strict=True))))
-    size = _known(_first(sizes))
-    return [Gauges(source, at, tuple(states), epoch), *([Size(at, *size)] if any(size) else [])]
+    return [Gauges(source, at, tuple(states), epoch), *([Size(at, *_known(size))] if any(size) else [])]
 
 
 def _rows(best_first: Sequence[Reading]) -> dict[Place, Amounts]:
@@ -91,12 +100,12 @@ def _rows(best_first: Sequence[Reading]) -> dict[Place, Amounts]:
 
 
 def _fill_from_used(rows: dict[Place, Amounts], tree: Reading) -> None:
-    """What an old Capacity scheduler calls used is what is allocated only while nothing is reserved."""
+    """What an old Capacity scheduler calls used counts as allocated, unless it is known to hold reservations."""
     for place, used in tree.used.items():
-        reserved = (
+        reserved = [
             rows[at].get(f"reserved_{unit}") for at in (place, Place()) for unit in ("containers", "memory_mib")
-        )
-        if used.memory_mib == 0 or 0 in reserved:
+        ]
+        if used.memory_mib == 0 or 0 in reserved or not any(reserved):
             rows[place] = named("allocated", used) | rows[place]
 
 

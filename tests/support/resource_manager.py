@@ -1,4 +1,7 @@
-"""A stand-in for YARN's ResourceManager: a real HTTP server on loopback that gives the replies that a test sets."""
+"""A stand-in for YARN's ResourceManager: a real HTTP server on loopback that gives the replies that a test sets.
+
+After it come short ways to poll one.
+"""
 
 import gzip
 import json
@@ -9,9 +12,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
+
+from corehours.model.time import clock
+from support.site import answer
 from support.yarn import CLUSTERS
 
-EPOCH = 1_700_000_000_000
+EPOCH, HOUR = 1_700_000_000_000, 3_600_000
 _FILES = {
     "metrics": ("metrics.json", "cluster-metrics.json"),
     "scheduler": ("scheduler.json",),
@@ -162,3 +169,45 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def watch(site, *urls, **more):
+    site.restart(clusters={"c1": {"scheduler": "YARN", "urls": urls, **more}})
+    return site
+
+
+def collect(site):
+    return {row["source"]: row for row in answer(site.http.post("/v1/collections"))["rows"]}
+
+
+def errors(site):
+    return {name: row["error"] for name, row in collect(site).items() if row["error"]}
+
+
+def poll(site):
+    rows = collect(site)
+    assert [row["error"] for row in rows.values()] == [None, None]
+    return rows
+
+
+def app(number, state="FINISHED", epoch=EPOCH, hour=None, **fields):
+    """It runs for ten minutes on six vcores, which is one core-hour."""
+    start = epoch + (number if hour is None else hour) * HOUR
+    times = {"startedTime": start, "launchTime": start, "elapsedTime": 600_000}
+    times["finishedTime"] = 0 if state == "RUNNING" else start + 600_000
+    names = {"id": f"application_{epoch}_{number:04}", "user": "user01", "queue": "etl", "state": state}
+    return names | {"finalStatus": "SUCCEEDED", **times, "memorySeconds": 3600, "vcoreSeconds": 3600, **fields}
+
+
+def poll_at(site, at, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(clock, "now", lambda: at)
+        poll(site)
+
+
+def fullness(site, partition, monkeypatch):
+    """The utilization, whether it is full, and whether anything waits."""
+    for at in (EPOCH, EPOCH + 30_000):
+        poll_at(site, at, monkeypatch)
+    total = site.get("saturation", cluster="c1", **({"partition": partition} if partition else {}))["total"]
+    return pytest.approx(total["utilization"]), bool(total["hoursFull"]), bool(total["hoursWaiting"])

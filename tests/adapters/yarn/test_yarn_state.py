@@ -197,7 +197,7 @@ def test_saved_replies_can_be_imported(embedded):
     assert embedded.imported(json.dumps(STANDBY_BEANS).encode())["new"] == 0
 
 
-@pytest.mark.parametrize(("reserved", "allocated"), [(0, 3072), (1024, None), (None, None)])
+@pytest.mark.parametrize(("reserved", "allocated"), [(0, 3072), (1024, None), (None, 3072)])
 def test_what_an_old_capacity_scheduler_calls_used_may_hold_reservations(reserved, allocated):
     queue = {"queueName": "a", "resourcesUsed": {"memory": 3072, "vCores": 2}}
     scheduler = {"scheduler": {"schedulerInfo": {"type": "capacityScheduler", "queues": {"queue": queue}}}}
