@@ -42,6 +42,14 @@ _PROSE = {
     "Can not find any active RM|There is no active RM": "says that no ResourceManager is active. "
     "Check with `yarn rmadmin -getAllServiceState`.",
 }
+# By haState. Without high availability, a ResourceManager answers while it is still recovering its applications.
+# With it, one says STANDBY for that time.
+_NOT_ACTIVE = {
+    "INITIALIZING": "is still starting. Nothing needs changing: a later poll asks again.",
+    "STANDBY": "is STANDBY. If it is starting or taking over, a later poll asks again; "
+    "if not, list every ResourceManager in urls.",
+    **dict.fromkeys(("STOPPING", "STOPPED"), "is shutting down. A later poll asks again."),
+}
 
 # At DEBUG it logs each reply's headers, cookies included.
 logging.getLogger("httpcore").setLevel(logging.INFO)
@@ -231,7 +239,8 @@ def _chosen(candidates: list[Address], client: Client, memory: Memory) -> Active
         if standing.ha_state == "ACTIVE":
             memory.active = address
             return Active(client, address, info, standing)
-        faults.append(f"{address.rest} is {quoted(standing.ha_state, 20)}: list every ResourceManager in urls.")
+        unknown = f"is {quoted(standing.ha_state, 20)}: list every ResourceManager in urls."
+        faults.append(f"{address.rest} {_NOT_ACTIVE.get(standing.ha_state, unknown)}")
     raise Problem(Code.SOURCE_FAILED, " ".join(["No active ResourceManager was found.", *faults]))
 
 
