@@ -10,23 +10,42 @@ from ...model.arrow import rows_of, runs_of
 from ...model.enums import Result
 from ...model.errors import Problem
 from ...model.findings import FindingCode
+from ...model.plausibility import LATEST
 from ...model.records import LoadFinding, Record, Run, Runs, SetAside
 from ...model.schedulers import Scheduler
 from ...model.time import clock
 from ..format import Hints
 from ..input.text import Text
 from ..source import Checkpoint, Heading, Item, Poll
-from . import queue_tree, replies
+from . import live_counts, queue_tree, replies
 from .application import LIVE_STATES
 from .client import Active, Forgotten, Memory, Standing, active, failure
 
 _LIVE = ",".join(LIVE_STATES)
 _ENDED = "FINISHED,FAILED,KILLED"
-# An application is listed as ended a little after its finishedTime, and YARN may cache its lists.
-_OVERLAP_MS = 300_000
+# An application is listed as ended a little after its finishedTime. /metrics counts the end only once the master
+# has exited, which may take 10 minutes. Until then it must stay in our lists, or it would look hidden.
+_OVERLAP_MS = 900_000
+# YARN may cache a list by its query for 30 s, and an old list would not match the counts. So polls take turns among
+# this many queries. A new one each time would fill the ResourceManager's memory, which keeps expired lists too.
+_QUERIES = 32
 # The default of yarn.resourcemanager.max-completed-applications.
 _RETAINED = 1000
 _REMEDY = "Import the ResourceManagers' application summary logs to fill the gap."
+_LEFT_OUT = (
+    "YARN counts applications that it does not list for the user who asks, so their usage is missing. That is what "
+    "yarn.webapp.filter-entity-list-by-user does. Add the user to yarn.admin.acl, and the next poll fetches those "
+    "that YARN still has. The application summary logs have the others."
+)
+
+
+class _Hiding(Struct):
+    """YARN was found to leave applications out of its lists."""
+
+    # The start of the last day that has a finding. Each day needs its own, or later months would look whole.
+    day: int
+    # Whose applications it lists all the same. When another's shows, rights have been given.
+    users: set[str]
 
 
 class _Progress(Struct):
@@ -41,6 +60,12 @@ class _Progress(Struct):
     again: bool = False
     # Each live application as last seen, by the names of a run's fields.
     live: dict[str, dict[str, object]] = {}
+    # The count of /metrics, just after the lists.
+    submitted: int | None = None
+    # While this lasts, each poll asks for everything.
+    hiding: _Hiding | None = None
+    # Which of the _QUERIES was used last.
+    turn: int = 0
 
 
 class _Sightings:
@@ -51,8 +76,13 @@ class _Sightings:
         self.ids: set[str] = set()
         self.newest: tuple[int, str] | None = None
         self.hidden = False
+        self.ends: dict[str, int] = {}
+        self.users: set[str] = set()
+        # The ids in each reply, in the order of reading.
+        self.lists: list[set[str]] = []
 
     def read(self, url: str, text: Text) -> Iterator[Record]:
+        self.lists.append(set())
         for record in self._records(url, text):
             if isinstance(record, Runs):
                 for run in rows_of(record):
@@ -61,17 +91,21 @@ class _Sightings:
                 if "cut off" in record.cause:
                     raise failure(url, "is cut off. The next poll asks again; if it goes on, check any proxy.")
                 self.ids.update([record.key] if record.key else [])
+                self.lists[-1].add(record.key or "")
             if isinstance(record, LoadFinding | SetAside) and record.code is FindingCode.NO_VIEW_RIGHTS:
                 self.hidden = True
             yield record
 
     def _note(self, run: Run) -> None:
         self.ids.add(run.key)
+        self.lists[-1].add(run.key)
+        self.users.add(run.user_name or "")
         if run.ended_at is None:
             fields = run._replace(live=None)._asdict()
             self.live[run.key] = {name: value for name, value in fields.items() if value is not None}
         else:
             self.live.pop(run.key, None)
+            self.ends[run.key] = run.ended_at
             self.newest = max(self.newest or (0, ""), (run.ended_at, run.key))
 
     def _records(self, url: str, text: Text) -> Iterator[Record]:
@@ -88,28 +122,41 @@ def applications(memory: Memory, poll: Poll) -> Iterator[Item]:
         leaves = _leaves(manager, poll.hints)
         seen = _Sightings(before.live, replace(poll.hints, queues=leaves))
         window: dict[str, str] = {}
-        if before.newest and before.epoch == epoch and not before.again:
+        if before.newest and before.epoch == epoch and not (before.again or before.hiding):
             window["finishedTimeBegin"] = str(max(min(before.newest[0], poll.hints.at) - _OVERLAP_MS, 1))
+        turn = (before.turn + 1) % _QUERIES
+        # This leaves nothing out.
+        fresh = {"startedTimeEnd": str(LATEST + turn)}
+        first = live_counts.counts(manager)
         yield Heading("YARN's applications", Scheduler.YARN)
         try:
             # In this order, one that ends between the two calls is in both. In the other it would be in neither.
             with (
-                manager.client.reply(url, {"states": _LIVE}) as live,
-                manager.client.reply(url, {"states": _ENDED, **window}) as ended,
+                manager.client.reply(url, {"states": _LIVE, **fresh}) as live,
+                manager.client.reply(url, {"states": _ENDED, **fresh, **window}) as ended,
             ):
+                last = first and live_counts.counts(manager)
                 manager.confirm()
                 yield from seen.read(url, live)
                 yield from seen.read(url, ended)
         except Problem:
             # What was stored as live must be watched, though the mark stays.
-            before.live = seen.live
+            before.live, before.submitted, before.turn = seen.live, None, turn
             yield Checkpoint(to_builtins(before))
             raise
 
-        if loss := _loss(before, seen, manager.standing, poll.hints):
+        listed = _listed(before, seen, epoch, poll.hints.at)
+        is_hiding = bool(first and last and live_counts.are_left_out(before.submitted, first, listed, last))
+        hiding = _hiding(before.hiding, is_hiding, seen, poll.hints)
+        if hiding and (before.hiding is None or before.hiding.day != hiding.day):
+            yield LoadFinding(FindingCode.NO_VIEW_RIGHTS, _LEFT_OUT, poll.hints.at)
+        # Hidden applications leave the same holes as forgotten ones.
+        if not (is_hiding and before.epoch == epoch) and (loss := _loss(before, seen, manager.standing, poll.hints)):
             yield loss
         sequence = max([before.sequence if before.epoch == epoch else 0, *_sequences(seen.ids, epoch)])
         after = _Progress(epoch, poll.hints.at, seen.newest, sequence, seen.hidden or not leaves, seen.live)
+        after.submitted = last.submitted if last else None
+        after.hiding, after.turn = hiding, turn
         try:
             yield from _vanished(manager, seen)
         except Problem:
@@ -124,6 +171,27 @@ def _leaves(manager: Active, hints: Hints) -> tuple[str, ...]:
         if parents := queue_tree.reading(manager.document("scheduler")).parents:
             return tuple(sorted(parents.keys() - set(parents.values())))
     return hints.queues
+
+
+def _listed(before: _Progress, seen: _Sightings, epoch: int, now: int) -> live_counts.Listed:
+    live, ended = seen.lists
+    maybe_live = live | {key for key, ended_at in seen.ends.items() if ended_at > now - _OVERLAP_MS}
+    if before.epoch != epoch or before.newest is None or before.newest[1] not in seen.ids:
+        return live_counts.Listed(len(maybe_live), len(ended), None)
+    # Ids are taken some time before the submission, so a low one may be new. One that waited may be counted only now.
+    counted = {key for key, fields in before.live.items() if "started_at" in fields}
+    for key, ended_at in seen.ends.items():
+        if ended_at <= before.newest[0] and max(_sequences({key}, epoch), default=0) <= before.sequence:
+            counted.add(key)
+    return live_counts.Listed(len(maybe_live), len(ended), len((live | ended) - counted))
+
+
+def _hiding(before: _Hiding | None, is_hiding: bool, seen: _Sightings, hints: Hints) -> _Hiding | None:
+    """A quiet poll does not end it: what was hidden earlier must still be fetched once it can be."""
+    if is_hiding:
+        today, _ = clock.whole_days(hints.at, hints.at + 1, hints.zone)
+        return _Hiding(today, seen.users | (before.users if before else set()))
+    return before if before and seen.users <= before.users else None
 
 
 def _vanished(manager: Active, seen: _Sightings) -> Iterator[Record]:

@@ -13,15 +13,25 @@ from importlib.util import find_spec
 import pytest
 
 from corehours.model import limits
-from corehours.model.time import clock
-from support.resource_manager import EPOCH, Reply, ResourceManager, captured
+from support.resource_manager import (
+    EPOCH,
+    HOUR,
+    Reply,
+    ResourceManager,
+    app,
+    captured,
+    collect,
+    errors,
+    fullness,
+    poll,
+    poll_at,
+    watch,
+)
 from support.samples import sample
 from support.servers import find_program, free_port, unavailable
-from support.site import answer
 from support.stand_ins import eventually
 from support.yarn import CLUSTERS, STANDBY_BEANS, Use, root_bean
 
-HOUR = 3_600_000
 SECRET, COOKIE = "s3cret-w0rd", "c00kie-value"
 
 
@@ -47,34 +57,6 @@ def lake(embedded, rm):
 def secret_file(tmp_path):
     (path := tmp_path / "secret").write_text(f"{SECRET}\n")
     return path
-
-
-def watch(site, *urls, **more):
-    site.restart(clusters={"c1": {"scheduler": "YARN", "urls": urls, **more}})
-    return site
-
-
-def collect(site):
-    return {row["source"]: row for row in answer(site.http.post("/v1/collections"))["rows"]}
-
-
-def errors(site):
-    return {name: row["error"] for name, row in collect(site).items() if row["error"]}
-
-
-def poll(site):
-    rows = collect(site)
-    assert [row["error"] for row in rows.values()] == [None, None]
-    return rows
-
-
-def app(number, state="FINISHED", epoch=EPOCH, hour=None, **fields):
-    """It runs for ten minutes on six vcores, which is one core-hour."""
-    start = epoch + (number if hour is None else hour) * HOUR
-    times = {"startedTime": start, "launchTime": start, "elapsedTime": 600_000}
-    times["finishedTime"] = 0 if state == "RUNNING" else start + 600_000
-    names = {"id": f"application_{epoch}_{number:04}", "user": "user01", "queue": "etl", "state": state}
-    return names | {"finalStatus": "SUCCEEDED", **times, "memorySeconds": 3600, "vcoreSeconds": 3600, **fields}
 
 
 def losses(site):
@@ -278,10 +260,10 @@ def test_a_slow_trickle_meets_the_deadline(embedded, rm):
 
 
 def test_stopping_ends_a_request_that_hangs(lake, rm):
-    rm.intercept = lambda request: request.name in ("apps", "metrics") and Reply(trickle(rm))
+    rm.intercept = lambda request: request.name in ("apps", "nodes") and Reply(trickle(rm))
     with ThreadPoolExecutor() as pool:
         found = pool.submit(errors, lake)
-        eventually(lambda: rm.asked("apps") and rm.asked("metrics"))
+        eventually(lambda: rm.asked("apps") and rm.asked("nodes"))
         lake.service.stopping.set()
         assert ["stopping" in error for error in found.result().values()] == [True, True]
 
@@ -459,12 +441,6 @@ def test_kerberos_signs_in_once_and_then_uses_the_cookie(kdc, embedded, rm, tmp_
     assert not [secret for secret in (*tokens, COOKIE, "Traceback") if secret in caplog.text]
 
 
-def poll_at(site, at, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(clock, "now", lambda: at)
-        poll(site)
-
-
 def test_containers_are_counted_once_across_a_failover(embedded, rm, rm2, monkeypatch):
     watch(embedded, rm.url, rm2.url)
     rm2.epoch += 1
@@ -477,14 +453,6 @@ def test_containers_are_counted_once_across_a_failover(embedded, rm, rm2, monkey
         poll_at(embedded, EPOCH + number * 30_000, monkeypatch)
     total = embedded.get("queue-history", cluster="c1")["total"]
     assert (total["containerAllocations"], total["containerReleases"]) == (12, 9)
-
-
-def fullness(site, partition, monkeypatch):
-    """The utilization, whether it is full, and whether anything waits."""
-    for at in (EPOCH, EPOCH + 30_000):
-        poll_at(site, at, monkeypatch)
-    total = site.get("saturation", cluster="c1", **({"partition": partition} if partition else {}))["total"]
-    return pytest.approx(total["utilization"]), bool(total["hoursFull"]), bool(total["hoursWaiting"])
 
 
 @pytest.mark.parametrize(
@@ -517,6 +485,10 @@ def test_no_real_application_is_lost_or_doubled_across_a_failover_and_our_restar
     poll(site)
     site.restart()
     rm2.replay_apps(sample("yarn/3.4.1-capacity/history/rm-apps-at-end.json"))
+    # No /metrics was saved with that list. Since the last one that was, its three live applications were killed.
+    metrics = json.loads(sample("yarn/3.4.1-capacity/4-fragmented/metrics.json").read_text())
+    metrics["clusterMetrics"] |= {"appsPending": 0, "appsRunning": 0, "appsKilled": 4}
+    rm2.documents["metrics"] = metrics
     poll(site)
     poll(site)
     assert site.total("jobsEnded") == 12
