@@ -9,8 +9,9 @@ from ...model.errors import quoted
 from ..input.frames import WIDE, first_that_holds, with_values
 from . import values
 from .durations import duration_us, limit_ms, run_time_ms, whole
-from .fields import ENTRY, JOB
+from .fields import ENTRY, HELD, JOB
 from .layout import JOB_ID
+from .resources import allocation
 from .runs import IS_FINISHED, nonzero, with_contradictions
 from .states import state_in
 from .steps import STEP, Part
@@ -73,9 +74,9 @@ def _jobs(cells: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
 
 def _with_repeated_values(cells: pl.DataFrame) -> pl.DataFrame:
     """These recur from job to job, so each distinct text is read once."""
-    held = {"cpu": WIDE, "node": WIDE, "gres/gpu": WIDE, "mem": WIDE, "held_fault": _TEXT}
+    held = {**HELD, "held_fault": _TEXT}
     jobs = cells.with_columns(col("State").fill_null(""))
-    jobs = with_values(jobs, or_fault(values.allocation, 4), ["AllocTRES", "NCPUS", "NNodes", "AllocGRES"], **held)
+    jobs = with_values(jobs, or_fault(allocation, len(HELD)), ["AllocTRES", "NCPUS", "NNodes", "AllocGRES"], **held)
     jobs = with_values(jobs, or_fault(values.count), ["ReqCPUS"], asked_cpus=WIDE, asked_fault=_TEXT)
     jobs = with_values(jobs, values.request, ["ReqMem"], asked_kib=WIDE, ReqMemPer=_TEXT)
     return with_values(jobs, state_in, ["State"], state=_TEXT).with_columns(State="state")
@@ -103,6 +104,8 @@ _COMPLETED = {
     "Start": pl.when("lacks_start").then(nonzero("End") - col("length_ms")).otherwise("Start"),
     "End": pl.when(col("lacks_end") & IS_FINISHED).then(nonzero("Start") + col("length_ms")).otherwise("End"),
     "wall_ms": pl.coalesce("elapsed_ms", _BETWEEN_MS),
+    # Slurm's Elapsed is End minus Start minus Suspended, so all three give the fourth.
+    "suspended_ms": pl.coalesce("suspended_ms", nonzero("End") - nonzero("Start") - col("elapsed_ms")),
 }
 
 _NEEDS_CPUS = col("cpu").is_null() & (col("wall_ms") != 0)
@@ -134,6 +137,7 @@ _FIELDS = {
     "lost_key": pl.lit(None, _TEXT),
     "lost_at": pl.lit(None, WIDE),
     "Elapsed": col("wall_ms"),
+    "Suspended": col("suspended_ms"),
     "Timelimit": limit_ms(col("Timelimit")),
     "ExitCode": whole(col("ExitCode").str.split_exact(":", 1).struct[0]),
     "TotalCPU": pl.when(col("TotalCPU") != "").then(duration_us(col("TotalCPU"))).otherwise(_USER_PLUS_SYSTEM),

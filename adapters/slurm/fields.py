@@ -11,6 +11,11 @@ from ..input.frames import WIDE
 
 _TEXT = pl.String()
 
+# What the whole job held, as AllocTRES names it. Memory is in KiB, here and below.
+HELD = {
+    **dict.fromkeys(("cpu", "node", "mem", "billing", "gres/gpu", "gres/shard", "gres/mps"), WIDE),
+    "gpu_model": _TEXT,
+}
 # Of a job, under sacct's names. Text that is unknown is empty or null.
 JOB = {
     **dict.fromkeys(("JobID", "JobIDRaw", "JobName", "User", "Group", "Account", "Partition", "QOS"), _TEXT),
@@ -21,11 +26,10 @@ JOB = {
     # Unix milliseconds.
     **dict.fromkeys(("Submit", "Start", "End"), WIDE),
     # Milliseconds.
-    **dict.fromkeys(("Elapsed", "Timelimit"), WIDE),
+    **dict.fromkeys(("Elapsed", "Suspended", "Timelimit"), WIDE),
     # Microseconds.
     **dict.fromkeys(("TotalCPU", "SystemCPU"), WIDE),
-    # What the whole job held, as AllocTRES names it. Memory is in KiB, here and below.
-    **dict.fromkeys(("cpu", "node", "gres/gpu", "mem"), WIDE),
+    **HELD,
     **dict.fromkeys(("ReqCPUS", "ReqMem", "MaxRSS"), WIDE),
     # "c" if ReqMem is for each CPU, "n" if it is for each node.
     "ReqMemPer": _TEXT,

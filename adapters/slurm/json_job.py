@@ -6,9 +6,9 @@ from ...model.enums import Result
 from ...model.errors import quoted
 from ...model.records import SetAside, job_key
 from ..input.bad_record import BadRecord
-from .fields import Entry, Job
+from .fields import HELD, Entry, Job
+from .resources import Resources, resources_of
 from .states import RESULTS, REVOKED, state_in
-from .values import Resources, gpus_in, is_gpu
 
 # Slurm's marks for "no value" and "infinite", which some schemas let through.
 _NO_VALUE = frozenset({2**32 - 2, 2**32 - 1, 2**64 - 2, 2**64 - 1})
@@ -42,11 +42,11 @@ def _fields(job: object, is_old: bool) -> dict[str, Any]:
     if not raw_id or elapsed is None:
         raise BadRecord("the job has no id, or no elapsed time")
     submit, start, end = (_number(job, f"time.{name}") for name in ("submission", "start", "end"))
-    steps = _list(job, "steps")
+    steps, suspended = _list(job, "steps"), _number(job, "time.suspended")
     # The first schemas give the time at which the job became eligible as its start.
     if (start or 0) == (_number(job, "time.eligible") or 0) and (start or elapsed):
         if end:
-            start = max(start or 0, end - elapsed - (_number(job, "time.suspended") or 0))
+            start = max(start or 0, end - elapsed - (suspended or 0))
         elif is_old:
             start = min(filter(None, (_number(step, "time.start") for step in steps)), default=start)
     cpu_us, system_us = (
@@ -71,9 +71,10 @@ def _fields(job: object, is_old: bool) -> dict[str, Any]:
         "Start": _ms(start),
         "End": _ms(end),
         "Elapsed": elapsed * 1000,
+        "Suspended": None if suspended is None else suspended * 1000,
         "Timelimit": _ms((_number(job, "time.limit") or 0) * 60),
         "NodeList": _text(job, "nodes"),
-        **dict(zip(("cpu", "node", "gres/gpu", "mem"), _held(job), strict=True)),
+        **dict(zip(HELD, _held(job), strict=True)),
         "ReqCPUS": _number(job, "required.CPUs"),
         "ReqMem": asked_mib << 10 if asked_mib else None,
         "ExitCode": _exit_code(job),
@@ -105,9 +106,8 @@ def _state(value: object) -> str:
 def _held(job: object) -> Resources:
     if not (amounts := _amounts(job, "tres.allocated")):
         return Resources()
-    gpus = gpus_in(entry for entry in amounts.items() if is_gpu(entry[0]))
     nodes = amounts.get("node") or _number(job, "allocation_nodes")
-    return Resources(amounts.get("cpu"), nodes, gpus, amounts.get("mem", 0) << 10 or None)
+    return resources_of(amounts | {"node": nodes}, amounts.get("mem", 0) << 10 or None)
 
 
 def _amounts(value: object, path: str) -> dict[str, int]:

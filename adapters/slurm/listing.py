@@ -31,14 +31,14 @@ _LAST_SEEN = pl.coalesce("ended_at", "seen_at")
 def records(entries: Iterator[Entry], hints: Hints) -> Iterator[Record]:
     """For entries that come one by one, as those of JSON do."""
     blocks = iter(lambda: list(islice(entries, _JOBS_IN_A_BLOCK)), [])
-    return records_in(map(_mapped, blocks), hints)
+    return records_in((_mapped(block, hints) for block in blocks), hints)
 
 
-def _mapped(entries: list[Entry]) -> pl.DataFrame:
+def _mapped(entries: list[Entry], hints: Hints) -> pl.DataFrame:
     frame = with_contradictions(frame_of(entries))
     if frame["contradiction"].is_not_null().any():
         frame = with_contradictions(frame_of(map(_unless_contradicted, entries, frame["contradiction"])))
-    return with_runs(frame)
+    return with_runs(frame, hints.settings.shards_per_gpu)
 
 
 def _unless_contradicted(entry: Entry, contradiction: str | None) -> Entry:

@@ -42,7 +42,8 @@ class _Sorted(NamedTuple):
 def read(text: TextIO, hints: Hints, listed_at: int = 0) -> Iterator[Record]:
     """`listed_at` is when sacct ran, if we ran it."""
     lines = map_ahead(partial(_sorted, hints.zone), stretches_in(blocks(text), hints.columns))
-    parts = (Part(with_runs(entries), below) for entries, below in _parts(lines, hints.zone))
+    shards_per_gpu = hints.settings.shards_per_gpu
+    parts = (Part(with_runs(entries, shards_per_gpu), below) for entries, below in _parts(lines, hints.zone))
     skipped = Counter[str]()
     yield from records_in(with_steps(parts, skipped), hints, listed_at)
     yield from (Skipped(kind, count) for kind, count in sorted(skipped.items()))

@@ -59,6 +59,10 @@ _REQUESTS = (
     .then(nonzero("node"))
     .otherwise(1)
 )
+_SUSPENDED_MS = col("Suspended").clip(0)
+# Slurm's own sum can be longer than the run, as when a runaway job's end was moved back to its start.
+_NOT_RUNNING_MS = (col("End") - col("started_at") - col("wall_ms")).clip(0)
+_IS_TOO_LONG = _HAS_ENDED & (_SUSPENDED_MS > _NOT_RUNNING_MS)
 
 # What the table below uses more than once.
 _STARTED = col("started_at").is_not_null()
@@ -83,7 +87,10 @@ _RUN = {
     "exit_code": pl.when(_STARTED & _HAS_ENDED).then("ExitCode"),
     "submitted_at": col("Submit"),
     "ended_at": col("End"),
-    "seen_at": pl.when(~_HAS_ENDED).then(pl.coalesce(col("started_at") + col("wall_ms"), "Submit")),
+    "seen_at": pl.when(~_HAS_ENDED).then(
+        pl.coalesce(col("started_at") + col("wall_ms") + _SUSPENDED_MS.fill_null(0), "Submit")
+    ),
+    "suspended_ms": pl.when(_IS_TOO_LONG).then(_NOT_RUNNING_MS).otherwise(_SUSPENDED_MS),
     # A finished job whose end was lost has an Elapsed that grows for ever.
     "provisional": IS_FINISHED & ~_HAS_ENDED,
     "time_limit_ms": nonzero("Timelimit"),
@@ -95,12 +102,30 @@ _RUN = {
     "qos": _name("QOS"),
     "cores": col("cpu"),
     "nodes": pl.coalesce(nonzero("node"), "host_count"),
-    "gpus": col("gres/gpu"),
+    "gpu_model": col("gpu_model"),
+    "billing": col("billing"),
     "requested_cores": nonzero("ReqCPUS"),
     "peak_memory_kib": positive(col("MaxRSS")),
     "memory_mib_ms": _product(pl.coalesce(nonzero("mem"), "requested_memory_kib"), col("wall_ms")) // 1024,
     "system_us": pl.when(col("cpu_us").is_not_null()).then("SystemCPU"),
 }
+
+# Beside whole GPUs, as in a job that has its nodes to itself, the parts are those of the same GPUs.
+_HAS_PARTS = (col("gres/gpu") == 0) & ((col("gres/shard") != 0) | (col("gres/mps") != 0))
+
+
+def _gpus(shards_per_gpu: int | None) -> dict[str, pl.Expr]:
+    """No record says how many shards make a GPU, nor how much MPS."""
+    each = pl.lit(shards_per_gpu, WIDE)
+    shards = pl.when(col("gres/mps") == 0).then("gres/shard")
+    gpus = pl.when(_HAS_PARTS).then(pl.when(shards % each == 0).then(shards // each)).otherwise("gres/gpu")
+    shard_ms = _product(shards, col("wall_ms")) // each
+    return {
+        "gpus": gpus,
+        "gpu_ms": pl.when(_HAS_PARTS).then(shard_ms).otherwise(col("gres/gpu") * col("wall_ms")),
+        "uncounted_gpus": (_STARTED & _HAS_PARTS & (shards // each).is_null()).fill_null(False),
+    }
+
 
 _TRUNCATED = pl.format("it is {} and has an end, as under --truncate, whose times are not the job's own", "State")
 _CONTRADICTION = first_that_holds(
@@ -121,14 +146,14 @@ def with_contradictions(entries: pl.DataFrame) -> pl.DataFrame:
     return entries.with_columns(contradiction=pl.when(IS_JOB).then(_CONTRADICTION)).drop("folded", "tasks_fault")
 
 
-def with_runs(entries: pl.DataFrame) -> pl.DataFrame:
+def with_runs(entries: pl.DataFrame, shards_per_gpu: int | None) -> pl.DataFrame:
     """Put a checked run, with `failed`, in place of a job's fields. For other entries, those columns mean nothing.
 
     Its hosts are still text: see hosts.py. `records` counts the records of the output that an entry stands for.
     """
     jobs = entries.lazy().with_columns(**_SHARED).with_columns(pl.when(IS_JOB & _STARTED).then("NodeList"))
     jobs = with_placement(jobs.collect(engine="in-memory"))
-    runs = with_checks(jobs.lazy().select(*_SHARED, **_RUN).collect(engine="in-memory"))
+    runs = with_checks(jobs.lazy().select(*_SHARED, **_RUN, **_gpus(shards_per_gpu)).collect(engine="in-memory"))
     return runs.with_columns(
         *jobs.select(*ENTRY, "host_count", "host_names", "host_slots"), records=pl.lit(1, pl.Int64)
     )

@@ -1,31 +1,20 @@
 """Reads the values in Slurm's columns. These are the ones that recur from job to job."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...model.errors import quoted
 from ..input.bad_record import BadRecord
 
 _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,6})?)([KMGTP]?)([cn]?)")
-_GRES_GPU = re.compile(r"(?:^|,)(?:gres[:/])?gpu(?::[^:,]+)?:([0-9]{1,9})(?=,|$)")
 _UNITS = {"K": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30, "P": 1 << 40}
 # Old releases mark a request as per CPU in the top bit of its MiB, and some print the bit.
 _PER_CPU_KIB = 1 << 41
 
 # documents.py still knows it by this name.
 Unreadable = BadRecord
-
-
-class Resources(NamedTuple):
-    """Of the whole job, not of one node."""
-
-    cores: int | None = None
-    nodes: int | None = None
-    gpus: int | None = None
-    memory_kib: int | None = None
 
 
 def or_fault(read: Callable[..., Any], values: int = 1) -> Callable[..., tuple[Any, ...]]:
@@ -72,42 +61,3 @@ def request(text: str) -> tuple[int | None, str | None]:
         # In another unit it was rounded, and the request is lost in the bit.
         return (kib - _PER_CPU_KIB, "c") if "M" in text and kib > _PER_CPU_KIB else (None, None)
     return kib, text[-1] if text[-1] in "cn" else None
-
-
-@lru_cache(4096)
-def allocation(alloc_tres: str | None, cpus: str | None, node_count: str | None, gres: str | None) -> Resources:
-    """From AllocTRES, NCPUS, NNodes and AllocGRES. Each is None where there is no such column."""
-    cores, nodes, gpus, memory_kib = tres(alloc_tres or "")
-    plain_cores, plain_nodes = count(cpus or ""), count(node_count or "")
-    if gres is not None:
-        gpus = gpus or gres_gpus(gres)
-    return Resources(plain_cores or cores or plain_cores, nodes or plain_nodes, gpus, memory_kib)
-
-
-def tres(text: str) -> Resources:
-    """From `billing=78,cpu=48,gres/gpu:a100=4,gres/gpu=4,mem=384G,node=1`."""
-    if not text:
-        return Resources()
-    pairs = [item.partition("=") for item in text.split(",")]
-    if not all(name and value for name, _, value in pairs):
-        raise BadRecord(f"{quoted(text)} is not a list of resources")
-    amounts = {name: value for name, _, value in pairs}
-    gpus = gpus_in((name, count(value) or 0) for name, value in amounts.items() if is_gpu(name))
-    memory_kib = size_kib(amounts.get("mem", ""), "M")
-    return Resources(count(amounts.get("cpu", "")), count(amounts.get("node", "")), gpus, memory_kib)
-
-
-def is_gpu(name: str) -> bool:
-    """gres/gpumem and gres/gpuutil are no counts."""
-    return name.partition(":")[0] == "gres/gpu"
-
-
-def gpus_in(entries: Iterable[tuple[str, int]]) -> int:
-    """The typed entries break the plain one down. Some sites record only those."""
-    counts = dict(entries)
-    return counts.get("gres/gpu") or sum(counts.values())
-
-
-def gres_gpus(text: str) -> int:
-    """From AllocGRES, which went in 20.11."""
-    return sum(map(int, _GRES_GPU.findall(text)))
