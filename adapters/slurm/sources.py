@@ -1,40 +1,23 @@
-"""The commands that are run on a Slurm cluster."""
+"""What a Slurm cluster is asked at each poll."""
 
-import re
-import secrets
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct, convert, to_builtins
 
-from ...model.errors import Code, Problem, quoted
-from ...model.records import Runs, Skipped
+from ...model.errors import Problem
+from ...model.records import Record, Runs, Skipped
 from ...model.samples import Gauges, Size
 from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time import clock
 from ...model.time.clock import DAY, HOUR
-from ..collect.commands import Output, run
 from ..source import Checkpoint, Heading, Item, Poll, Source
-from . import layout, nodes, parsable, queue
-from .table import Damaged
+from . import nodes, queue, unlisted
+from .commands import TooWide, output_of, sacct
 
-# The name comes last, since it can hold anything.
-COLUMNS = (
-    *("JobID", "JobIDRaw", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "End", "ElapsedRaw"),
-    *("Suspended", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "Timelimit"),
-    *("TotalCPU", "SystemCPU", "MaxRSS", "NodeList", "JobName"),
-)
-_SACCT = (
-    *("env", "TZ=UTC0", "SLURM_TIME_FORMAT=standard", "SLURM_BITSTR_LEN=0"),
-    *("sacct", "--allusers", "--local", "--duplicates", "--parsable2", "--noconvert"),
-)
 # A plain window leaves out the jobs that never became eligible. Asked for by state, they are found by their end.
 _SELECTIONS = ((), ("--state=CANCELLED,DEADLINE",))
-_NO_DATABASE = re.compile(r"error: .*(?:slurmdbd|database|persist)", re.IGNORECASE)
 
 _OVERLAP = HOUR
 # slurmctld keeps records that it cannot deliver, and slurmdbd files them under their own times when they come.
@@ -43,6 +26,7 @@ _SHORTEST_PIECE, _LONGEST_PIECE = HOUR // 4, 8 * DAY
 _FEW_RECORDS, _MANY_RECORDS = 25_000, 100_000
 # Slurm's clock may be ahead of ours.
 _SKEW = 60_000
+_NARROWEST_WINDOW = 5 * 60_000
 
 
 class _Progress(Struct):
@@ -52,6 +36,10 @@ class _Progress(Struct):
     until: int
     reviewed_at: int
     piece: int = DAY
+    # The longest window to ask for, once MaxQueryTimeRange has refused one.
+    widest: int | None = None
+    # The keys of running runs that were asked for by id since the last review. Slurm may have purged them.
+    sought: list[str] = []
 
 
 def sources(settings: ClusterSettings) -> list[Source]:
@@ -59,27 +47,50 @@ def sources(settings: ClusterSettings) -> list[Source]:
 
 
 def _jobs(poll: Poll) -> Iterator[Item]:
-    now, progress = poll.hints.at, _resumed(poll)
+    progress = _resumed(poll)
     yield Heading("sacct", Scheduler.SLURM)
-    since = max(progress.since, min(progress.until, now) - _OVERLAP)
+    listed = yield from _pieces(poll, progress)
+    missing = unlisted.keys_beside(poll, listed)
+    if missing != set(progress.sought):
+        yield from unlisted.records_of(poll, missing.difference(progress.sought))
+        progress.sought = sorted(missing)
+        yield Checkpoint(to_builtins(progress))
+
+
+def _pieces(poll: Poll, progress: _Progress) -> Generator[Item, None, set[str]]:
+    """All up to now. Returns the keys of the runs with no end in the last piece."""
+    now = poll.hints.at
+    progress.until = min(progress.until, now)
+    since = max(progress.since, progress.until - _OVERLAP)
+    unended: set[str] = set()
     while since < now:
         # Even the shortest piece must get past the overlap.
         until = min(max(since, progress.until) + progress.piece, now)
-        records = 0
+        if progress.widest:
+            until = min(until, since + progress.widest - _SKEW)
+        records, unended = 0, set()
         try:
-            for selection in _SELECTIONS:
-                for item in _window(poll, since, until + _SKEW if until == now else until, selection):
-                    records += _count(item)
-                    yield item
+            for record in _window(poll, since, until + _SKEW if until == now else until):
+                records += _count(record)
+                if isinstance(record, Runs):
+                    unended.update(unlisted.unended_keys(record))
+                yield record
+        except TooWide:
+            if until - since <= _NARROWEST_WINDOW:
+                raise
+            progress.widest = max((until - since) // 2, _NARROWEST_WINDOW)
+            yield Checkpoint(to_builtins(progress))
+            continue
         except Problem:
-            # It may have been too much for the time limit, the cap on output or the site's MaxQueryTimeRange.
+            # It may have been too much for the time limit or the cap on output.
             progress.piece = max(min(progress.piece, until - since) // 2, _SHORTEST_PIECE)
             yield Checkpoint(to_builtins(progress))
             raise
         factor = 2 if records < _FEW_RECORDS else 0.5 if records > _MANY_RECORDS else 1
         progress.piece = min(max(int(progress.piece * factor), _SHORTEST_PIECE), _LONGEST_PIECE)
-        progress.until = since = until
+        progress.until, since = max(progress.until, until), until
         yield Checkpoint(to_builtins(progress))
+    return unended
 
 
 def _count(item: Item) -> int:
@@ -94,24 +105,17 @@ def _resumed(poll: Poll) -> _Progress:
     saved = None if poll.state is None else convert(poll.state, _Progress)
     since = max(clock.midnight(day, poll.hints.zone), DAY) if day else saved.since if saved else now - 365 * DAY
     if saved is None or since < saved.since:
-        return _Progress(since, since, now)
+        return _Progress(since, since, now, widest=saved.widest if saved else None)
     saved.since, saved.until = since, max(since, saved.until)
     if now - saved.reviewed_at >= _REVIEW_EVERY:
         saved.until, saved.reviewed_at = max(since, saved.until - _REVIEWED), now
+        saved.sought = []
     return saved
 
 
-def _window(poll: Poll, since: int, until: int, selection: tuple[str, ...]) -> Iterator[Item]:
-    # sacct escapes nothing, so with a delimiter that can be guessed, a job's name could pass for another's record.
-    delimiter = "|" + "".join(secrets.choice("!#$%&*;<>?@^~") for _ in range(7))
-    window = f"--starttime={_stamp(since)}", f"--endtime={_stamp(until)}"
-    command = [*_SACCT, *window, *selection, f"--delimiter={delimiter}", f"--format={','.join(COLUMNS)}"]
-    with _output(poll, *command) as output:
-        if complaint := _NO_DATABASE.search(output.errors):
-            raise Damaged(None, f"it says {quoted(output.errors[complaint.start() :].strip(), 200)}")
-        if not layout.recognises(output.head):
-            raise Damaged(None, "it has no header")
-        yield from parsable.read(output.text, replace(poll.hints, zone=ZoneInfo("UTC")), poll.hints.at)
+def _window(poll: Poll, since: int, until: int) -> Iterator[Record]:
+    for selection in _SELECTIONS:
+        yield from sacct(poll, f"--starttime={_stamp(since)}", f"--endtime={_stamp(until)}", *selection)
 
 
 def _stamp(at: int) -> str:
@@ -120,25 +124,11 @@ def _stamp(at: int) -> str:
 
 def _queues(poll: Poll) -> Iterator[Item]:
     yield Heading("sinfo and squeue", Scheduler.SLURM)
-    with _output(poll, "sinfo", "--all", "--local", "--Node", f"--format={nodes.FORMAT}") as output:
+    with output_of(poll, "sinfo", "--all", "--local", "--Node", f"--format={nodes.FORMAT}") as output:
         size = nodes.counted(output.text)
-    yield Size(poll.hints.at, size.total_cores)
-    with _output(poll, "squeue", "--all", "--local", "--array", f"--format={queue.FORMAT}") as output:
+    yield Size(poll.now(), size.total_cores)
+    with output_of(poll, "squeue", "--all", "--local", "--array", f"--format={queue.FORMAT}") as output:
         cluster, *each = queue.states(output.text, partitions=size.partitions)
     # Jobs can share a CPU, which only sinfo counts once.
     cluster = cluster._replace(allocated_cores=size.allocated_cores, total_cores=size.total_cores)
-    yield Gauges("slurm", poll.hints.at, (cluster, *each))
-
-
-@contextmanager
-def _output(poll: Poll, *command: str) -> Generator[Output]:
-    """Output that cannot be read is a failed poll, which the next good one clears."""
-    with run(poll, command) as output:
-        output.check()
-        try:
-            yield output
-        except (Damaged, Problem) as error:
-            cause = str(error).removesuffix(".")
-            raise Problem(
-                Code.SOURCE_FAILED, f"The output of {output.name} cannot be read: {cause}. Run it by hand to see."
-            ) from None
+    yield Gauges("slurm", poll.now(), (cluster, *each))

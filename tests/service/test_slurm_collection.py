@@ -5,9 +5,16 @@ import sys
 import time
 from datetime import UTC, datetime
 from itertools import pairwise
+from threading import Event
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from corehours.adapters.format import Hints
+from corehours.adapters.slurm import sources
+from corehours.adapters.source import Poll
+from corehours.model.records import Runs
+from corehours.model.settings.declared import ClusterSettings
 from corehours.model.time import clock
 from support.records import HOUR, ms
 from support.site import answer
@@ -18,18 +25,27 @@ NOW = int(time.time()) * 1000
 # It picks jobs as slurmdbd does, and prints the columns that it is asked for.
 SACCT = """
 import json, os, sys
+from datetime import datetime
 from pathlib import Path
 
 here = Path(__file__).parent
 options = dict(word[2:].partition("=")[::2] for word in sys.argv[1:])
 assert os.environ["TZ"] == "UTC0" and {"allusers", "duplicates"} <= set(options)
-since, until, columns = options["starttime"], options["endtime"], options["format"].split(",")
+since, until = options.get("starttime", "1970-01-01T00:00:00"), options.get("endtime", "2099-01-01T00:00:00")
+columns, ids = options["format"].split(","), options.get("jobs")
 with (here / "calls").open("a") as calls:
-    print(since, until, options.get("state", "any"), file=calls)
-if (here / "fails-from").exists() and until > (here / "fails-from").read_text():
+    print(since, until, ids or options.get("state", "any"), file=calls)
+if ids and (here / "fails-by-id").exists():
+    sys.exit("sacct: error: Problem talking to the database: Connection refused")
+seconds = (datetime.fromisoformat(until) - datetime.fromisoformat(since)).total_seconds()
+if not ids and (here / "max-range").exists() and seconds > int((here / "max-range").read_text()):
+    sys.exit("sacct: error: slurmdbd: Too wide of a date range in query")
+if not ids and (here / "fails-from").exists() and until > (here / "fails-from").read_text():
     sys.exit("sacct: error: Problem talking to the database: Connection refused")
 print(*columns, sep=options["delimiter"])
 for job in json.loads((here / "jobs").read_text()):
+    if ids and job["JobIDRaw"] not in ids.split(","):
+        continue
     by_state = job["State"] in options.get("state", "") and since <= job["End"] <= until
     if by_state or ("state" not in options and job["Eligible"] < until and job["End"] >= since):
         print(*(job.get(name, "") for name in columns), sep=options["delimiter"])
@@ -65,11 +81,17 @@ class Slurm(Commands):
     def holds(self, *jobs):
         (self.folder / "jobs").write_text(json.dumps(jobs))
 
-    def windows(self):
-        """Those asked for since the last look."""
+    def calls(self):
+        """Those since the last look."""
         calls = [line.split() for line in (self.folder / "calls").read_text().splitlines()]
         (self.folder / "calls").unlink()
-        return [(ms(since), ms(until)) for since, until, state in calls if state == "any"]
+        return calls
+
+    def windows(self):
+        return [(ms(since), ms(until)) for since, until, selection in self.calls() if selection == "any"]
+
+    def asked_ids(self):
+        return [selection for _, _, selection in self.calls() if selection[0].isdigit()]
 
 
 @pytest.fixture
@@ -140,6 +162,85 @@ def test_a_record_that_reached_the_database_late_is_found_a_day_later(embedded, 
     later = clock.now() + DAY
     monkeypatch.setattr(clock, "now", lambda: later)
     assert (errors(embedded), embedded.total()) == ({}, 4)
+
+
+@pytest.mark.parametrize("job_id", ["7", "5_2", "6+1"])
+def test_a_runaway_job_that_was_fixed_is_no_longer_billed(embedded, slurm, job_id):
+    sound = record(8, NOW - 2 * HOUR, 2, "RUNNING")
+    slurm.holds(record(7, NOW - 30 * HOUR, 30, "RUNNING", JobID=job_id), sound)
+    configure(embedded, slurm)
+    assert (errors(embedded), embedded.total(), slurm.asked_ids()) == ({}, 120 + 8, [])
+
+    # sacctmgr sets the end to the start. Ids wrap round, so another job had this one long ago.
+    slurm.holds(record(7, NOW - 300 * DAY, 1), record(7, NOW - 30 * HOUR, 0, JobID=job_id), sound)
+    assert (errors(embedded), embedded.total(), slurm.asked_ids()) == ({}, 8, ["7"])
+    assert (errors(embedded), slurm.asked_ids(), len(embedded.get("jobs")["rows"])) == ({}, [], 2)
+
+
+def test_a_running_job_that_slurm_has_purged_is_asked_for_once_a_day(embedded, slurm, monkeypatch):
+    slurm.holds(record(7, NOW - 3 * HOUR, 3, "RUNNING"))
+    configure(embedded, slurm)
+    assert errors(embedded) == {}
+    slurm.holds()
+    assert (errors(embedded), errors(embedded), slurm.asked_ids()) == ({}, {}, ["7"])
+    later = clock.now() + DAY
+    monkeypatch.setattr(clock, "now", lambda: later)
+    assert (errors(embedded), slurm.asked_ids()) == ({}, ["7"])
+
+
+def test_a_failure_to_ask_by_id_shows_and_is_tried_again(embedded, slurm):
+    slurm.holds(record(7, NOW - 30 * HOUR, 30, "RUNNING"))
+    configure(embedded, slurm)
+    assert errors(embedded) == {}
+    slurm.holds(record(7, NOW - 30 * HOUR, 0), record(8, NOW - HOUR, 1))
+    (slurm.folder / "fails-by-id").touch()
+    assert ("still count" in errors(embedded)["sacct"], embedded.total()) == (True, 120 + 4)
+    (slurm.folder / "fails-by-id").unlink()
+    assert (errors(embedded), embedded.total()) == ({}, 4)
+
+
+def test_imported_running_jobs_are_asked_for_if_slurm_can_have_their_ids(embedded, slurm):
+    configure(embedded, slurm)
+    lines = "".join(f"{job}|{stamp(NOW - 9 * DAY)}|Unknown|3600|RUNNING|4\n" for job in ("7", "5_2", "0", "4294967294"))
+    embedded.imported(f"JobID|Start|End|ElapsedRaw|State|NCPUS\n{lines}".encode(), timezone="UTC")
+    slurm.holds(record(7, NOW - 9 * DAY, 0))
+    assert (errors(embedded), slurm.asked_ids(), embedded.total()) == ({}, ["7"], 12)
+
+
+def test_max_query_time_range_is_remembered_across_a_restart(embedded, slurm):
+    slurm.holds(record(1, NOW - 3 * DAY, 1), record(2, NOW - 2 * HOUR, 2))
+    (slurm.folder / "max-range").write_text(str(20 * 3600))
+    configure(embedded, slurm, days=2)
+    assert (errors(embedded), embedded.total()) == ({}, 8)
+    configure(embedded, slurm, days=3)
+    assert (errors(embedded), embedded.total()) == ({}, 12)
+    assert sum(until - since > 20 * HOUR for since, until in slurm.windows()) == 1
+
+
+def test_a_range_shorter_than_the_overlap_is_met_and_a_useless_one_is_named(embedded, slurm):
+    configure(embedded, slurm, days=1)
+    assert errors(embedded) == {}
+    slurm.holds(record(1, NOW - 3 * HOUR // 2, 1))
+    (slurm.folder / "max-range").write_text("2400")
+    assert (errors(embedded), embedded.total()) == ({}, 4)
+    (slurm.folder / "max-range").write_text("60")
+    assert "MaxQueryTimeRange" in errors(embedded)["sacct"]
+
+
+def test_samples_and_waiting_jobs_are_dated_when_the_answer_came(slurm, monkeypatch):
+    def late_by_an_hour_for_each_command(poll):
+        return poll.hints.at + HOUR * len((slurm.folder / "answers").read_text())
+
+    for name in ("sinfo", "squeue", "sacct"):
+        slurm.script(name, f"printf . >> {slurm.folder}/answers\n{(slurm.folder / name).read_text()}")
+    slurm.holds(record(1, NOW - HOUR, 0, "PENDING", Start="Unknown", End="Unknown"))
+    monkeypatch.setattr(Poll, "now", late_by_an_hour_for_each_command)
+    settings = ClusterSettings(command_prefix=tuple(slurm.prefix))
+    poll = Poll(settings, Hints(ZoneInfo("UTC"), NOW), {"since": NOW - HOUR, "until": NOW, "reviewed_at": NOW}, Event())
+    jobs, queues = sources(settings)
+    _, size, gauges = queues.poll(poll)
+    [waiting] = (item.table["seen_at"][0].as_py() for item in jobs.poll(poll) if isinstance(item, Runs))
+    assert (size.at, gauges.at, waiting) == (NOW + HOUR, NOW + 2 * HOUR, NOW + 3 * HOUR)
 
 
 def test_a_job_cancelled_while_held_is_found(embedded, slurm):
