@@ -104,8 +104,6 @@ _COMPLETED = {
     "Start": pl.when("lacks_start").then(nonzero("End") - col("length_ms")).otherwise("Start"),
     "End": pl.when(col("lacks_end") & IS_FINISHED).then(nonzero("Start") + col("length_ms")).otherwise("End"),
     "wall_ms": pl.coalesce("elapsed_ms", _BETWEEN_MS),
-    # Slurm's Elapsed is End minus Start minus Suspended, so all three give the fourth.
-    "suspended_ms": pl.coalesce("suspended_ms", nonzero("End") - nonzero("Start") - col("elapsed_ms")),
 }
 
 _NEEDS_CPUS = col("cpu").is_null() & (col("wall_ms") != 0)
@@ -130,6 +128,10 @@ _VALUE_FAULT = pl.coalesce(
 )
 _FAULT = pl.coalesce("id_fault", pl.when(~_HAS_NO_OWN_ID).then(_VALUE_FAULT))
 
+# Slurm's Elapsed is End minus Start minus Suspended, so all three give the fourth.
+_NOT_ELAPSED_MS = pl.when(~col("lacks_start") & ~col("lacks_end")).then(
+    nonzero("End") - col("Start") - col("elapsed_ms")
+)
 _USER_PLUS_SYSTEM = duration_us(col("UserCPU")) + col("system_us")
 _FIELDS = {
     "skipped": pl.when(_HAS_NO_OWN_ID).then(pl.lit("waiting array tasks with no JobIDRaw")),
@@ -137,7 +139,7 @@ _FIELDS = {
     "lost_key": pl.lit(None, _TEXT),
     "lost_at": pl.lit(None, WIDE),
     "Elapsed": col("wall_ms"),
-    "Suspended": col("suspended_ms"),
+    "Suspended": pl.coalesce("suspended_ms", _NOT_ELAPSED_MS),
     "Timelimit": limit_ms(col("Timelimit")),
     "ExitCode": whole(col("ExitCode").str.split_exact(":", 1).struct[0]),
     "TotalCPU": pl.when(col("TotalCPU") != "").then(duration_us(col("TotalCPU"))).otherwise(_USER_PLUS_SYSTEM),

@@ -59,7 +59,8 @@ _REQUESTS = (
     .then(nonzero("node"))
     .otherwise(1)
 )
-_SUSPENDED_MS = col("Suspended").clip(0)
+# sacct cuts Elapsed at 0. Suspended may then be a time since 1970, and only an end can bound it.
+_SUSPENDED_MS = pl.when(_HAS_ENDED | (col("Elapsed") != 0)).then(col("Suspended").clip(0))
 # Slurm's own sum can be longer than the run, as when a runaway job's end was moved back to its start.
 _NOT_RUNNING_MS = (col("End") - col("started_at") - col("wall_ms")).clip(0)
 _IS_TOO_LONG = _HAS_ENDED & (_SUSPENDED_MS > _NOT_RUNNING_MS)

@@ -8,8 +8,8 @@ from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange
 from ..engines.engine import Series, Values
 
-# A run that is still "running" a day past its time limit has been lost by its scheduler.
-OVERDUE = f"coalesce(seen_at - started_at > time_limit_ms + {DAY}, false)"
+# A run that is still "running" a day past its time limit has been lost by its scheduler. Suspension stops that clock.
+OVERDUE = f"coalesce(seen_at - started_at - coalesce(suspended_ms, 0) > time_limit_ms + {DAY}, false)"
 # Up to when a run with no end may have gone on: its time limit, within reason, or else a week past its sighting.
 LONGEST_LIMIT, UNLIMITED = 366 * DAY, 7 * DAY
 MAY_RUN_UNTIL = f"""CASE WHEN time_limit_ms IS NULL THEN seen_at + {UNLIMITED}

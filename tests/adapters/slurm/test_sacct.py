@@ -101,6 +101,7 @@ def test_each_column_lands_in_its_field():
         memory_mib_ms=8192 * 2 * HOUR,
         cpu_us=1_373_824_000,
         system_us=1_500_000,
+        suspended_ms=0,
     )
 
 
@@ -240,7 +241,7 @@ def test_an_unknown_state_is_kept_and_a_revoked_copy_is_not():
         ("gres/gpu:a100=4,gres/gpu=4", 4),
         ("gres/gpu:a100=1,gres/gpu:1g.5gb=2", 3),
         ("gres/gpu=2,gres/gpumem=80G,gres/gpuutil=97", 2),
-        ("gres/shard=8", 0),
+        ("gres/tmpfs=8", 0),
     ],
 )
 def test_gpus_count_once(entries, gpus):

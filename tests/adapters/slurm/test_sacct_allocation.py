@@ -31,7 +31,9 @@ def from_columns(tres="cpu=4", hours=(1, 0, 1), state="COMPLETED", submit=START,
     """The hours are those that it ran, those that it was suspended, and those from its start to its end."""
     ran, suspended, span = hours
     times = {"Submit": submit, "Start": START, "End": "Unknown" if span is None else START + span * 3600}
-    return columns(settings, **times, Elapsed=f"{ran}:00:00", Suspended=f"{suspended}:00:00", State=state, AllocTRES=tres)
+    return columns(
+        settings, **times, Elapsed=f"{ran}:00:00", Suspended=f"{suspended}:00:00", State=state, AllocTRES=tres
+    )
 
 
 def from_json(tres="cpu=4", hours=(1, 0, 1), state="COMPLETED", submit=START, **settings):
@@ -56,7 +58,8 @@ def run_of(request):
 
 
 @pytest.mark.parametrize(
-    ("tres", "billing"), [("billing=78,cpu=4", 78), ("billing=0,cpu=4", 0), ("cpu=4", None), ("billing=3000000000,cpu=4", None)]
+    ("tres", "billing"),
+    [("billing=78,cpu=4", 78), ("billing=0,cpu=4", 0), ("cpu=4", None), ("billing=3000000000,cpu=4", None)],
 )
 def test_billing_is_kept_and_never_costs_a_job_its_hours(run_of, tres, billing):
     run = run_of(tres)
@@ -149,6 +152,17 @@ def test_a_suspended_job_is_seen_when_sacct_answered(run_of):
 )
 def test_without_its_column_time_suspended_takes_start_end_and_elapsed(cells, suspended_ms):
     assert columns(**cells, State="COMPLETED").suspended_ms == suspended_ms
+
+
+def test_a_running_job_whose_suspension_swallows_its_elapsed_is_not_seen_in_the_future(run_of):
+    run = run_of(hours=(0, 474_792, None), state="RUNNING")
+    assert (run.core_ms, run.suspended_ms, run.seen_at) == (0, None, START * 1000)
+
+
+def test_days_of_suspension_do_not_put_a_job_past_its_limit(embedded):
+    line = f"7|{START}|Unknown|01:00:00|3-00:00:00|02:00:00|SUSPENDED|4"
+    embedded.imported(f"JobID|Start|End|Elapsed|Suspended|Timelimit|State|NCPUS\n{line}\n".encode())
+    assert embedded.total() == 4
 
 
 def test_shards_warn_until_the_setting_gives_their_size(embedded):
