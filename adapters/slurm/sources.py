@@ -68,7 +68,7 @@ def _pieces(poll: Poll, progress: _Progress) -> Generator[Item, None, set[str]]:
         until = min(max(since, progress.until) + progress.piece, now)
         if progress.widest:
             until = min(until, since + progress.widest - _SKEW)
-        records, unended = 0, set()
+        records, unended = 0, set[str]()
         try:
             for record in _window(poll, since, until + _SKEW if until == now else until):
                 records += _count(record)

@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection, Iterator
 
 import polars as pl
-import pyarrow as pa
 
 from ...model.errors import Problem
 from ...model.records import Record, Runs, SetAside
 from ...model.schedulers import Origin
+from ..runs import storable
 from ..source import Poll, Shortfall
 from .commands import sacct
 
@@ -22,7 +22,7 @@ _LARGEST_ID = 2**32 - 3
 
 
 def unended_keys(runs: Runs) -> list[str]:
-    return pl.DataFrame(runs.table.select(["key", "ended_at"])).filter(pl.col("ended_at").is_null())["key"].to_list()
+    return pl.DataFrame(runs.table).filter(pl.col("ended_at").is_null())["key"].to_list()
 
 
 def keys_beside(poll: Poll, listed: Collection[str]) -> set[str]:
@@ -46,8 +46,7 @@ def records_of(poll: Poll, keys: set[str]) -> Iterator[Record]:
 def _about(record: Record, keys: set[str]) -> Iterator[Record]:
     """An id also finds the rest of its array, and jobs that had it years ago. Those would pass for whole days' logs."""
     if isinstance(record, Runs):
-        is_asked_for = pa.array([key in keys for key in record.table["key"].to_pylist()], pa.bool_())
-        if len(table := record.table.filter(is_asked_for)):
-            yield Runs(table)
+        if len(asked_for := pl.DataFrame(record.table).filter(pl.col("key").is_in(keys))):
+            yield Runs(storable(asked_for))
     elif isinstance(record, SetAside) and record.key in keys:
         yield record
