@@ -44,6 +44,8 @@ class Format:
     whole: Callable[[bytes], int] | None = None
     # Whether the same bytes always give the same records, so that a file can be known by its digest.
     holds_only_runs: bool = False
+    # Whether a file that nothing recognises is of this kind, once its columns are named.
+    implied_by_columns: bool = False
 
 
 def whole_lines(piece: bytes) -> int:

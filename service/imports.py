@@ -166,6 +166,8 @@ class _Import:
             raise Problem(Code.UNKNOWN_FORMAT, f"This is {found.name}, not {asked.name}. Leave the format out.")
         if kind := asked or found:
             return kind
+        if self.hints.columns:
+            return next(kind for kind in registry.formats().values() if kind.implied_by_columns)
         raise registry.unrecognised(text.head)
 
     def _records(self, kind: Format, text: Text) -> Iterator[Record]:

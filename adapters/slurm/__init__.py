@@ -22,6 +22,7 @@ FORMATS: tuple[Format, ...] = (
         recognises=layout.recognises,
         read=parsable.read,
         holds_only_runs=True,
+        implied_by_columns=True,
     ),
     Format("slurm-squeue", Scheduler.SLURM, "The output of squeue.", queue.recognises, queue.read),
     Format("slurm-sinfo", Scheduler.SLURM, "The output of sinfo -N, with CPU states.", nodes.recognises, nodes.read),

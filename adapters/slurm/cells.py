@@ -49,7 +49,7 @@ def _stretches(lines: pl.DataFrame, layout: Layout) -> Iterator[Stretch]:
     for place, number, text in candidates.iter_rows():
         if header := _later_header(text, layout):
             headers.append(number)
-            if header.names != layout.names:
+            if (header.names, header.is_padded) != (layout.names, layout.is_padded):
                 yield Stretch(layout, lines[start:place].filter(~col("line").is_in(headers)))
                 layout, start, headers = header, place, [number]
     yield Stretch(layout, lines[start:].filter(~col("line").is_in(headers)))
@@ -60,7 +60,7 @@ def _later_header(text: str, layout: Layout) -> Layout | None:
     if header is None or header.delimiter != layout.delimiter or header.lack:
         return None
     # A job's names may be those of columns.
-    fields = text.rstrip("\r\n").split(layout.delimiter)
+    fields = layout.split(text)
     is_record = len(fields) == layout.width and JOB_ID.fullmatch(layout.cell(fields, "JobID") or "")
     return None if is_record else header
 
@@ -69,6 +69,8 @@ def cells_in(stretch: Stretch) -> pl.DataFrame:
     """Of the lines that have one field for each column."""
     layout = stretch.layout
     lines = stretch.lines.select("line", fields=col("text").str.strip_chars_end("\r\n").str.split(layout.delimiter))
+    if layout.is_padded:
+        lines = lines.with_columns(col("fields").list.eval(pl.element().str.strip_chars(" ")))
     cells = {
         name: pl.lit(None, pl.String) if place is None else col("fields").list.get(place, null_on_oob=True)
         for name, place in layout.places.items()

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 
 from ...model.errors import Code, Problem, quoted
 from ..input.bad_record import BadRecord
+from .delimiters import possible_delimiters
 from .states import RESULTS
 
 XDMOD = (
@@ -76,21 +77,24 @@ _LISTS = frozenset({"alloctres", "reqtres", "allocgres", "reqgres", "nodelist"})
 _CLOSING = "<end>"
 _SHAPES[_CLOSING] = re.compile("")
 
-_HEADER = re.compile(r'\s*"?[A-Za-z]\w*("?(?:\t|[^\w\s"]+)"?|"? +"?)[A-Za-z]')
+_HEADER = re.compile(r'\s*"?[A-Za-z]\w*(?: *("?(?:\t|[^\w \t\r\n"]+)"?) *|("? +"?))[A-Za-z]')
 _STATE = re.compile(rf"(?:^|\|)(?:{'|'.join(RESULTS)})(?: by [0-9]+)?(?:\||\r?$)")
 _MOMENT = re.compile(rf"(?:^|\|)(?:{STAMP})(?:\||\r?$)")
+_ANY_MOMENT = re.compile(STAMP)
 _XDMOD_LINE = re.compile(rf"{JOB_ID.pattern}\|[0-9]+(?:\|[^|]*){{{len(XDMOD) - 2}}}")
 _HOW = "Save sacct --parsable2 as it is, with its header line"
 _LONGEST_HEADER = 4096
 _MOST_SPARE = 2000
+_LINES_TRIED = 50
 
 
 class Layout:
-    def __init__(self, names: Sequence[str], delimiter: str = "|", closed: bool = False) -> None:
-        """`closed` says that a delimiter ends each line."""
+    def __init__(self, names: Sequence[str], delimiter: str = "|", closed: bool = False, padded: bool = False) -> None:
+        """`closed` says that a delimiter ends each line, and `padded` that values may have blanks around them."""
         # --format takes a width after a name.
         self.names = [name.strip().lower().partition("%")[0] for name in names] + [_CLOSING] * closed
         self.delimiter, self.width = delimiter, len(self.names)
+        self.is_padded = padded
         self._shapes = [_SHAPES.get(name, _ONE_LINE) for name in self.names]
         self._free = [place for place, name in enumerate(self.names) if name in _FREE_TEXT]
         self.starts_with_text = 0 in self._free
@@ -98,6 +102,10 @@ class Layout:
         # Each stretch of columns between free texts.
         stretches = groupby(range(self.width), self._free.__contains__)
         self._blocks = [[*places] for is_free, places in stretches if not is_free]
+
+    def split(self, line: str) -> list[str]:
+        fields = line.rstrip("\r\n").split(self.delimiter)
+        return [field.strip(" ") for field in fields] if self.is_padded else fields
 
     def place(self, *names: str) -> int | None:
         """That of the first of these that it has."""
@@ -173,12 +181,13 @@ class Layout:
 def from_header(line: str) -> Layout | None:
     if len(line) > _LONGEST_HEADER or not (found := _HEADER.match(line)):
         return None
-    delimiter = found[1] if found[1].strip(" ") else " "
+    delimiter = found[1] or found[2].strip(" ") or " "
     names = line.split() if delimiter == " " else line.strip("\r\n ").split(delimiter)
-    layout = Layout(names if names[-1] else names[:-1], delimiter, closed=not names[-1])
+    padded = any(name != name.strip(" ") for name in names)
+    layout = Layout(names if names[-1] else names[:-1], delimiter, closed=not names[-1], padded=padded)
     bare = {name.strip('"') for name in layout.names}
     # squeue's header has capitals alone, and none of these times.
-    is_sacct = bare & {"jobid", "jobidraw"} and (bare & _TIMES or ("JobID" in names and "State" in names))
+    is_sacct = bare & {"jobid", "jobidraw"} and (bare & _TIMES or {"JobID", "State"} <= set(map(str.strip, names)))
     return layout if is_sacct else None
 
 
@@ -198,32 +207,52 @@ def first_layout(head: Sequence[str], columns: Sequence[str]) -> Layout:
                 raise Problem(Code.BAD_INPUT, f"These columns are padded or quoted, and may be cut short. {_HOW}.")
             if "\r" in line.strip():
                 raise Problem(Code.BAD_INPUT, f"These lines end in a carriage return alone. {_HOW}.")
-            if layout.delimiter == "," and (lists := _LISTS.intersection(layout.names)):
-                raise Problem(
-                    Code.BAD_INPUT,
-                    f"Commas part these columns, and also occur in {', '.join(sorted(lists))}. {_HOW} and its bars.",
-                )
             return _checked(layout)
         if _is_record(line):
             break
+    return _without_header(head, columns)
+
+
+def _without_header(head: Sequence[str], columns: Sequence[str]) -> Layout:
     names = columns or XDMOD
-    rows = [line.rstrip("\r\n").split("|") for line in head if _is_record(line)]
-    closed = sum(len(row) > len(names) and not row[-1] for row in rows) * 2 > len(rows)
-    layout = _checked(Layout(names, closed=closed))
-    if rows and not _suits(layout, rows, head):
-        which = f"the {len(names)} that --columns names" if columns else "Open XDMoD's 26"
-        raise Problem(
-            Code.BAD_INPUT,
-            f"This sacct output has no header, and its {len(rows[0])} columns are not {which}: it starts with "
-            f"{quoted('|'.join(rows[0]), 200)}. Name them in order, as in --columns JobID,User,Submit,Start,End,... "
-            "Times must be like 2026-03-14T09:30:00, or Unix seconds.",
-        )
-    return layout
+    plain = _checked(Layout(names))
+    said = [line.rstrip("\r\n") for line in head if line.strip() and not line.startswith(("#", "sacct: "))]
+    if not said:
+        return plain
+    # Any other line may be a banner.
+    likely = [line for line in said if _is_record(line) or is_parted_otherwise(line, plain)] or said
+    for padded, delimiter in product((False, True), possible_delimiters(likely[:_LINES_TRIED])):
+        rows = list(map(Layout(names, delimiter, padded=padded).split, likely))
+        closed = sum(len(row) > len(names) and not row[-1] for row in rows) * 2 > len(rows)
+        layout = Layout(names, delimiter, closed, padded)
+        if _suits(layout, rows, head):
+            return _checked(layout)
+    which = f"the {len(names)} that --columns names" if columns else "Open XDMoD's 26"
+    raise Problem(
+        Code.BAD_INPUT,
+        f"This sacct output has no header, and its columns are not {which}: it starts with "
+        f"{quoted(likely[0], 200)}. Name them in order, as in --columns JobID,User,Submit,Start,End,... "
+        "Times must be like 2026-03-14T09:30:00, or Unix seconds, and the columns parted as by --parsable2.",
+    )
+
+
+def is_parted_otherwise(line: str, layout: Layout) -> bool:
+    """Whether it seems to be a record, with a job's id and a time, under any delimiter or between blanks."""
+    if not _ANY_MOMENT.search(line):
+        return False
+    for delimiter in (*possible_delimiters([line]), None):
+        fields = [field.strip('" \r\n') for field in line.split(delimiter)]
+        ids = [field for field in fields if JOB_ID.fullmatch(field) and not _ANY_MOMENT.fullmatch(field)]
+        # Prose has blanks, numbers and times too.
+        is_wide = len(fields) > 2 if delimiter else len(fields) >= layout.width
+        if is_wide and ids and any(map(_ANY_MOMENT.fullmatch, fields)):
+            return True
+    return False
 
 
 def _suits(layout: Layout, rows: list[list[str]], head: Sequence[str]) -> bool:
     # Every record of a short file may have a line break in it.
-    joined = ["".join(head[first : first + more]).rstrip("\r\n").split("|") for first in range(3) for more in (2, 3, 4)]
+    joined = [layout.split("".join(head[first : first + more])) for first in range(3) for more in (2, 3, 4)]
     try:
         return any(map(layout.fitted, rows + joined))
     except BadRecord:
@@ -231,6 +260,11 @@ def _suits(layout: Layout, rows: list[list[str]], head: Sequence[str]) -> bool:
 
 
 def _checked(layout: Layout) -> Layout:
+    if layout.delimiter == "," and (lists := _LISTS.intersection(layout.names)):
+        raise Problem(
+            Code.BAD_INPUT,
+            f"Commas part these columns, and also occur in {', '.join(sorted(lists))}. {_HOW} and its bars.",
+        )
     if layout.lack:
         raise Problem(
             Code.BAD_INPUT,

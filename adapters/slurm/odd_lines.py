@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...model import limits
 from ...model.errors import quoted
 from ..input.bad_record import BadRecord
-from .layout import STAMP, Layout
+from .layout import STAMP, Layout, is_parted_otherwise
 
 LONGEST_LINE = limits.RECORD_BYTES.value
 
@@ -32,7 +32,7 @@ class Line(NamedTuple):
 
     @property
     def fields(self) -> list[str]:
-        return self.text.rstrip("\r\n").split(self.layout.delimiter)
+        return self.layout.split(self.text)
 
 
 class Fitted(NamedTuple):
@@ -64,7 +64,9 @@ Verdict = Fitted | Damaged | RestOfText | CommentedOut
 
 
 class OddLines:
-    def __init__(self) -> None:
+    def __init__(self, is_saved: bool) -> None:
+        # Files may have been joined. In what we ran ourselves, a line with another delimiter is a part of a name.
+        self._is_saved = is_saved
         # The lines of a record that is not whole yet.
         self._open: list[Line] = []
         self._has_begun = False
@@ -131,6 +133,14 @@ class OddLines:
     def _stray(self, line: Line, is_cut: bool = False) -> Iterator[Verdict]:
         text, layout, fields = line.text, line.layout, line.fields
         is_damaged = is_cut or _is_like_a_record(line) or text.startswith("sacct: error")
+        if (
+            self._is_saved
+            and not is_damaged
+            and not text.startswith(("#", "sacct: "))
+            and is_parted_otherwise(text, layout)
+        ):
+            yield Damaged(line, [], f"its columns are not parted by {quoted(layout.delimiter)}; import it apart")
+            return
         is_remark = text.startswith(("#", "sacct: ")) and not is_damaged
         is_banner = not is_damaged and not self._has_begun
         if is_remark or is_banner or not text.strip(f"\r\n\t {layout.delimiter}"):

@@ -43,7 +43,8 @@ def read(text: TextIO, hints: Hints, listed_at: int = 0) -> Iterator[Record]:
     """`listed_at` is when sacct ran, if we ran it."""
     lines = map_ahead(partial(_sorted, hints.zone), stretches_in(blocks(text), hints.columns))
     shards_per_gpu = hints.settings.shards_per_gpu
-    parts = (Part(with_runs(entries, shards_per_gpu), below) for entries, below in _parts(lines, hints.zone))
+    read_parts = _parts(lines, OddLines(is_saved=not listed_at), hints.zone)
+    parts = (Part(with_runs(entries, shards_per_gpu), below) for entries, below in read_parts)
     skipped = Counter[str]()
     yield from records_in(with_steps(parts, skipped), hints, listed_at)
     yield from (Skipped(kind, count) for kind, count in sorted(skipped.items()))
@@ -68,8 +69,7 @@ def _is_among(lines: pl.Series) -> pl.Expr:
     return col("line").is_in(lines.implode())
 
 
-def _parts(sorted_blocks: Iterable[_Sorted], zone: tzinfo) -> Iterator[Part]:
-    odd_lines = OddLines()
+def _parts(sorted_blocks: Iterable[_Sorted], odd_lines: OddLines, zone: tzinfo) -> Iterator[Part]:
     first_record: int | None = None
     last: Part | None = None
     for plain, span, odd in sorted_blocks:
