@@ -46,6 +46,8 @@ class Format:
     holds_only_runs: bool = False
     # The name of a log that its scheduler does not make until it has a record for it.
     made_late: str | None = None
+    # Whether a file that nothing recognises is of this kind, once its columns are named.
+    implied_by_columns: bool = False
 
 
 def whole_lines(piece: bytes) -> int:

@@ -9,8 +9,9 @@ from ...model.errors import quoted
 from ..input.frames import WIDE, first_that_holds, with_values
 from . import values
 from .durations import duration_us, limit_ms, run_time_ms, whole
-from .fields import ENTRY, JOB
+from .fields import ENTRY, HELD, JOB
 from .layout import JOB_ID
+from .resources import allocation
 from .runs import IS_FINISHED, nonzero, with_contradictions
 from .states import state_in
 from .steps import STEP, Part
@@ -73,9 +74,9 @@ def _jobs(cells: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
 
 def _with_repeated_values(cells: pl.DataFrame) -> pl.DataFrame:
     """These recur from job to job, so each distinct text is read once."""
-    held = {"cpu": WIDE, "node": WIDE, "gres/gpu": WIDE, "mem": WIDE, "held_fault": _TEXT}
+    held = {**HELD, "held_fault": _TEXT}
     jobs = cells.with_columns(col("State").fill_null(""))
-    jobs = with_values(jobs, or_fault(values.allocation, 4), ["AllocTRES", "NCPUS", "NNodes", "AllocGRES"], **held)
+    jobs = with_values(jobs, or_fault(allocation, len(HELD)), ["AllocTRES", "NCPUS", "NNodes", "AllocGRES"], **held)
     jobs = with_values(jobs, or_fault(values.count), ["ReqCPUS"], asked_cpus=WIDE, asked_fault=_TEXT)
     jobs = with_values(jobs, values.request, ["ReqMem"], asked_kib=WIDE, ReqMemPer=_TEXT)
     return with_values(jobs, state_in, ["State"], state=_TEXT).with_columns(State="state")
@@ -127,6 +128,10 @@ _VALUE_FAULT = pl.coalesce(
 )
 _FAULT = pl.coalesce("id_fault", pl.when(~_HAS_NO_OWN_ID).then(_VALUE_FAULT))
 
+# Slurm's Elapsed is End minus Start minus Suspended, so all three give the fourth.
+_NOT_ELAPSED_MS = pl.when(~col("lacks_start") & ~col("lacks_end")).then(
+    nonzero("End") - col("Start") - col("elapsed_ms")
+)
 _USER_PLUS_SYSTEM = duration_us(col("UserCPU")) + col("system_us")
 _FIELDS = {
     "skipped": pl.when(_HAS_NO_OWN_ID).then(pl.lit("waiting array tasks with no JobIDRaw")),
@@ -134,6 +139,7 @@ _FIELDS = {
     "lost_key": pl.lit(None, _TEXT),
     "lost_at": pl.lit(None, WIDE),
     "Elapsed": col("wall_ms"),
+    "Suspended": pl.coalesce("suspended_ms", _NOT_ELAPSED_MS),
     "Timelimit": limit_ms(col("Timelimit")),
     "ExitCode": whole(col("ExitCode").str.split_exact(":", 1).struct[0]),
     "TotalCPU": pl.when(col("TotalCPU") != "").then(duration_us(col("TotalCPU"))).otherwise(_USER_PLUS_SYSTEM),
