@@ -12,9 +12,9 @@ from .layout import Part
 
 _USER_GROUP_KEY = "1075 "
 _VOLCLAVA_POST_EXEC = 0x40000000
-# How many parts of the tail a major release writes, of those that a run is made from.
-_PARTS_BY_RELEASE = {"5": 0, "6": 1, "7": 3, "8": 3}
-_ALL_PARTS = 4
+# How many parts of the tail a release writes, of those that a run is made from.
+_PARTS_BY_RELEASE = {"5": 0, "6": 1, "7": 3, "8": 3, "9": 5, "9.13": 6}
+_UP_TO_PLACEMENT, _ALL_PARTS = 4, 6
 # One slot, "node01", or with SHORT_EVENTFILE several, "16*node01".
 _HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 
@@ -32,18 +32,15 @@ def fields_of(records: pl.DataFrame) -> pl.DataFrame:
     for part in layout.REQUIRED:
         fields = _read(fields, part)
     fields = _read_tail(_with_misfits(fields))
-    fields = _read(_read(fields, layout.RUN_TIME), layout.ALLOCATION)
     fields = _read(_only_where(fields, col("idx") == COMBINED_ELEMENTS), layout.RANGES)
     fields = with_values(
         fields, elements_of, ["indexRangeCnt", "indexRanges"], indexes=pl.String(), elements=pl.Int128()
     )
     fields = fields.with_columns(col("askedHosts", "execHosts").str.extract_all(layout.QUOTED).name.suffix("List"))
-    fields = fields.with_columns(allocSlotsList=_OTHER_SLOTS.str.extract_all(layout.QUOTED))
     return fields.with_columns(
-        pl.when(col("allocSlotsList").list.len() == col("numAllocSlots")).then("allocSlotsList"),
         fault=pl.coalesce("damage", "misfit", _FAULT),
         # Whether its release logs the requirement that was in force, and the record lacks it.
-        lacks_placement=~_IS_OPENLAVA & (_PARTS_WRITTEN == _ALL_PARTS) & col("runLimit").is_null(),
+        lacks_placement=~_IS_OPENLAVA & (_PARTS_WRITTEN >= _UP_TO_PLACEMENT) & col("runLimit").is_null(),
     )
 
 
@@ -110,8 +107,16 @@ def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
     fields = _read(fields, layout.HOST_RUSAGE)
     tokens = col("hostRusage").str.count_matches(r"\S+")
     fields = _read(_only_where(fields, tokens == col("numHostRusage") * layout.HOST_RUSAGE_TOKENS), layout.PLACEMENT)
-    parts_read = (col("exitInfo").is_not_null(), "has_application", "has_extensions", _REST.is_not_null())
-    return fields.with_columns(tail_parts=pl.sum_horizontal(parts_read))
+
+    fields = _read(_read(fields, layout.RUN_TIME), layout.ALLOCATION)
+    fields = fields.with_columns(allocSlotsList=_OTHER_SLOTS.str.extract_all(layout.QUOTED))
+    is_counted = col("allocSlotsList").list.len() == col("numAllocSlots")
+    has_allocation = is_counted | (col("allocSlots") == col("execHosts")) & (col("numAllocSlots") == col("numExHosts"))
+    parts_read = (
+        *("has_application", "has_extensions", has_allocation | (col("numAllocSlots") == 0)),
+        col("exitInfo", "runLimit", "runTime").is_not_null(),
+    )
+    return fields.with_columns(pl.when(is_counted).then("allocSlotsList"), tail_parts=pl.sum_horizontal(parts_read))
 
 
 def _miscounted(what: str, announced: str, listed: str) -> tuple[pl.Expr, pl.Expr]:
@@ -121,7 +126,7 @@ def _miscounted(what: str, announced: str, listed: str) -> tuple[pl.Expr, pl.Exp
 
 
 _HAS_POST_EXEC = _IS_OPENLAVA & ((col("options") & _VOLCLAVA_POST_EXEC) != 0)
-_PARTS_WRITTEN = col("version").str.extract(r"^([^.]*)").replace_strict(_PARTS_BY_RELEASE, default=_ALL_PARTS)
+_PARTS_WRITTEN = col("version").str.extract(r"^(9\.13|[^.]*)").replace_strict(_PARTS_BY_RELEASE, default=_ALL_PARTS)
 _IS_COUNTED_ARRAY = col("elements").is_not_null() & (col("startTime") == 0)
 _FAULT = first_that_holds(
     ("there is one string too many before the host lists", col("extraText").is_not_null() & ~_HAS_POST_EXEC),

@@ -6,6 +6,7 @@ import polars as pl
 from polars import col
 
 from ...model.enums import Result
+from ...model.queues import full_name
 from ...model.records import Runs, SetAside
 from ...model.schedulers import Origin
 from ..format import Hints
@@ -104,7 +105,7 @@ def _with_site_names(fields: pl.DataFrame, hints: Hints) -> pl.DataFrame:
         fields = with_values(fields, partial(_account, start), ["tags"], account=pl.String())
     else:
         fields = fields.with_columns(account=None)
-    return with_values(fields, partial(_full_name, hints.queues), ["queue"], full_queue=pl.String())
+    return with_values(fields, partial(full_name, hints.queues), ["queue"], full_queue=pl.String())
 
 
 def _account(start: str, joined_tags: str) -> str | None:
@@ -112,12 +113,3 @@ def _account(start: str, joined_tags: str) -> str | None:
     tags = sorted(tag.strip() for tag in joined_tags.split(","))
     size = len(start)
     return next((tag[size:] for tag in tags if tag[size:] and tag[:size].lower() == start.lower()), None)
-
-
-def _full_name(leaves: tuple[str, ...], queue: str) -> str:
-    """Capacity gives short names up to 3.3, and two leaves may share one."""
-    if queue in leaves or queue.partition(".")[0] == "root":
-        return queue
-    ending = f".{queue}"
-    matches = {leaf for leaf in leaves if leaf.endswith(ending)}
-    return matches.pop() if len(matches) == 1 else queue

@@ -13,7 +13,7 @@ OVERDUE = f"coalesce(seen_at - started_at - coalesce(suspended_ms, 0) > time_lim
 # Up to when a run with no end may have gone on: its time limit, within reason, or else a week past its sighting.
 LONGEST_LIMIT, UNLIMITED = 366 * DAY, 7 * DAY
 MAY_RUN_UNTIL = f"""CASE WHEN time_limit_ms IS NULL THEN seen_at + {UNLIMITED}
-    ELSE started_at + least(time_limit_ms, {LONGEST_LIMIT}) END"""
+    ELSE started_at + coalesce(suspended_ms, 0) + least(time_limit_ms, {LONGEST_LIMIT}) END"""
 COUNTED = f"NOT provisional AND NOT {OVERDUE}"
 # A job's submit and its end are counted on this run alone.
 LAST_ATTEMPT = "(result <> 'REQUEUED' AND NOT requeued)"

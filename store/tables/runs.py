@@ -165,8 +165,8 @@ def days_of(runs: list[Run], zone: ZoneInfo) -> Intervals:
         last = run.ended_at or run.seen_at or 0
         first = min(run.submitted_at or last, run.started_at or last)
         if run.started_at and not run.ended_at:  # answers warn for as long as it may run
-            limit = run.time_limit_ms
-            last = last + UNLIMITED if limit is None else max(last, run.started_at + min(limit, LONGEST_LIMIT))
+            limit, counted_from = run.time_limit_ms, run.started_at + (run.suspended_ms or 0)
+            last = last + UNLIMITED if limit is None else max(last, counted_from + min(limit, LONGEST_LIMIT))
         lives.add((first // QUARTER, max(run.submitted_at or last, last) // QUARTER + 1))
     return merged(clock.whole_days(since * QUARTER, until * QUARTER, zone) for since, until in merged(lives))
 

@@ -28,7 +28,8 @@ def test_redrock_has_24_known_hours_and_263_unknown(site):
         ("lsf/acct/lsf10.108-array-range.acct", 323, 0),
         ("lsf/acct/lsf9.11-short-hosts.acct", 1, 322_944),
         ("lsf/acct/lsf10.1-finish2.stream", 1, 2),
-        ("lsf/volclava/mixed.acct", 18, 251),
+        # Job 6 was requeued, and has two of the 18 records.
+        ("lsf/volclava/mixed.acct", 17, 251),
         ("lsf/written/edge-cases.acct", 7, 89_200),
         ("yarn/3.4.1-capacity/history/rm-apps-at-end.json", 12, 1_075),
         ("yarn/3.4.1-capacity/1-full/apps.xml", 4, 570),

@@ -130,6 +130,9 @@ def test_every_field_of_a_run():
         wall_ms=3_600_000,
         core_ms=21_600_000,
         node_ms=7_200_000,
+        gpus=0,
+        gpu_ms=0,
+        suspended_ms=0,
         cpu_us=20_000_390_001,
         system_us=290_000,
     )
@@ -146,7 +149,7 @@ def test_every_field_of_a_run():
         {"command": '"a\n\n""JOB_FINISH"" ""10.1"" 1700000000 1 2 3\r\nb"', "cwd": '"\n"'},
         {"command": f'"{"x" * 300_000}"'},
         {"host_rusage": "2 n1 10 0 5 1 0 2nd.example.org 10 0 5 1 0"},
-        {"post_exec_to_description": '"" -1 "" "" 16 ""', "flow_to_power": '"" "" 2'},
+        {"post_exec_to_description": '"" -1 "" "" 16 ""'},
         {"rest": '0 0 0 1 "schedulingOverhead" "0.00" 0.5 1.0 "more" 3'},
     ],
     ids=lambda changes: next(iter(changes)),
@@ -244,18 +247,22 @@ def test_a_forwarded_job_names_its_destination():
         ("rusage[ngpus_physical=3.00/job]", '2 "4*n1" "2*n2"', 3),
         ("rusage[ngpus_physical=2.00]", '1 "n1"', 2),
         ("rusage[ngpus_excl_p=1,mem=5]", '1 "n1"', 1),
-        ("rusage[ngpus_physical=2.00]", '1 "4*n1"', None),
-        ("rusage[ngpus_physical=0.00]", '1 "n1"', None),
+        ("rusage[ngpus_physical=2.00]", '1 "4*n1"', 2),
+        ("rusage[ngpus_physical=2.00]", '2 "4*n1" "n2"', 4),
+        ("rusage[ngpus_excl_t=1]", '1 "n1"', 1),
+        ("rusage[gpu=1]", '1 "n1"', None),
+        ("1*{rusage[mem=9]} + 2*{select[big]}", '1 "n1"', 0),
+        ("rusage[ngpus_physical=0.00]", '1 "n1"', 0),
         ("rusage[ngpus_physical=0.50]", '1 "n1"', None),
         ("rusage[ngpus_shared=1.00]", '1 "n1"', None),
         ("rusage[ngpus_physical=1.00:mem=1 || mem=9]", '1 "n1"', None),
         ("1*{rusage[ngpus_physical=1.00/host]} + 2*{select[big]}", '2 "n1" "2*n2"', None),
-        ("select[ngpus>0]", '1 "n1"', None),
+        ("select[ngpus>0]", '1 "n1"', 0),
     ],
 )
 def test_gpus_are_given_only_when_certain(requirement, hosts, gpus):
     run = one(requirement=f'"{requirement} "', hosts=hosts)
-    assert (run.gpus, run.gpu_ms) == (gpus, gpus and gpus * 3_600_000)
+    assert (run.gpus, run.gpu_ms, run.uncounted_gpus) == (gpus, gpus and gpus * 3_600_000, gpus is None)
 
 
 @pytest.mark.parametrize("changes", [{}, {"version": '"1.0"'}, {"options": 0x40000002, "post_exec": '"tidy"'}])
@@ -284,7 +291,8 @@ FROM_THE_TAIL = ("qos", "application", "group_name", "time_limit_ms")
     ],
 )
 def test_a_damaged_tail_keeps_the_job_and_gives_nothing_from_the_damage_on(changes, kept):
-    assert one(**changes) == one()._replace(**dict.fromkeys(FROM_THE_TAIL[kept:]))
+    lost = [*FROM_THE_TAIL[kept:], "suspended_ms", *(["gpus", "gpu_ms"] if kept < 4 else [])]
+    assert one(**changes) == one()._replace(**dict.fromkeys(lost))
 
 
 @pytest.mark.parametrize(
@@ -322,8 +330,8 @@ def test_an_unreadable_head_gives_no_key():
 
 @pytest.mark.parametrize("following", [record(number=2), record(number=2, command='"a\nb"')], ids=["plain", "split"])
 def test_an_unbalanced_quote_costs_one_record(following):
-    found = outline(record(command='"secret') + "more\n" + following + RESIZE)
-    assert found == ["2", SetAside(1, "a quote is never closed", KEY, END * 1000), Skipped("JOB_RESIZE")]
+    found = outline(record(command='"secret') + "more\n" + following + NEW)
+    assert found == ["2", SetAside(1, "a quote is never closed", KEY, END * 1000), Skipped("JOB_NEW")]
 
 
 @pytest.mark.parametrize("junk", ["lsb.acct.1:", "17:", "\0\0\0"])

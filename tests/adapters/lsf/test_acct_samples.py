@@ -6,7 +6,7 @@ import pytest
 
 from corehours.adapters.lsf import FORMATS
 from corehours.model.enums import Result
-from corehours.model.records import Run, Skipped
+from corehours.model.records import Change, Run, Skipped
 from support.lsf import read_each_cut
 from support.reading import records_of
 from support.samples import sample
@@ -33,7 +33,7 @@ def content(name):
 
 
 def runs(name):
-    return [record for record in records_of(ACCT, content(name)) if not isinstance(record, Skipped)]
+    return [record for record in records_of(ACCT, content(name)) if not isinstance(record, Skipped | Change)]
 
 
 def total(records, field):

@@ -10,6 +10,7 @@ from corehours.adapters.format import Hints
 from corehours.model.enums import Result
 from corehours.model.errors import Problem
 from corehours.model.records import SetAside, Skipped, Unfinished
+from corehours.model.samples import Gauges
 from corehours.model.schedulers import Origin
 from support.reading import one_by_one, records_of
 from support.records import HOUR, acct, job, ms
@@ -32,7 +33,8 @@ def document(*changes, indent=2):
 
 
 def read(text, at=NOON, zone="UTC", known=True):
-    return one_by_one(BJOBS.read(io.StringIO(text), Hints(ZoneInfo(zone), ms(at), at_known=known)))
+    records = one_by_one(BJOBS.read(io.StringIO(text), Hints(ZoneInfo(zone), ms(at), at_known=known)))
+    return [record for record in records if not isinstance(record, Gauges)]
 
 
 def run_of(at=NOON, zone="UTC", **change):
@@ -42,7 +44,7 @@ def run_of(at=NOON, zone="UTC", **change):
 
 
 def test_volclavas_list_has_its_unfinished_jobs_with_unknown_cores():
-    *skipped, listed = records_of(BJOBS, sample("lsf/volclava/bjobs.json"), at=ms("2026-12-25T17:25"))
+    *skipped, listed, _ = records_of(BJOBS, sample("lsf/volclava/bjobs.json"), at=ms("2026-12-25T17:25"))
     assert Counter(record.kind for record in skipped) == {"DONE job": 7, "EXIT job": 3}
     assert Counter(run.native_state for run in listed.runs) == {"RUN": 5, "PEND": 1, "PSUSP": 1}
     running = [run for run in listed.runs if run.result is Result.RUNNING]
@@ -58,7 +60,7 @@ def test_volclavas_list_has_its_unfinished_jobs_with_unknown_cores():
     ],
 )
 def test_real_lists_of_finished_jobs_give_no_run(name, skipped):
-    *others, listed = records_of(BJOBS, sample(f"lsf/{name}"))
+    *others, listed, _ = records_of(BJOBS, sample(f"lsf/{name}"))
     assert (Counter(record.kind for record in others), listed.runs) == (skipped, ())
 
 

@@ -48,6 +48,7 @@ def test_a_format_recognises_its_own_samples_and_no_others(name):
 def test_the_queues_add_up_to_the_cluster(name, queues, running, pending, reserved, jobs):
     [gauges] = records_of(BQUEUES, sample(f"lsf/{name}"))
     whole = QueueState(allocated_cores=running, pending_cores=pending, reserved_cores=reserved, waiting_jobs=jobs)
+    whole = whole._replace(blocked_cores=0)
     assert (gauges.source, gauges.at, gauges.queues[0], len(gauges.queues)) == ("bqueues", AT, whole, queues + 1)
 
 
@@ -56,7 +57,7 @@ def test_the_queues_add_up_to_the_cluster(name, queues, running, pending, reserv
     [("commands/bhosts-o-lsf10.txt", 4, 0), ("volclava/bhosts-w.txt", 16, 9)],
 )
 def test_the_size_is_that_of_the_hosts_that_are_up(name, slots, used):
-    whole = QueueState(total_cores=slots, allocated_cores=used, reserved_cores=0)
+    whole = QueueState(total_cores=slots, allocated_cores=used, reserved_cores=0, blocked_cores=0)
     assert records_of(BHOSTS, sample(f"lsf/{name}")) == [Gauges("bhosts", AT, (whole,)), Size(AT, slots)]
 
 
@@ -74,7 +75,7 @@ def test_queues_and_hosts_are_read_from_json():
         QueueState("brief", allocated_cores=11, pending_cores=6),
         QueueState("bulk", allocated_cores=3, pending_cores=40),
     )
-    whole = QueueState(total_cores=24, allocated_cores=14, reserved_cores=1)
+    whole = QueueState(total_cores=24, allocated_cores=14, reserved_cores=1, blocked_cores=0)
     assert records_of(BHOSTS, hosts) == [Gauges("bhosts", AT, (whole,)), Size(AT, 24)]
 
 
@@ -101,9 +102,9 @@ def test_long_names_a_banner_prompts_and_crlf_change_nothing():
     saved = f"Welcome to login1\n[user01@login1 ~]$ bqueues -w\n{QUEUES}\n[user01@login1 ~]$ ".replace("\n", "\r\n")
     assert BQUEUES.recognises(saved)
     assert records_of(BQUEUES, saved)[0].queues == (
-        QueueState(allocated_cores=13, pending_cores=21),
-        QueueState("a_name_that_pushes_the_columns_along", allocated_cores=8, pending_cores=20),
-        QueueState("brief", allocated_cores=5, pending_cores=1),
+        QueueState(allocated_cores=13, pending_cores=21, blocked_cores=0),
+        QueueState("a_name_that_pushes_the_columns_along", allocated_cores=8, pending_cores=20, blocked_cores=0),
+        QueueState("brief", allocated_cores=5, pending_cores=1, blocked_cores=0),
     )
 
 

@@ -45,7 +45,7 @@ def test_an_end_record_is_a_run():
     run = only(line(job="812[4].head.example.org"))
     assert (run.job_id, run.key) == ("812[4]", f"{NOON - 500}:812[4].head.example.org")
     assert (run.wait_ms, run.wall_ms, run.core_ms, run.cpu_us) == (300_000, 100_000, 400_000, 125_000_000)
-    assert (run.peak_memory_kib, run.gpu_ms, run.memory_mib_ms) == (2048, None, None)
+    assert (run.peak_memory_kib, run.gpu_ms, run.memory_mib_ms) == (2048, 0, None)
 
 
 @pytest.mark.parametrize(
@@ -209,8 +209,8 @@ def test_the_size_of_a_block_changes_nothing(monkeypatch):
 
 
 def test_other_records_are_skipped_by_kind():
-    text = line("e") + line("r") + bare("R") + line("S", job="7[].head") + line(job="7[].head")
-    assert records_of(PBS, text) == [*map(Skipped, ["e", "r", "R", "array parent", "array parent"]), Carry("")]
+    text = line("a") + line("c") + bare("R") + line("S", job="7[].head") + line(job="7[].head")
+    assert records_of(PBS, text) == [*map(Skipped, ["a", "c", "R", "array parent", "array parent"]), Carry("")]
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Europe/Brussels", "Asia/Tokyo"])

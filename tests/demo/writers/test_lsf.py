@@ -57,17 +57,21 @@ def runs(draw):
         wall_ms=0,
         core_ms=0,
         node_ms=0,
+        gpu_ms=0,
         jobs=jobs,
         **{field: draw(names) for field in texts},
     )
     if not started:
         return run
     hosts, slots_through = allocation(draw(slots))
-    wall_ms, system_us, gpus = draw(durations), draw(st.integers(0, 10**16)), draw(st.none() | st.integers(1, 8))
+    wall_ms, system_us, gpus = draw(durations), draw(st.integers(0, 10**16)), draw(st.integers(0, 8))
+    # A run time of 0 is not believed of a job that used a CPU.
+    wall_ms, suspended_ms = wall_ms + 1000, draw(durations)
     return run._replace(
+        suspended_ms=suspended_ms,
         attempt=run.ended_at,
         started_at=run.ended_at,
-        ended_at=run.ended_at + wall_ms,
+        ended_at=run.ended_at + wall_ms + suspended_ms,
         wait_ms=wait_ms,
         exit_code=draw(st.integers(0, 255)),
         cores=slots_through[-1],
@@ -79,7 +83,7 @@ def runs(draw):
         wall_ms=wall_ms,
         core_ms=slots_through[-1] * wall_ms,
         node_ms=len(hosts) * wall_ms,
-        gpu_ms=gpus and gpus * wall_ms,
+        gpu_ms=gpus * wall_ms,
         cpu_us=system_us + draw(st.integers(0, 10**16)),
         system_us=system_us,
     )
