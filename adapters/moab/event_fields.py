@@ -28,6 +28,7 @@ _POSITIONS = {
     "QOS": 27,
     "FLAGS": 28,
     "ACCOUNT": 29,
+    "RMXSTRING": 31,
     "PSUTILIZED": 33,
     "DPROCS": 35,
     "DMEM": 36,
@@ -56,6 +57,7 @@ class Fields(Struct, gc=False):
     QOS: str
     FLAGS: str
     ACCOUNT: str
+    RMXSTRING: str
     PSUTILIZED: str
     DPROCS: str
     DMEM: str
@@ -112,8 +114,8 @@ def _positional(payload: str, has_line_end: bool) -> Fields:
         # Version 5 has a network field.
         del words[_NETWORK]
     if not _USAGE.fullmatch(" ".join(words[_BYPASSES : _BYPASSES + _USAGE_FIELDS])):
-        # Blanks in the command have added words.
-        del words[_BYPASSES : _shifted_usage(words, has_line_end)]
+        # Blanks in the command have added words. The extensions come after them.
+        del words[_BYPASSES - 1 : _shifted_usage(words, has_line_end) - 1]
     if not has_line_end and len(words) <= _LAST + 1:
         raise BadRecord(_CUT)
     if words[_COMPARISON] not in _COMPARISONS:

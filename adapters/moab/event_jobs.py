@@ -51,6 +51,9 @@ class Job(Struct, array_like=True):
     is_queued: bool = False
     # Just after its details last changed, so that the new ones beat a copy that was seen in the same second.
     revised_at: int = 0
+    # In the present attempt: since when it is suspended, or 0; and for how long it was before that, if it ever was.
+    suspended_at: int = 0
+    suspended_ms: int | None = None
 
     @property
     def closing(self) -> Run | None:
@@ -144,9 +147,11 @@ def _advance(job: Job, event: Event) -> Iterator[Copy]:
     elif job.started_at and is_queued and event.name not in _REQUEUES:
         yield _requeue(job, event.at, None)
 
+    _undo_requeue(job, event)
     # A job that is back in the queue may still show its last start.
     if not is_queued or (event.name in _REQUEUES and not job.stopped):
         _place_start(job, event)
+    _follow_suspension(job, event)
     job.details = _updated(job.details, event.details)
     if event.name == "JOBEND" or event.name in _CLOSINGS:
         yield _close(job, event)
@@ -197,13 +202,37 @@ def _place_start(job: Job, event: Event) -> None:
             return
         elif is_same:
             # The preemption was the end of the job.
-            job.started_at = stopped.started_at or 0
-            job.details = replace(job.details, hosts=stopped.hosts, slots_through=stopped.slots_through)
+            _reopen(job, stopped)
             return
         else:
             start += job.ran_ms
     if start:
         job.started_at, job.written_start = max(start, floor), event.written_start or start
+
+
+def _reopen(job: Job, stopped: Run) -> None:
+    job.started_at, job.suspended_ms = stopped.started_at or 0, stopped.suspended_ms
+    job.details = replace(job.details, hosts=stopped.hosts, slots_through=stopped.slots_through)
+
+
+def _undo_requeue(job: Job, event: Event) -> None:
+    """Moab logs a suspension as it logs a requeue, with the job still running. Only a later event tells."""
+    stopped = job.stopped
+    if not stopped or job.started_at or job.closing or job.is_queued:
+        return
+    is_same_start = event.start and event.start in (stopped.started_at, job.written_start)
+    if is_same_start and (event.name == "JOBRESUME" or event.state == "suspended"):
+        _reopen(job, stopped)
+        job.suspended_at = job.stopped_at
+        job.ran_ms -= stopped.wall_ms or 0
+
+
+def _follow_suspension(job: Job, event: Event) -> None:
+    """Time is left out only up to an event that shows the job suspended, or resumes it. Not every site logs that."""
+    is_suspended = event.state == "suspended"
+    if job.started_at and (is_suspended or (job.suspended_at and event.name == "JOBRESUME")):
+        job.suspended_ms = (job.suspended_ms or 0) + max(event.at - (job.suspended_at or event.at), 0)
+    job.suspended_at = event.at if job.started_at and is_suspended and event.name != "JOBRESUME" else 0
 
 
 def _close(job: Job, event: Event) -> Copy:
@@ -229,12 +258,15 @@ def _requeue(job: Job, end: int, cpu_us: int | None) -> Copy:
 
 def _wait(job: Job) -> None:
     job.ran_ms += (job.stopped and job.stopped.wall_ms) or 0
-    job.started_at = 0
+    job.started_at, job.suspended_at, job.suspended_ms = 0, 0, None
     job.details = replace(job.details, hosts=None, slots_through=None)
 
 
 def _ended(job: Job, result: Result, end: int, exit_code: int | None, cpu_us: int | None) -> Attempt:
-    return Attempt(job.job_id, job.submitted_at, job.details, result, job.started_at, end, end, exit_code, cpu_us)
+    attempt = Attempt(job.job_id, job.submitted_at, job.details, result, job.started_at, end, end, exit_code, cpu_us)
+    if job.suspended_ms is not None:
+        attempt.suspended_ms = min(job.suspended_ms, max(end - job.started_at, 0))
+    return attempt
 
 
 def _stop(job: Job, attempt: Attempt) -> Copy:
@@ -256,9 +288,22 @@ def _unfinished(job: Job, now: int) -> Attempt:
     if not start:
         return Attempt(job.job_id, job.submitted_at, job.details, Result.WAITING, 0, now, seen_at=seen_at)
     attempt = Attempt(job.job_id, job.submitted_at, job.details, Result.RUNNING, start, max(now, start))
+    if job.suspended_ms is not None:
+        attempt = _less_suspension(job, attempt, job.suspended_ms)
     # The store drops a running attempt unless it starts after the last one's end.
-    shown_start = max(start, job.stopped_at + 1)
-    return replace(attempt, delay_ms=shown_start - start, seen_at=max(seen_at, shown_start))
+    shown_start = max(attempt.start, job.stopped_at + 1)
+    return replace(attempt, delay_ms=shown_start - attempt.start, seen_at=max(seen_at, shown_start))
+
+
+def _less_suspension(job: Job, running: Attempt, suspended_ms: int) -> Attempt:
+    start = running.start
+    if job.stopped and job.stopped.started_at == start:
+        # It was taken for requeued, and no running copy beats that one. What it ran since stands apart until it stops.
+        start, suspended_ms = job.stopped_at + suspended_ms - (job.stopped.suspended_ms or 0), 0
+    until = max(running.until, start)
+    if job.suspended_at:
+        suspended_ms += until - job.suspended_at
+    return replace(running, start=start, until=until, suspended_ms=min(suspended_ms, until - start))
 
 
 def _second(at: int) -> int:

@@ -13,6 +13,8 @@ from .event_fields import EMPTY, Fields
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,15}")
 _SECONDS = re.compile(r"([0-9]{1,15})(?:\.([0-9]{0,6})[0-9]*+)?")
 _HOST = re.compile(r"\w[\w.-]{0,254}")
+# No field holds a job's GPUs. The extensions show only those that were asked for there, for each task or node.
+_GPUS = re.compile(r"(?:^|[;?])(?:x=)?(?:gpus[=:]0*+[1-9]|gres[=:][^;?]{0,500}gpus?+(?![:+]0\b))", re.IGNORECASE)
 _NO_NAME = {"", EMPTY, "[NONE]", "NONE"}
 _LONGEST_NAME = 500
 # A job's events repeat its fields, and jobs repeat each other's. No long text is kept: it raises, or is let past.
@@ -37,6 +39,7 @@ class Details(Struct, array_like=True, frozen=True, gc=False):
     memory_mib: int | None
     hosts: tuple[str, ...] | None
     slots_through: tuple[int, ...] | None
+    uncounted_gpus: bool = False
 
 
 class Event(Struct, gc=False):
@@ -94,6 +97,7 @@ def event_of(name: str, at: int, job_id: str, fields: Fields) -> Event:
         memory_mib,
         hosts,
         slots_through,
+        fields.RMXSTRING != EMPTY and bool(_GPUS.search(fields.RMXSTRING)),
     )
     submitted_at = _number(fields.SUBMITTIME, "SUBMITTIME") * 1000
     dispatched_at = _number(fields.DISPATCHTIME, "DISPATCHTIME") * 1000

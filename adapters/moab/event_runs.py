@@ -39,6 +39,7 @@ class Attempt(Struct, gc=False):
     # How much later than `start` the store is told that it started.
     delay_ms: int = 0
     jobs: int = 1
+    suspended_ms: int | None = None
 
 
 _START = pl.when(col("start") != 0).then("start")
@@ -50,7 +51,7 @@ _RUN = {
     "started_at": _START + col("delay_ms"),
     # The delay changes no amount.
     "queued_at": _SUBMITTED_AT + col("delay_ms"),
-    "wall_ms": (col("until") - _START).fill_null(0),
+    "wall_ms": (col("until") - _START - col("suspended_ms").fill_null(0)).fill_null(0),
     "native_state": col("state"),
     "nodes": col("hosts").list.len(),
     "memory_bytes": col("memory_mib").clip(upper_bound=_TOO_LARGE) * 2**20,
@@ -79,6 +80,8 @@ def _series(name: str, values: Any) -> pl.Series:
     if name in _LISTS:
         # Arrow takes lists from Python many times faster than Polars does.
         return pl.Series(name, run_column(name, values))
+    if name == "uncounted_gpus":
+        return pl.Series(name, values, pl.Boolean)
     return pl.Series(name, values, pl.String if name in _TEXTS else WIDE)
 
 
@@ -89,7 +92,7 @@ def _storable_slots(slots_through: tuple[int, ...] | None) -> tuple[int, ...] | 
 def as_stored(attempt: Attempt) -> Run:
     """A stopped attempt as the store will hold it. Its amounts decide which of two copies the store prefers."""
     details, start, submitted_at = attempt.details, attempt.start, attempt.submitted_at or None
-    wall_ms = attempt.until - start if start else 0
+    wall_ms = attempt.until - start - (attempt.suspended_ms or 0) if start else 0
     run = Run(
         origin=Origin.MOAB_EVENTS,
         key=job_key(attempt.job_id, submitted_at),
@@ -110,6 +113,7 @@ def as_stored(attempt: Attempt) -> Run:
         wall_ms=wall_ms,
         memory_mib_ms=details.memory_mib and details.memory_mib * wall_ms,
         cpu_us=attempt.cpu_us,
+        uncounted_gpus=details.uncounted_gpus,
     )
     if not start:
         return run._replace(core_ms=0, node_ms=0)
@@ -123,6 +127,7 @@ def as_stored(attempt: Attempt) -> Run:
         slots_through=details.slots_through,
         core_ms=details.cores and details.cores * wall_ms,
         node_ms=nodes and nodes * wall_ms,
+        suspended_ms=attempt.suspended_ms,
     )
 
 

@@ -27,7 +27,8 @@ def ms(seconds):
 def event(layout, at, name, state, start=None, **more):
     """One line about job 7, with 4 tasks of 2 processors and 100 MB. Times are seconds after its submission."""
     given = {"job": "7", "submit": 0, "dispatch": start, "end": None, "cpu": 0, "exit": 0, "procs": 2, "account": "a1"}
-    given |= {"hosts": "-" if start is None else "c1,c1,c1,c2", "flags": "-", "command": "/secret.sh"} | more
+    given |= {"hosts": "-" if start is None else "c1,c1,c1,c2", "flags": "-", "command": "/secret.sh"}
+    given |= {"extensions": "-"} | more
     submit, dispatch, begin, end = (
         0 if time is None else T + time for time in (given["submit"], given["dispatch"], start, given["end"])
     )
@@ -49,6 +50,7 @@ def event(layout, at, name, state, start=None, **more):
             "FLAGS": given["flags"],
             "ACCOUNT": given["account"],
             "COMMAND": f'"{given["command"]}"',
+            "RMXSTRING": given["extensions"],
             "PSUTILIZED": given["cpu"],
             "DPROCS": 4 * given["procs"],
             "DMEM": 400,
@@ -63,7 +65,8 @@ def event(layout, at, name, state, start=None, **more):
     return (
         f"{head}0 4 user01 g1 9000 {state} [long:1] {submit} {dispatch} {begin} {end or T + at} {network}- - "
         f">= 0M >= 0M - {submit} {4 if begin else 0} 0 low:high {given['flags']} {given['account']} "
-        f"{given['command']} - 0 {given['cpu']} p1 {given['procs']} 100M 0M 0M 0 2140000000 {given['hosts']} "
+        f"{given['command']} {given['extensions']} 0 {given['cpu']} p1 "
+        f"{given['procs']} 100M 0M 0M 0 2140000000 {given['hosts']} "
         f"rm - - - - - 0.00 - - - {given['exit']},SID=3 - - - 0 MSG='a secret 1 2 3'\n"
     )
 
@@ -204,6 +207,52 @@ def test_a_preemption_that_kills_the_job_is_its_end(line):
 def test_a_suspended_job_stays_one_run(line):
     found = runs(line(50, "JOBPREEMPT", "Suspended", 10), line(99, "JOBEND", "Completed", 10, end=99))
     assert brief(found) == [(Result.COMPLETED, 89)]
+
+
+@pytest.mark.parametrize("state", ["Running", "Suspended"])
+def test_suspended_time_does_not_count(line, state):
+    logged = [
+        line(10, "JOBSTART", "Running", 10),
+        line(50, "JOBPREEMPT", state, 10),
+        line(500, "JOBRESUME", "Suspended", 10),
+        line(520, "JOBPREEMPT", state, 10),
+        line(900, "JOBRESUME", "Running", 10),
+        line(905, "JOBEND", "Completed", 10, end=905),
+    ]
+    [run] = runs(*logged)
+    assert (brief([run]), run.suspended_ms, run.ended_at) == ([(Result.COMPLETED, 65)], 830_000, ms(905))
+    assert (run.memory_mib_ms, run.hosts) == (400 * 65_000, ("c1", "c2"))
+    for count, now, seconds in ((2, 400, 40), (3, 510, 50), (4, 800, 60), (5, 903, 63)):
+        so_far = runs(*logged[:count], tick(now))
+        assert sum(run.core_ms for run in so_far) == 8000 * seconds
+    assert Result.RUNNING in [run.result for run in so_far]
+
+
+@pytest.mark.parametrize("state", ["Running", "Suspended"])
+def test_a_job_that_is_cancelled_while_suspended_ran_until_its_suspension(line, state):
+    ending = line(500, "JOBCANCEL", "Suspended", 10), line(500, "JOBEND", "Removed", 10, end=500)
+    assert brief(runs(line(50, "JOBPREEMPT", state, 10), *ending)) == [(Result.CANCELLED, 40)]
+
+
+def test_a_suspension_in_an_earlier_file_counts_until_the_files_are_joined_and_never_twice(line):
+    days = [
+        line(50, "JOBPREEMPT", "Running", 10) + line(60, "JOBRESUME", "Suspended", 10),
+        line(70, "JOBPREEMPT", "Running", 10) + line(90, "JOBRESUME", "Suspended", 10),
+        line(110, "JOBEND", "Completed", 10, end=110),
+    ]
+    apart = [record for day in days for record in records_of(FORMAT, day)]
+    assert brief(merged(apart)) == [(Result.COMPLETED, 100)]
+    assert brief(merged(apart + records_of(FORMAT, "".join(days)))) == [(Result.COMPLETED, 70)]
+
+
+@pytest.mark.parametrize("command", ["/run.sh", "/run.sh on gpus:2"])
+@pytest.mark.parametrize(
+    ("extensions", "held"),
+    [("-", False), ("GRES=matlab:2;", False), ("GPUS=0;", False), ("QOS=a;GRES=gpus:2;", True), ("x=GPUS:1", True)],
+)
+def test_gpus_are_never_counted_and_the_extensions_may_show_that_some_were_held(line, command, extensions, held):
+    [run] = runs(line(20, "JOBEND", "Completed", 10, end=20, command=command, extensions=extensions))
+    assert (run.gpus, run.gpu_ms, run.gpu_model, run.uncounted_gpus) == (None, None, None, held)
 
 
 def test_a_reused_id_is_another_job(line):
