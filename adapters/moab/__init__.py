@@ -3,9 +3,10 @@
 from ...model.schedulers import Scheduler
 from ..format import Format
 from . import events, nodes, profile, queue, statistics
+from .look_alikes import LOOK_ALIKES
 from .sources import sources
 
-__all__ = ["FORMATS", "sources"]
+__all__ = ["FORMATS", "LOOK_ALIKES", "sources"]
 
 FORMATS: tuple[Format, ...] = (
     Format(

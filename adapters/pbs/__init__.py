@@ -3,6 +3,9 @@
 from ...model.schedulers import Scheduler
 from ..format import Format, whole_lines
 from . import log
+from .look_alikes import LOOK_ALIKES
+
+__all__ = ["FORMATS", "LOOK_ALIKES"]
 
 FORMATS: tuple[Format, ...] = (
     Format(
