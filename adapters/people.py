@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from difflib import get_close_matches
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple, TextIO
 
 from ..model.errors import Code, Problem, quoted
@@ -18,6 +18,7 @@ _COLUMNS = ("user", "person", "unit", "account", "cluster", "since", "until", "t
 _DATES = ("since", "until", "through")
 _OTHER_WORDS = {
     **dict.fromkeys(("login", "username"), "user"),
+    "acct": "account",
     **dict.fromkeys(("from", "start", "startdate", "validfrom"), "since"),
     **dict.fromkeys(("to", "end", "enddate", "validto", "validuntil"), "until"),
 }
@@ -58,7 +59,7 @@ def read(text: TextIO) -> People:
     accounts: dict[tuple[str, str], list[_Claim]] = defaultdict(list)
     for row in table:
         user, person, unit, account, cluster = (row.cells.get(name, "") for name in _COLUMNS[:5])
-        if any("\0" in cell or "\ufffd" in cell for cell in row.cells.values()):
+        if any("\0" in cell for cell in row.cells.values()):
             raise _bad(row.line, "a character cannot be read. Save the table as CSV in UTF-8")
         if not user and not account:
             raise _bad(row.line, "the row has neither a user nor an account")
@@ -86,18 +87,37 @@ def _bad(line: int, cause: str) -> Problem:
 
 def _check_other_columns(table: list[Row]) -> None:
     """Notes and addresses are welcome. A column of ours under another name would be ignored, and change bills."""
-    for (heading, line), own in {(heading, row.header_line): row for row in table for heading in row.others}.items():
-        meant = _meant(heading, own.others[heading])
-        if meant and meant not in own.cells and not (meant in _ENDS and _ENDS & own.cells.keys()):
-            remedy = f'Name it "{meant}", or "note {heading}" to leave it out'
-            raise _bad(line, f"the column {quoted(heading)} is not known. {remedy}")
+    checked: set[tuple[int, str, bool]] = set()
+    for row in table:
+        for heading, cell in row.others.items():
+            is_date = bool(_DATED.search(cell))
+            if (row.header_line, heading, is_date) in checked:
+                continue
+            checked.add((row.header_line, heading, is_date))
+            if meant := _meant(spreadsheet.bare_name(heading), is_date, _lacking(row)):
+                raise _bad(
+                    row.header_line,
+                    f'the column {quoted(heading)} may stand for "{meant}", and ignoring it could bill the wrong '
+                    f'unit. Name it "{meant}" to use it, or {quoted(f"note {heading}")} to have it ignored',
+                )
 
 
-def _meant(heading: str, cell: str) -> str | None:
+def _lacking(row: Row) -> list[str]:
+    present = row.cells.keys() | (_ENDS if _ENDS & row.cells.keys() else set[str]())
+    return [name for name in _COLUMNS if name not in present]
+
+
+def _meant(heading: str, is_date: bool, lacking: list[str]) -> str | None:
     if heading.startswith("note"):
         return None
-    dated = (name for name, words in _DATE_WORDS.items() if re.search(words, heading) and _DATED.search(cell))
-    return _OTHER_WORDS.get(heading) or next(chain(get_close_matches(heading, _COLUMNS, 1, 0.8), dated), None)
+    likely = [
+        _OTHER_WORDS.get(heading),
+        # Two swapped letters are too much of a short word for difflib.
+        *(name for name in lacking if sorted(name) == sorted(heading.removesuffix("name"))),
+        *get_close_matches(heading, lacking, 1, 0.8),
+        *(name for name, words in _DATE_WORDS.items() if is_date and re.search(words, heading)),
+    ]
+    return next((name for name in likely if name in lacking), None)
 
 
 class _Spellings:

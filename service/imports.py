@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from ..adapters import registry
 from ..adapters.format import Format, Hints
-from ..adapters.input.text import Text
+from ..adapters.input.text import Text, check_not_utf16
 from ..model.access import Caller, Role
 from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
@@ -161,6 +161,7 @@ class _Import:
             if text.damage:
                 raise Problem(Code.BAD_INPUT, f"Nothing can be read: {text.damage}.")
             return None
+        check_not_utf16(text.head)
         found = asked if asked and asked.recognises(text.head) else registry.recognised(text.head)
         if asked and found and found is not asked:
             raise Problem(Code.UNKNOWN_FORMAT, f"This is {found.name}, not {asked.name}. Leave the format out.")

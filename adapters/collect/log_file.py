@@ -15,7 +15,7 @@ from ...model.errors import Code, Problem
 from ...model.records import Carry, Record, SetAside, Skipped
 from .. import registry
 from ..format import Format, whole_lines
-from ..input.text import Text
+from ..input.text import Text, is_utf16
 from ..source import Checkpoint, Heading, Item, Poll
 from .positions import DAY_MS, EDGE_BYTES, Ledger, Position, Stamp, Visit
 
@@ -129,6 +129,8 @@ class LogFile:
             self._note(None)
         elif too_early and not self._settled:
             self._note(None, self._settles_at)
+        elif kind is None and is_utf16(content.head):
+            yield from self._unknown("which is not UTF-8; convert it with `iconv -f UTF-16 -t UTF-8`")
         elif kind is None:
             yield from self._unknown()
         elif kind.whole:
@@ -136,9 +138,9 @@ class LogFile:
         else:
             yield from self._entire(content, kind)
 
-    def _unknown(self) -> Iterator[Item]:
+    def _unknown(self, what: str = "a file of no known kind") -> Iterator[Item]:
         if not (self._last and self._last.unknown_kind):
-            yield Skipped(f"{self._name}, a file of no known kind")
+            yield Skipped(f"{self._name}, {what}")
         self._note(None, unknown_kind=True)
 
     def _entire(self, content: _Content, kind: Format) -> Iterator[Item]:

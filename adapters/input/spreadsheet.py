@@ -16,6 +16,7 @@ from dateutil.parser import parserinfo
 from ...model.errors import Code, Problem, quoted
 from ...model.limits import TABLE_CHARACTERS, TABLE_LINES
 from ...model.records import SetAside
+from .text import SAVE_AS_UTF8, check_not_utf16
 
 # A table is held whole, because its last row may be the one that settles a spelling.
 
@@ -35,7 +36,7 @@ class Row(NamedTuple):
     cells: dict[str, str]
     # The line of the header above it, which tells apart tables that were pasted into one file.
     header_line: int
-    # Where no column is required: its cells in the other columns, by their headings in lower case and without spaces.
+    # Where no column is required: its cells in the other columns, by their headings as written.
     others: Mapping[str, str] = {}
 
 
@@ -43,11 +44,12 @@ class _Header(NamedTuple):
     line: int
     delimiter: str
     names: list[str]
+    headings: list[str]
 
 
 def has_header(head: str, required: Collection[str]) -> bool:
     """Whether a line names most of these columns. `rows` then says which are missing."""
-    wanted = {_bare(name) for name in required}
+    wanted = {bare_name(name) for name in required}
     lines = _LINE_END.split(head)
     delimiters = next(filter(None, map(_declared, lines)), DELIMITERS)
     return any(_header(0, line, delimiters, wanted, len(wanted) // 2 + 1) for line in lines)
@@ -55,7 +57,7 @@ def has_header(head: str, required: Collection[str]) -> bool:
 
 def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()) -> Iterator[Row | SetAside]:
     """The rows below the header that are not empty. If no column is required, a header is a line that names two."""
-    lines, wanted = _lines(text), {_bare(name) for name in required or optional}
+    lines, wanted = _lines(text), {bare_name(name) for name in required or optional}
     least = len(wanted) // 2 + 1 if required else 2
     delimiters, header, index = DELIMITERS, None, 0
     places: dict[str, int] = {}
@@ -78,11 +80,8 @@ def rows(text: TextIO, required: Collection[str], optional: Collection[str] = ()
                 yield SetAside(first + 1, f"the row has {len(cells)} cells, and the header {len(header.names)}")
             elif any(cells):
                 named = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
-                others = (
-                    {}
-                    if required
-                    else {n: c for n, c in zip(header.names, cells, strict=False) if c and n not in wanted}
-                )
+                columns = () if required else zip(header.names, header.headings, cells, strict=False)
+                others = {heading: cell for name, heading, cell in columns if cell and name not in wanted}
                 yield Row(first + 1, named, header.line, others)
     if header is None:
         named = ", ".join(required) if required else f"{', '.join(optional)}, or those of them that it has"
@@ -97,6 +96,7 @@ def _heads_another(found: _Header, header: _Header, wanted: set[str]) -> bool:
 
 def _lines(text: TextIO) -> list[str]:
     whole = text.read(TABLE_CHARACTERS.value + 1)
+    check_not_utf16(whole)
     lines = _LINE_END.split(whole.rstrip("\r\n"), TABLE_LINES.value)
     if len(whole) > TABLE_CHARACTERS.value or len(lines) > TABLE_LINES.value:
         raise Problem(
@@ -104,6 +104,10 @@ def _lines(text: TextIO) -> list[str]:
             f"A table may have {TABLE_LINES.value:,} lines and {TABLE_CHARACTERS.value:,} characters, "
             "and this one has more. Split it into files that each have the header.",
         )
+    # Two names that differ only in such a byte would become one.
+    if "\ufffd" in whole:
+        number = next(number for number, line in enumerate(lines, 1) if "\ufffd" in line)
+        raise Problem(Code.BAD_INPUT, f"On line {number}, the file is not UTF-8. {SAVE_AS_UTF8}")
     return lines
 
 
@@ -122,28 +126,29 @@ def _split(lines: Sequence[str], delimiter: str) -> tuple[list[str] | None, int]
     return None, 1
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return re.sub(r"[\s_\ufeff-]+", "", name).casefold()
 
 
 # The header settles the delimiter. csv.Sniffer gives up on a title above it, and on rows of unequal length.
 def _header(number: int, line: str, delimiters: str, wanted: set[str], least: int) -> _Header | None:
-    bare = _bare(line)
+    bare = bare_name(line)
     if sum(name in bare for name in wanted) >= least:
         for delimiter in delimiters:
-            names = [_bare(cell) for cell in _split([line.lstrip("\ufeff")], delimiter)[0] or ()]
+            headings = _split([line.lstrip("\ufeff")], delimiter)[0] or []
+            names = [bare_name(heading) for heading in headings]
             if len(wanted.intersection(names)) >= least:
-                return _Header(number, delimiter, names)
+                return _Header(number, delimiter, names, headings)
     return None
 
 
 def _places(header: _Header, required: Collection[str], optional: Collection[str]) -> dict[str, int]:
-    counts = {name: header.names.count(_bare(name)) for name in (*required, *optional)}
+    counts = {name: header.names.count(bare_name(name)) for name in (*required, *optional)}
     if missing := ", ".join(name for name in required if not counts[name]):
         raise Problem(Code.BAD_INPUT, f"The header on line {header.line} lacks {missing}. Save the table with it.")
     if repeated := ", ".join(name for name, count in counts.items() if count > 1):
         raise Problem(Code.BAD_INPUT, f"The header on line {header.line} repeats {repeated}. Keep one such column.")
-    return {name: header.names.index(_bare(name)) for name, count in counts.items() if count}
+    return {name: header.names.index(bare_name(name)) for name, count in counts.items() if count}
 
 
 def _number_spelling(point: str, separator: str) -> Spelling[Decimal]:

@@ -1,6 +1,7 @@
 """Turns a stream of bytes, compressed or not, into the text that a format reads."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _HEAD_BYTES = 1 << 16
+# UTF-16 or UTF-32 that was decoded as UTF-8: a byte order mark or none, and NULs between the letters.
+_WIDE = re.compile(r"\0{0,2}\ufffd{2}[^\0]{0,200}\0[^\0]?\0|\0{0,3}(?:[^\0]\0{1,3}){8}")
+
+SAVE_AS_UTF8 = 'Save it as UTF-8 (in Excel, as "CSV UTF-8"), or convert it with `iconv -f ENCODING -t UTF-8`.'
 
 
 class _Joined(io.RawIOBase):
@@ -80,6 +85,16 @@ class Text:
                 f"The file expands to over {limits.EXPANSION.value} times its size, which no log does. "
                 "If it is one, decompress it first.",
             )
+
+
+def is_utf16(head: str) -> bool:
+    """Only to say why a file is refused. No encoding is ever guessed."""
+    return bool(_WIDE.match(head))
+
+
+def check_not_utf16(head: str) -> None:
+    if is_utf16(head):
+        raise Problem(Code.BAD_INPUT, f"This is not UTF-8: it looks like UTF-16. {SAVE_AS_UTF8}")
 
 
 def too_large(most_bytes: int) -> Problem:

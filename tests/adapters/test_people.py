@@ -72,12 +72,21 @@ def test_every_way_to_save_it_gives_the_same(text):
         ("user,unit,Valid through\nuser01,Arts,2024-03-15\n", 'line 1.*Name it "through"'),
         ("user,unit,First day\nuser01,Arts,15/03/2024\n", 'line 1.*Name it "since"'),
         ("user,unit,Date to\nuser01,Arts,15 Mar 2024\n", 'line 1.*Name it "until"'),
+        ("user,unit,start_date\nuser01,Arts,2024-03-15\n", '"start_date" may stand for "since".*"note start_date"'),
+        ("user,unit,Hired from\nuser01,Arts,2024-03-15\nuser02,Arts,?\n", '"Hired from" may stand for "since"'),
+        ("user,person,unti,until\nuser01,One,Arts,\n", '"unti" may stand for "unit"'),
+        ("user,unit,Cluster name\nuser01,Arts,c1\n", '"Cluster name" may stand for "cluster"'),
         ("user,person,unit\nuser01;One;Arts\n", "line 2.*separator"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(text, told):
     with pytest.raises(Problem, match=told):
         people.read(io.StringIO(text))
+
+
+@pytest.mark.parametrize("columns", ["note start_date,note hired from", "start_date,since", "born,office"])
+def test_a_column_that_can_stand_for_none_of_ours_is_ignored(columns):
+    assert on(f"user,unit,{columns}\nuser01,Arts,2024-03-15,\n", "user01", "2020-01-01") == (None, "Arts")
 
 
 def test_a_clusters_own_row_wins_and_another_person_inherits_no_unit():
