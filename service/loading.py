@@ -15,6 +15,7 @@ from ..model.time.clock import DAY
 from ..store import store
 from ..store.tables.findings import Finding
 from ..store.tables.outcome import Outcome
+from .garbled_names import GarbledNames
 from .service import Service
 
 _SET_ASIDE = FindingCode.RECORD_SET_ASIDE.name
@@ -68,8 +69,11 @@ class Loading:
         self._tables: list[pa.Table] = []
         self._outcome, self._skipped, self._set_aside = Outcome(), Counter[str](), 0
         self._unkept = self._rows = self._bytes = 0
+        self._garbled = GarbledNames()
 
     def add(self, record: Record) -> None:
+        for finding in self._garbled.findings(self.name, record):
+            self.add(finding)
         if isinstance(record, Runs):
             self._add_table(record.table)
         elif isinstance(record, SetAside):
