@@ -63,7 +63,7 @@ def usage(query: QueryContext, question: Question, measures: Sequence[str], page
         ],
         total=report.total(total),
         next=cursor,
-        origins=[origin for origin in Origin if any(s.origin is origin and s.covered for s in report.plan.sources)],
+        origins=[origin for origin in Origin if any(s.origin is origin and s.answers for s in report.plan.sources)],
         warnings=list(report.warnings(total)),
     )
 
@@ -184,7 +184,8 @@ class _Report:
                 yield warning(
                     WarningCode.PARTIAL_MEASURE,
                     f"Some runs held GPUs and do not show how many, so {measure.public_name} leaves them out. "
-                    "For Slurm's shards, set the cluster's shards_per_gpu, and import the records again.",
+                    "For Slurm's shards, set the cluster's shards_per_gpu, and import the records again. "
+                    "For Moab's event log, import Torque's log too.",
                 )
             elif is_lacking and getattr(figures, measure.name) is not None:
                 yield warning(

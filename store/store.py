@@ -14,7 +14,7 @@ from ..model.schedulers import Scheduler
 from ..model.settings.declared import Settings
 from ..model.time.intervals import Intervals
 from .engines.engine import Engine, Session
-from .maintenance import verify
+from .maintenance import single_credentials, verify
 from .maintenance.migrations import migrate
 from .maintenance.zone import settle_zone
 from .tables import clusters, coverage, figures, findings, gauges, run_tables, runs, snapshots, unfinished, versions
@@ -39,9 +39,12 @@ def open_store(settings: Settings, folder: Path) -> Engine:
         engine = Duck(folder / "corehours.duckdb", settings.duckdb_memory_mib)
     try:
         with engine.writing(None) as session:
+            unmarked = single_credentials.are_unmarked(session)
             if migrate(session, indexed=engine.shared):
                 # What was worked out from the records lacks whatever the new format added.
                 verify.repair(session)
+            if unmarked:
+                single_credentials.mark(session)
             settle_zone(session, settings.timezone)
     except BaseException:
         engine.close()

@@ -74,13 +74,11 @@ def is_client_error(head: str) -> bool:
     return len(head) <= _LONGEST_ERROR_OUTPUT and f"<{ROOT}" not in head and bool(_CLIENT_ERROR.search(head))
 
 
-def elements(text: TextIO, tags: Collection[str]) -> Iterator[Whole | Lost]:
-    """Each element with one of these tags, which must not nest in each other. One is in memory at a time."""
-    return (part for part in outline(text, tags) if isinstance(part, Whole | Lost))
-
-
 def outline(text: TextIO, tags: Collection[str], containers: Collection[str] = ()) -> Iterator[Part]:
-    """The same, and where the documents and containers around them start and end. A container is never held."""
+    """Each element with one of these tags, and where the documents and containers around them start and end.
+
+    The tags must not nest in each other. One element is in memory at a time, and a container never is.
+    """
     cutter = _Cutter(containers)
     for token in _uncommented(_tokens(text, (*tags, *containers))):
         yield from cutter.take(token)

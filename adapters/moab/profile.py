@@ -10,9 +10,12 @@ from ...model.records import Fetched, Record, SetAside, Skipped, view_of
 from ..format import Hints
 from . import slots
 from .credentials import CREDENTIAL_TYPES
-from .elements import Element, Lost, elements, is_client_error
+from .elements import Element, Lost, Whole, is_client_error, outline
+from .replies import Reply
 
-_TAGS = (*CREDENTIAL_TYPES, "sched", "node")
+# A day file has these beside every credential of every type. No reply has them.
+_OF_DAY_FILES = ("sched", "node")
+_TAGS = (*CREDENTIAL_TYPES, *_OF_DAY_FILES)
 _LONGEST_NAME = 500
 _NO_PROFILE = Skipped("credential without a profile")
 
@@ -35,14 +38,22 @@ def recognises(head: str) -> bool:
     return "<Data" not in rest if empty_documents else is_client_error(head)
 
 
-def read(text: TextIO, hints: Hints) -> Iterator[Record]:
+def read(text: TextIO, hints: Hints, asked_for_a_type: bool = False) -> Iterator[Record]:
     # The credentials of one query share their type and time axis, so a neighbour tells what was lost.
     around, view, whole = _UNDATED, None, True
     fetched: set[Fetched] = set()
-    for found in elements(text, _TAGS):
+    reply = Reply(asked_for_a_type)
+    for found in outline(text, _TAGS):
+        if not isinstance(found, Whole | Lost):
+            fetched |= reply.fetched()
+            reply = Reply(asked_for_a_type)
+            continue
         tag = found.tag if isinstance(found, Lost) else str(found.element.tag)
         if tag in CREDENTIAL_TYPES:
             view = view_of(CREDENTIAL_TYPES[tag].dimension)
+            reply.names[view].add(None if isinstance(found, Lost) else found.element.get("ID", "").strip())
+        elif tag in _OF_DAY_FILES:
+            reply.is_of_whole_types = True
         records: Iterable[Record] = [_NO_PROFILE]
         if isinstance(found, Lost):
             records = [_lost(found, around)]
@@ -52,7 +63,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
             parts: list[Iterator[Record]] = []
             for profile in profiles:
                 around = _times(profile.get("StartTime") or profile.findtext("StartTime")) or around
-                parts.append(_records(found.element, profile, found.line, around, fetched))
+                parts.append(_records(found.element, profile, found.line, around, reply))
             records = chain.from_iterable(parts)
         elif (found.element.text or "").strip():
             cause = f"{_label(str(tag), found.element.get('ID'))} holds text, not a Profile"
@@ -61,13 +72,12 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
             if isinstance(record, SetAside):
                 record, whole = record._replace(view=view), False
             yield record
-    if whole:
-        yield from sorted(fetched)
+    # A damaged file vouches for no whole type. What it shows to be about one credential is so all the same.
+    vouched = (each for each in fetched | reply.fetched() if whole or each.only_key)
+    yield from sorted(vouched, key=lambda each: (*each[:3], each.only_key or ""))
 
 
-def _records(
-    credential: Element, profile: Element, line: int, around: _Times, fetched: set[Fetched]
-) -> Iterator[Record]:
+def _records(credential: Element, profile: Element, line: int, around: _Times, reply: Reply) -> Iterator[Record]:
     tag, name = str(credential.tag), credential.get("ID", "").strip()
     if not 0 < len(name) <= _LONGEST_NAME:
         fault = f"an ID of over {_LONGEST_NAME} characters" if name else "no ID"
@@ -80,7 +90,7 @@ def _records(
         checked = slots.checked_series(attributes, len(axis))
     except slots.Unreadable as fault:
         return iter([SetAside(line, f"in the profile of {_label(tag, name)}, {fault}", name, *around)])
-    fetched.add(Fetched(view_of(CREDENTIAL_TYPES[tag].dimension), axis.start, axis.stop))
+    reply.profiles.add(Fetched(view_of(CREDENTIAL_TYPES[tag].dimension), axis.start, axis.stop, name))
     return slots.figures(CREDENTIAL_TYPES[tag], name, axis, checked, line)
 
 

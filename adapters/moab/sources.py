@@ -1,6 +1,7 @@
 """The commands that are run on a Moab cluster."""
 
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import NamedTuple, TextIO
@@ -43,7 +44,7 @@ def _sample(program: str, read: Callable[[TextIO, Hints], Iterator[Record]], pol
     with run(poll, [program, "--xml"]) as output:
         output.check()
         yield Heading(f"{program} --xml", Scheduler.MOAB)
-        yield from read(output.text, poll.hints)
+        yield from read(output.text, replace(poll.hints, at=poll.now()))
 
 
 class _Review(Struct):
@@ -152,7 +153,7 @@ def _query(kind: str, first: int, last: int, poll: Poll) -> Generator[Item, None
                 error = quoted(output.errors.strip(), 200)
                 raise Problem(Code.SOURCE_FAILED, f"`{name}` gave only the error {error}. Run it by hand to see why.")
             return _Reply(False, None)
-        for record in profile.read(output.text, poll.hints):
+        for record in profile.read(output.text, poll.hints, asked_for_a_type=True):
             if isinstance(record, Figure):
                 newest = max(newest or 0, record.starts_at // 1000)
             complained = complained or isinstance(record, SetAside)

@@ -14,7 +14,7 @@ from ...model.settings.budgets import filter_of, limits_of, span_of
 from ...model.settings.people import within
 from ...model.settings.prices import RESOURCES
 from ...model.time import clock, spans
-from ...model.time.intervals import TimeRange, clipped, length, merged
+from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ..query.aggregate import Aggregation
 from ..query.answers import AnswerWarning, MeasureName, warning
 from ..query.context import QueryContext
@@ -141,10 +141,12 @@ class _Report:
         whole = self._plan.buckets[-1][1] == clock.whole_days(self._now - 1, self._now - 1, self._query.zone)[1]
         # The last whole days and today so far, less any time that no cluster covers: that was not idle.
         since = self._plan.buckets[-PACE_DAYS - (not whole) :][0][0]
-        known = length(
-            clipped(merged(part for parts in self._plan.covered.values() for part in parts), since, self._now)
-        )
-        if not known or not (recent := sum(amount for day, amount in days if day[0] >= since)):
+        sources, zone = self._plan.sources, self._query.zone
+        answered = clipped(merged(part for source in sources for part in source.answers), since, self._now)
+        # Days with only some credentials would slow the pace, so they count only if there are no others.
+        partial = merged(clock.whole_days(*part, zone) for source in sources for part in source.partial)
+        known = without(answered, partial) or answered
+        if not (recent := sum(amount for day, amount in days if clipped(known, *day))):
             return None
-        out = self._now + int(left * known / recent)
+        out = self._now + int(left * length(known) / recent)
         return out if out < self._until else None

@@ -121,7 +121,7 @@ class Charges:
                 times[cluster, resource].append(term[:2])
         for (cluster, resource), amount in sorted(amounts.items()):
             when = describe_times(
-                common(merged(times[cluster, resource]), self._plan.covered[cluster]), self._plan.zone
+                common(merged(times[cluster, resource]), self._plan.answered(cluster)), self._plan.zone
             )
             yield unpriced(f"{amount / resource.size:,.6g} {resource.unit} on {cluster} in {when}", resource, cluster)
 

@@ -16,11 +16,12 @@ from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import EARLIEST, LATEST, Span
 from ...store.engines.engine import Values
+from ...store.tables import coverage
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times, listed
 from ..query.filters import checked_text
 from ..query.paging import Pager, Text
-from ..query.warnings import set_aside_warnings
+from ..query.warnings import only_some_credentials, set_aside_warnings
 from .answers import CredentialType, ProfilePage, ProfileRow
 from .combining import TOTALLED, Slots, combined
 
@@ -174,6 +175,8 @@ class _Report:
             message = f"No {kind} profile of {cluster} is stored for this span. Import what mcredctl -q profile prints."
             yield warning(WarningCode.NO_DATA, message, cluster)
 
+        if times := self._partial():
+            yield only_some_credentials(cluster, times, bounds.zone)
         if unseen := self._unseen():
             message = f"No profile of {cluster} has the {kind} {listed(sorted(unseen), quoted)}. Check the spelling."
             yield warning(WarningCode.UNKNOWN_VALUE, message, cluster)
@@ -191,6 +194,15 @@ class _Report:
             message = f"Only some slots of a row carry {listed(partial, str)}, so its figures cover those alone."
             yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
         yield from set_aside_warnings(self._query, [cluster], bounds.since, bounds.until)
+
+    def _partial(self) -> Intervals:
+        """The times with replies about one credential, unless all that were asked for are among those."""
+        cluster, view = self._question.cluster, self._question.type.view
+        figures = coverage.reported(self._session, [cluster], *self._span).get((cluster, Origin.MOAB_PROFILE))
+        if figures is None:
+            return []
+        times = clipped(figures.partial([view]), *self._span)
+        return times if self._names is None else without(times, figures.loaded(view, self._names, times))
 
     def _unseen(self) -> set[str]:
         # To a limited caller, the names of others do not exist.

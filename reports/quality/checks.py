@@ -193,7 +193,7 @@ class Checks:
                     yield CheckFinding(FindingCode.GAP, *part, message)
 
     def _gaps_of_types(self) -> Iterator[CheckFinding]:
-        """Where one credential type lacks time that another has."""
+        """Where one credential type lacks time that another has, or has only some of its credentials."""
         if (profile := self._held.reported.get(Origin.MOAB_PROFILE)) is None:
             return
         for view, known in sorted(profile.views.items()):
@@ -204,6 +204,12 @@ class Checks:
                     f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has nothing for "
                     f"{self._on(part)}, {_hours(length([part]))} hours, though another type has. That time was not "
                     "fetched for this type, or its profiling was off.",
+                )
+            for part in clipped(profile.partial([view]), *self._span):
+                yield CheckFinding(
+                    *(FindingCode.GAP, *part),
+                    f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has only replies about one "
+                    f"credential for {self._on(part)}, {_hours(length([part]))} hours. Import the whole type.",
                 )
 
     def _never_ended(self) -> Iterator[CheckFinding]:

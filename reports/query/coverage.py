@@ -50,17 +50,19 @@ class ClusterCoverage:
     def answering(self, preferred: tuple[Origin, ...], zone: ZoneInfo) -> dict[Origin, Intervals]:
         """The whole reporting days of each origin. No two overlap, but for RTM's."""
         order = list(dict.fromkeys((*preferred, *Origin)))
-        with_data = {origin: log.ended for origin, log in self.logs.items()} | {
-            origin: merged(clock.whole_days(since, until, zone) for since, until in figures.covered)
-            for origin, figures in self.reported.items()
-            if origin is not WHOLE_JOBS
-        }
+        with_data = {origin: log.ended for origin, log in self.logs.items()}
+        # Replies about one credential displace no log that has runs on the day.
+        partial: dict[Origin, Intervals] = {}
+        for origin, figures in self.reported.items():
+            if origin is not WHOLE_JOBS:
+                times = figures.partial(figures.views)
+                with_data[origin], partial[origin] = _days(without(figures.covered, times), zone), _days(times, zone)
         # On a day when none of its runs ended a log may lack files, so it answers only if nothing else does.
         touched = {origin: log.touched for origin, log in self.logs.items()}
         idle = {origin: log.covered for origin, log in self.logs.items()}
         chosen: dict[Origin, Intervals] = {}
         taken: Intervals = []
-        for claims in (with_data, touched, idle):
+        for claims in (with_data, touched, partial, idle):
             for origin in order:
                 if days := without(claims.get(origin, []), taken):
                     chosen[origin] = merged(chosen.get(origin, []) + days)
@@ -72,6 +74,10 @@ class ClusterCoverage:
             )
             chosen[WHOLE_JOBS] = without(days, merged(self.ended + self.displaced))
         return chosen
+
+
+def _days(times: Intervals, zone: ZoneInfo) -> Intervals:
+    return merged(clock.whole_days(since, until, zone) for since, until in times)
 
 
 def coverage_of(

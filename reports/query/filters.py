@@ -58,6 +58,12 @@ class RowFilter:
         """The moments at which a slice must be cut to have one person and one unit."""
         return self.people_join.changes if self.people_join else set()
 
+    def only(self, dimension: Dimension) -> set[str] | None:
+        """The names that can match, if the filter or the caller's limits list them."""
+        lists = [set(names) for each, names in self._asked + self._limits if each is dimension]
+        excluded = {name for each, names in self._excluded if each is dimension for name in names}
+        return lists[0].intersection(*lists) - excluded if lists else None
+
     def named(self, source: str, moment: str, values: Values) -> str:
         """Rows as `condition` needs them. They have the person and the unit of that moment."""
         return self.people_join.applied(source, moment, values) if self.people_join else source

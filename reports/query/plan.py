@@ -15,6 +15,7 @@ from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import Bounds
 from ...store.engines.engine import Values
+from ...store.tables.coverage import Reported
 from . import cluster_size
 from .context import QueryContext
 from .coverage import ClusterCoverage, coverage_of
@@ -42,6 +43,11 @@ class Source:
     uneven: bool = False
     # For a log: whether it may have runs that count and have not ended.
     unfinished: bool = True
+
+    @property
+    def partial(self) -> Intervals:
+        """Where it has only some of the credentials asked for. Their figures count, and the others are unknown."""
+        return without(self.answers, self.covered)
 
 
 def span_of(bounds: Bounds, stored: list[TimeRange], interval: Interval | None) -> TimeRange | None:
@@ -114,15 +120,20 @@ class Plan:
     def buckets(self) -> list[TimeRange]:
         return buckets_of(self.span, self._interval, self.zone)
 
+    def answered(self, cluster: str) -> Intervals:
+        """The time whose figures count: what is covered, and what is partial."""
+        return merged(part for source in self.sources if source.cluster == cluster for part in source.answers)
+
     @cached_property
     def capacities(self) -> dict[str, list[tuple[Intervals, int]]]:
-        """For each cluster and each size that it had: the covered time, and the cores."""
+        """For each cluster and each size that it had: the answered time, and the cores."""
+        answered = {name: self.answered(name) for name in self.covered}
         return {
             name: [
-                (clipped(covered, since, until), cores)
+                (clipped(answered[name], since, until), cores)
                 for since, until, cores in cluster_size.sizes(self.query, name, self.bounds.until)
             ]
-            for name, covered in self.covered.items()
+            for name in answered
         }
 
     def sized(self, cluster: str) -> Intervals:
@@ -130,7 +141,7 @@ class Plan:
 
     def blind(self, source: Source, needed: set[Dimension]) -> Intervals:
         """The times at which reported figures answer from a view that lacks one of these."""
-        ranks, left, blind = source.views or {}, source.covered, list[TimeRange]()
+        ranks, left, blind = source.views or {}, source.answers, list[TimeRange]()
         for view in sorted(ranks, key=ranks.__getitem__):
             own = self.coverage[source.cluster].reported[source.origin].views[view]
             blind += [] if needed <= set(view.split(",")) else common(left, own)
@@ -181,14 +192,30 @@ class Plan:
             able = (view for view in views if needed <= set(view.split(",")))
             return common(answers, merged(part for view in able for part in figures.views[view]))
 
-        covered = slots(required)
+        answered = slots(required)
+        covered = without(answered, self._partial(figures, views))
         return Source(
-            *(cluster, origin, covered, covered, without(known, covered)),
+            *(cluster, origin, answered, covered, without(known, answered)),
             unknown=unknown,
-            unfiltered=without(covered, slots(excluding)),
+            unfiltered=without(answered, slots(excluding)),
             views=views,
             uneven=figures.uneven,
         )
+
+    def _partial(self, figures: Reported, ranks: Mapping[str, int]) -> Intervals:
+        """A slot comes from the fullest of its best views, so one whole reply among those is enough."""
+        found: Intervals = []
+        taken: Intervals = []
+        for rank in sorted(set(ranks.values())) if figures.single else ():
+            views = [view for view in ranks if ranks[view] == rank]
+            times = without(figures.partial(views), taken)
+            for view in views:
+                names = self.row_filter.only(Dimension(view))
+                if names is not None:
+                    times = without(times, figures.loaded(view, names, times))
+            found += times
+            taken = merged([*taken, *(part for view in views for part in figures.views[view])])
+        return merged(found)
 
     def _log_knows(self, cluster: str, origin: Origin, dimension: Dimension) -> bool:
         """YARN has no hosts, and many sites set no account: matching nothing there would claim that nothing ran."""

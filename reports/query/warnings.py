@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from zoneinfo import ZoneInfo
 
 from ...model.dimensions import Dimension
 from ...model.questions import WarningCode
@@ -25,16 +26,17 @@ def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
         yield warning(WarningCode.NO_DATA, "Nothing is stored for this question. Load data with `corehours import`.")
     else:
         for cluster in plan.row_filter.clusters:
-            known = merged(part for s in plan.sources if s.cluster == cluster for part in (*s.covered, *s.left_out))
+            known = merged(part for s in plan.sources if s.cluster == cluster for part in (*s.answers, *s.left_out))
             yield from gap_warnings(cluster, known, plan.bounds, plan.span)
             yield from _disagreement(plan, cluster, plan.span)
-            if with_capacity and (unsized := without(plan.covered[cluster], plan.sized(cluster))):
+            if with_capacity and (unsized := without(plan.answered(cluster), plan.sized(cluster))):
                 yield warning(
                     WarningCode.UNKNOWN_CAPACITY,
                     f"The capacity of {cluster} is not known for {describe_times(unsized, plan.zone)}. Add "
                     f"capacity = [{{ since = DATE, cores = N }}] under [clusters.{cluster}] in the settings.",
                     cluster,
                 )
+        yield from partial_warnings(plan)
         for source in plan.sources:
             yield from _of_source(plan, source)
         yield from _unfinished(plan, plan.span)
@@ -49,6 +51,19 @@ def gap_warnings(cluster: str, known: Intervals, bounds: Bounds, span: TimeRange
     if (known or not bounds.is_open) and (unknown := without([(since, until)], known)):
         times = describe_times(unknown, bounds.zone) if known else "this span"
         yield warning(WarningCode.NOT_COVERED, f"Nothing is known about {cluster} for {times}.", cluster)
+
+
+def partial_warnings(plan: Plan) -> Iterator[AnswerWarning]:
+    return (only_some_credentials(each.cluster, each.partial, plan.zone) for each in plan.sources if each.partial)
+
+
+def only_some_credentials(cluster: str, times: Intervals, zone: ZoneInfo) -> AnswerWarning:
+    """It names none, as the caller may not be allowed to know them."""
+    message = (
+        f"For {describe_times(times, zone)}, the profile of {cluster} comes from replies about one credential, and "
+        "nothing is known about the others. Import `mcredctl -q profile TYPE` with no name, or Moab's day files."
+    )
+    return warning(WarningCode.NOT_COVERED, message, cluster)
 
 
 def _of_source(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
@@ -76,7 +91,7 @@ def _of_source(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
             )
             yield warning(WarningCode.SLOT_CUT, message, cluster)
 
-    if source.origin.traits.is_profile and plan.bounds.until is not None and source.covered:
+    if source.origin.traits.is_profile and plan.bounds.until is not None and source.answers:
         yield from _open_slot(plan, source)
 
     log = plan.coverage[cluster].logs.get(source.origin)
@@ -98,16 +113,16 @@ def _open_slot(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
     """The newest slot has clearly fewer iterations than the one before if it was read before it was over."""
     store, values = plan.query.store, Values(cluster=source.cluster)
     later = f"""SELECT 1 FROM slots
-        WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.covered[-1][1]} LIMIT 1"""
+        WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.answers[-1][1]} LIMIT 1"""
     if store.find([source.cluster], [(later, values)]):
         return
     last, *earlier = store.records([source.cluster]).rows(
         f"""SELECT starts_at, ends_at, max(quality) FROM figures
-        WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.covered[-1][1] - clock.DAY * 2}
+        WHERE cluster = $cluster AND origin = '{source.origin}' AND starts_at >= {source.answers[-1][1] - clock.DAY * 2}
         GROUP BY starts_at, ends_at ORDER BY starts_at DESC LIMIT 2""",
         values,
     ) or [(0, 0, 0)]
-    if earlier and last[2] < earlier[0][2] * 0.8 and clipped(source.covered, *last[:2]):
+    if earlier and last[2] < earlier[0][2] * 0.8 and clipped(source.answers, *last[:2]):
         message = (
             f"Moab's slot {describe_times([last[:2]], plan.zone)} of {source.cluster} was read before it was over."
         )

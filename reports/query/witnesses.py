@@ -80,4 +80,17 @@ def by_day(
             core_ms, ended = sums.get(index, (0, 0))
             if clipped(within, *day) and core_ms is not None:
                 said[day][witness] = Said(int(core_ms), None if ended is None else int(ended))
+    if each_view:
+        _drop_partial(said, held)
     return said
+
+
+def _drop_partial(said: dict[TimeRange, dict[Witness, Said]], held: ClusterCoverage) -> None:
+    """A view that has only some credentials does not contradict one that shows more."""
+    for origin, figures in held.reported.items():
+        for view in figures.single:
+            witness, partial = Witness(origin, view), figures.partial([view])
+            for day, all_said in said.items():
+                most = max((each.core_ms for each in all_said.values()), default=0)
+                if witness in all_said and all_said[witness].core_ms < most and clipped(partial, *day):
+                    del all_said[witness]

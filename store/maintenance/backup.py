@@ -14,7 +14,7 @@ from ...model.time import clock
 from ..engines.engine import Session
 from ..tables import clusters, import_digests, tokens, versions
 from ..tables.about_store import note, noted
-from . import verify
+from . import single_credentials, verify
 from .migrations import DERIVED, LOADED, STEPS
 from .zone import settle_zone
 
@@ -102,6 +102,8 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
     note(session, "timezone", clock.zone_named(manifest.timezone).key)
     if manifest.format < len(STEPS):
         verify.repair(session)
+    if manifest.format == 1:
+        single_credentials.mark(session)
     settle_zone(session, zone)
     versions.raise_shared(session)
     import_digests.begin_era(session)

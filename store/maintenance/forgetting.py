@@ -55,8 +55,10 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
     for table, like in {"slots": "figures", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
         session.run(f"DELETE FROM {table} WHERE {_chosen(like, span)}", values)
     gauges.copy_whole_clusters(session)
-    fetched = session.rows(f"DELETE FROM fetched WHERE {_MINE} RETURNING view, since, until", values)
-    left = [Fetched(view, *part) for view, since, until in fetched for part in without([(since, until)], [span])]
+    fetched = session.rows(f"DELETE FROM fetched WHERE {_MINE} RETURNING view, since, until, only_key", values)
+    left = [
+        Fetched(view, *part, key) for view, since, until, key in fetched for part in without([(since, until)], [span])
+    ]
     findings.note_fetched(session, cluster, left)
     if first is not None:
         findings.note(session, cluster, [_removal(began, first_end, last_end, zone)])

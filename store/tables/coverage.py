@@ -1,14 +1,14 @@
 """For which times each origin of a cluster has something to say."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, merged, without
+from ...model.time.intervals import Intervals, TimeRange, common, merged, without
 from ...model.time.spans import EARLIEST, LATEST
 from ..engines.engine import Session, Values
 from ..rollup.slices import COUNTED
@@ -20,6 +20,10 @@ LONGEST_IDLE = 7 * clock.DAY + clock.HOUR
 
 # A shorter silence is doubted too, if the days on both sides of it would have put this many ends in it.
 _MISSED_ENDS = 100
+
+# The `only_key` of what format 1 imported with several names: one whole reply, or one reply for each.
+# It passes for whole until a reply about one credential of that view and time is loaded. No name is empty.
+UNSURE = ""
 
 
 @dataclass(frozen=True)
@@ -88,10 +92,33 @@ class Reported:
     views: dict[str, Intervals]
     # Whether the slots differ in length, and so may overlap.
     uneven: bool
+    # For each view: the times of the replies about one credential, by its name; and of those about all.
+    single: dict[str, dict[str, Intervals]] = field(default_factory=dict[str, dict[str, Intervals]])
+    whole: dict[str, Intervals] = field(default_factory=dict[str, Intervals])
 
     @property
     def covered(self) -> Intervals:
         return merged(stretch for stretches in self.views.values() for stretch in stretches)
+
+    def partial(self, views: Collection[str]) -> Intervals:
+        """The slots that these views have from replies about one credential, and none of them from a whole one."""
+        if not self.single:
+            return []
+        single = {view: _united(self.single.get(view, {}).values()) for view in views}
+        return without(self._with_slots(single), self._with_slots({view: self.whole.get(view, []) for view in views}))
+
+    def loaded(self, view: str, names: Collection[str], times: Intervals) -> Intervals:
+        """The part of these times for which each of these credentials has a reply of its own."""
+        for name in names:
+            times = common(times, self.single.get(view, {}).get(name, []))
+        return times
+
+    def _with_slots(self, times: dict[str, Intervals]) -> Intervals:
+        return _united(common(parts, self.views.get(view, [])) for view, parts in times.items())
+
+
+def _united(times: Iterable[Intervals]) -> Intervals:
+    return merged(part for parts in times for part in parts)
 
 
 def reported(
@@ -110,7 +137,30 @@ def reported(
         values,
     ):
         islands[cluster, Origin[origin]].append((view, length, (first, last)))
-    return {key: _reported(found) for key, found in islands.items()}
+    held = {key: _reported(found) for key, found in islands.items()}
+    return {
+        (cluster, origin): _with_replies(session, cluster, figures, since, until)
+        if origin.traits.is_profile
+        else figures
+        for (cluster, origin), figures in held.items()
+    }
+
+
+def _with_replies(session: Session, cluster: str, figures: Reported, since: int, until: int) -> Reported:
+    replies: dict[str, dict[str | None, Intervals]] = defaultdict(lambda: defaultdict(list))
+    for view, key, first, last in session.rows(
+        f"""SELECT view, only_key, since, until FROM fetched
+        WHERE cluster = $cluster AND until > {since} AND since < {until} ORDER BY since""",
+        {"cluster": cluster},
+    ):
+        replies[view][key].append((first, last))
+    single: dict[str, dict[str, Intervals]] = {}
+    whole: dict[str, Intervals] = {}
+    for view, by_key in replies.items():
+        if named := {key: times for key, times in by_key.items() if key}:
+            single[view] = named
+        whole[view] = merged(by_key[None] + without(by_key[UNSURE], _united(named.values())))
+    return replace(figures, single=single, whole=whole)
 
 
 def _reported(islands: list[tuple[str, int, TimeRange]]) -> Reported:

@@ -60,7 +60,7 @@ def test_a_lost_run_warns_from_its_submission_on(site):
 
 
 def test_a_profile_cut_between_credentials_warns_until_one_is_read_whole(site):
-    whole = profile("3600*25")
+    whole = profile("3600*25").replace(b"</Data>", b'<user ID="user02"/></Data>')
     for content, warns in ((whole[:-7], True), (whole.replace(b"user", b"group"), True), (whole, False)):
         site.imported(content)
         assert ("RECORDS_SET_ASIDE" in site.codes(period="2024-03-06")) is warns

@@ -103,6 +103,17 @@ def test_a_sample_is_taken(cluster, name, reply, kind):
     assert [type(item) for item in cluster.items] == [Heading, kind, Size]
 
 
+def test_a_sample_is_dated_when_it_was_answered(cluster):
+    cluster.install("showstats", """#!/bin/sh\nsleep 0.3\necho '<Data><stats TJC="1"/><sys UPP="8"/></Data>'\n""")
+    cluster.poll(NOW, name="showstats")
+    assert [item.at >= at(NOW) * 1000 + 300 for item in cluster.items[1:]] == [True, True]
+
+
+def test_a_polled_type_with_one_credential_is_whole(cluster):
+    cluster.poll(NOW)
+    assert {item.only_key for item in cluster.items if isinstance(item, Fetched)} == {None}
+
+
 def test_profiles_are_back_filled_by_local_months(cluster):
     assert cluster.poll(NOW, name="profile-acct") == [FEBRUARY, MARCH, (at("04-01"), at(NOW))]
     assert cluster.calls()[1] == f"-q profile acct --format=xml --timeout=00:10:00 -o time:{MARCH[0]},{MARCH[1]}"
