@@ -15,7 +15,6 @@ LOOK_ALIKES = {
     r"^(?:compute )?node summary|^diagnosing node table": (
         "This is the plain output of `mdiag -n`. Save that of `mdiag -n --xml` instead."
     ),
-    r"^JobID +State +Proc +WCLimit ": f"This is the output of `mdiag -j`. {_JOBS}",
     r"^FairShare Information|^evaluating (?:user|group|account|class|qos) information": (
         f"This is what `mdiag` says about credentials. {_PROFILES}"
     ),

@@ -38,7 +38,6 @@ LOOK_ALIKES = [
     ("\ncompleted jobs---------------------\nJOBID    STATUS  CCODE\n", "`showq -c`", "stats/events"),
     ("job 7\n\nAName: relax\nState: Running\nCreds:  user:ann  group:lab\n", "`checkjob`", "stats/events"),
     ("compute node summary\nName     State   Procs      Memory   Opsys\n", "`mdiag -n`", "`mdiag -n --xml`"),
-    ("JobID     State Proc     WCLimit     User   Opsys\n", "`mdiag -j`", "stats/events"),
     ("FairShare Information\n\nDepth: 8 intervals\n", "`mdiag`", "mcredctl"),
     ("JobId=7 JobName=relax\n   UserId=ann(1001) GroupId=lab(100)\n", "`scontrol show job`", "`sacct"),
     ("NodeName=n1 Arch=x86_64 CoresPerSocket=8\n", "`scontrol show node`", "`sinfo"),
@@ -86,6 +85,15 @@ def test_an_export_that_is_not_utf8_loads_nothing(embedded):
     assert embedded.get("clusters")["rows"] == []
     embedded.imported(EXPORT.decode("cp1252").encode())
     assert embedded.by_key(groupBy="account") == {"rosè": 2, "rosé": 1}
+
+
+def test_such_an_export_in_a_followed_folder_stops_no_other_file(embedded, tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    (folder / "export.csv").write_bytes(EXPORT)
+    (folder / "lsb.acct").write_bytes(acct(job(cores=5)))
+    embedded.restart(clusters={"c1": {"scheduler": "LSF", "commands": False, "logs": [str(folder)]}})
+    [row] = answer(embedded.http.post("/v1/collections"))["rows"]
+    assert ("export.csv" in str(row), "not UTF-8" in str(row), embedded.total()) == (True, True, 5)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
