@@ -56,6 +56,14 @@ def test_a_moab_credential_is_a_name(embedded):
     assert ['user "in\ufffds"' in message for message in found(embedded)] == [True]
 
 
+def test_a_followed_log_has_the_same_finding(embedded, tmp_path):
+    (log := tmp_path / "lsb.acct").write_bytes(latin1(job(account="rosé", cores=3)))
+    embedded.restart(clusters={"c1": {"scheduler": "LSF", "commands": False, "logs": [str(log)]}})
+    [row] = answer(embedded.http.post("/v1/collections"))["rows"]
+    assert ([each["code"] for each in row["warnings"]], embedded.total()) == (["GARBLED_NAME"], 3)
+    assert ['account "ros\ufffd"' in message for message in found(embedded)] == [True]
+
+
 def test_polls_note_a_sampled_queue_once(embedded, tmp_path):
     (tmp_path / "showq.xml").write_bytes(SHOWQ)
     commands = Commands(tmp_path / "bin")

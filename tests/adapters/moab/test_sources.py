@@ -103,10 +103,13 @@ def test_a_sample_is_taken(cluster, name, reply, kind):
     assert [type(item) for item in cluster.items] == [Heading, kind, Size]
 
 
-def test_a_sample_is_dated_when_it_was_answered(cluster):
-    cluster.install("showstats", """#!/bin/sh\nsleep 0.3\necho '<Data><stats TJC="1"/><sys UPP="8"/></Data>'\n""")
+def test_a_sample_is_dated_when_it_was_answered(cluster, monkeypatch):
+    asked, a_minute_later = cluster.folder / "asked", at("04-15T10:21") * 1000
+    reply = '<Data><stats TJC="1"/><sys UPP="8"/></Data>'
+    cluster.install("showstats", f"#!/bin/sh\ntouch '{asked}'\necho '{reply}'\n")
+    monkeypatch.setattr(Poll, "now", lambda poll: a_minute_later if asked.exists() else poll.hints.at)
     cluster.poll(NOW, name="showstats")
-    assert [item.at >= at(NOW) * 1000 + 300 for item in cluster.items[1:]] == [True, True]
+    assert [item.at for item in cluster.items[1:]] == [a_minute_later, a_minute_later]
 
 
 def test_a_polled_type_with_one_credential_is_whole(cluster):
