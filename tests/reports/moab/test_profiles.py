@@ -85,8 +85,9 @@ def test_redrock_keeps_its_own_slots(site):
     assert slots[1302588000]["waitSecondsMean"] is None
     assert [row["hoursObserved"] for row in rows(site, interval="day")] == [18, 6]
     assert [row["hoursObserved"] for row in rows(site, interval="day", timezone="America/Denver")] == [24]
-    assert codes(site) == []
-    assert codes(site, period="2011-04") == codes(site, period="2012") == ["NOT_COVERED"]
+    # The sample holds this group alone, so the other groups are unknown.
+    assert (codes(site), codes(site, name="RedRock")) == (["NOT_COVERED"], [])
+    assert codes(site, period="2011-04", name="RedRock") == codes(site, period="2012") == ["NOT_COVERED"]
 
 
 def test_graphql_rest_and_csv_agree_on_the_users(site):

@@ -85,7 +85,8 @@ def test_gaps_in_a_log_and_in_a_profile(site):
 
 def test_redrocks_profile_has_a_gap(site):
     site.imported(sample("moab/profile-group-redrock.xml"))
-    assert "2011-04-12 06:00, 263 hours" in found(site, "GAP", cluster="c1")[0]
+    partial, missing = found(site, "GAP", cluster="c1")
+    assert ("replies about one credential" in partial, "2011-04-12 06:00, 263 hours" in missing) == (True, True)
 
 
 def test_counters_that_start_again(site):
