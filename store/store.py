@@ -10,7 +10,7 @@ from ..model.samples import Gauges, Sample, Size, Snapshot
 from ..model.schedulers import Scheduler
 from ..model.settings.declared import Settings
 from .engines.engine import Engine
-from .maintenance import verify
+from .maintenance import single_credentials, verify
 from .maintenance.migrations import migrate
 from .maintenance.zone import settle_zone
 from .tables import clusters, figures, findings, gauges, job_logs, short_queues, snapshots, versions
@@ -35,9 +35,12 @@ def open_store(settings: Settings, folder: Path) -> Engine:
         engine = Duck(folder / "corehours.duckdb", settings.duckdb_memory_mib)
     try:
         with engine.writing(None) as session:
+            unmarked = single_credentials.are_unmarked(session)
             if migrate(session, indexed=engine.shared):
                 # What was worked out from the records lacks whatever the new format added.
                 verify.repair(session)
+            if unmarked:
+                single_credentials.mark(session)
             settle_zone(session, settings.timezone)
     except BaseException:
         engine.close()

@@ -103,6 +103,20 @@ def test_a_sample_is_taken(cluster, name, reply, kind):
     assert [type(item) for item in cluster.items] == [Heading, kind, Size]
 
 
+def test_a_sample_is_dated_when_it_was_answered(cluster, monkeypatch):
+    asked, a_minute_later = cluster.folder / "asked", at("04-15T10:21") * 1000
+    reply = '<Data><stats TJC="1"/><sys UPP="8"/></Data>'
+    cluster.install("showstats", f"#!/bin/sh\ntouch '{asked}'\necho '{reply}'\n")
+    monkeypatch.setattr(Poll, "now", lambda poll: a_minute_later if asked.exists() else poll.hints.at)
+    cluster.poll(NOW, name="showstats")
+    assert [item.at for item in cluster.items[1:]] == [a_minute_later, a_minute_later]
+
+
+def test_a_polled_type_with_one_credential_is_whole(cluster):
+    cluster.poll(NOW)
+    assert {item.only_key for item in cluster.items if isinstance(item, Fetched)} == {None}
+
+
 def test_profiles_are_back_filled_by_local_months(cluster):
     assert cluster.poll(NOW, name="profile-acct") == [FEBRUARY, MARCH, (at("04-01"), at(NOW))]
     assert cluster.calls()[1] == f"-q profile acct --format=xml --timeout=00:10:00 -o time:{MARCH[0]},{MARCH[1]}"
