@@ -11,7 +11,7 @@ from .products import IS_PRO
 from .values import name, number, number_in, size_bytes
 
 _PPN = re.compile(r":ppn=([0-9]{1,9})(?![^:#])")
-_GPUS = re.compile(r":gpus?=([0-9]{1,9})(?![^:#])")
+_GPUS = re.compile(r":gpus?=([0-9]{1,9})(?![^:#+])")
 _GRES_GPUS = re.compile(r"(?<![^+,%])gpus:([0-9]{1,9})(?![^+,%])")
 _VNODE_GPUS = re.compile(r":ngpus=([0-9]{1,9})(?=[:+)])")
 _SELECT_GPUS = re.compile(r"(?<![^:])ngpus=([0-9]{1,9})(?![^:])")

@@ -10,6 +10,8 @@ from ..records import Live, Run
 
 _AMOUNTS = ("core_ms", "memory_mib_ms", "gpu_ms")
 _SECOND = 1000
+# An application gives its containers back some seconds before it ends.
+_WINDING_DOWN_MS = 10_000
 
 
 def with_largest_usage(run: Run, copies: Sequence[Run]) -> Run:
@@ -77,15 +79,16 @@ def _lost(before: Run, after: Run) -> dict[str, int]:
     live = json.decode(before.live, type=Live) if before.live else Live()
     held = {"core_ms": live.allocated_cores, "memory_mib_ms": live.allocated_memory_mib}
     restart = after.restarted_at if (after.restarted_at or 0) > _moment(before) else None
+    held_until = _moment(after) - (0 if after.ended_at is None else _WINDING_DOWN_MS)
 
     def expected(name: str, moment: int) -> int:
-        seconds = max(0, moment - _moment(before)) // _SECOND
+        seconds = round(max(0, moment - _moment(before)) / _SECOND)
         return (getattr(before, name) or 0) + (held.get(name) or 0) * seconds * _SECOND
 
     def lost(name: str) -> int:
         if getattr(before, name) is None or getattr(after, name) is None:
             return 0
-        shortfall = expected(name, _moment(after)) - getattr(after, name)
-        return max(0, min(shortfall, expected(name, restart or _moment(after))))
+        shortfall = expected(name, held_until) - getattr(after, name)
+        return max(0, min(shortfall, expected(name, restart or held_until)))
 
     return {name: lost(name) for name in _AMOUNTS}

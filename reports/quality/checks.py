@@ -200,7 +200,7 @@ class Checks:
                 yield CheckFinding(
                     *(FindingCode.GAP, *part),
                     f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has only replies about one "
-                    f"credential for {self._on(part)}, {_hours(length([part]))} hours. Import the whole type.",
+                    f"credential for {self._on(part)}, {hours(length([part]))} hours. Import the whole type.",
                 )
 
     def _statistics(self) -> Iterator[CheckFinding]:

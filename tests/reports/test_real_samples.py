@@ -48,7 +48,8 @@ def test_snapshots_of_one_yarn_cluster_add_up_to_its_history(site, order):
     for name in [*stages, "history/rm-apps-at-end.json"][::order]:
         site.imported(sample(f"yarn/3.4.1-capacity/{name}"))
     memory = {user: round(hours * 3600 * 1024) for user, hours in site.by_key("memoryGibHours", groupBy="user").items()}
-    assert memory == {"alice": 952_963, "bob": 347_582, "carol": 1_296, "dave": 348_220, "erin": 0}
+    # One of alice's had 1,086 more before the failover.
+    assert memory == {"alice": 952_963 + 1_086, "bob": 347_582, "carol": 1_296, "dave": 348_220, "erin": 0}
     assert (site.total("jobsEnded"), site.total("waitHours") * 3_600_000) == (12, pytest.approx(177_813))
 
 

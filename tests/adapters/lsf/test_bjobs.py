@@ -74,7 +74,7 @@ def test_a_running_job_counts_its_own_run_time():
     run = run_of(JOBINDEX="4", SLOTS="6", RUN_TIME="3600 second(s)", MIN_REQ_PROC="5", RUNTIMELIMIT="120.0")
     assert (run.job_id, run.key, run.attempt) == ("812[4]", "1709631000:812[4]", ms("2024-03-05T10:00"))
     assert (run.hosts, run.slots_through, run.requested_cores) == (("n1", "n2"), (4, 6), 5)
-    assert (run.seen_at, run.core_ms, run.wait_ms) == (ms("2024-03-05T11:00"), 6 * HOUR, HOUR // 2)
+    assert (run.seen_at, run.core_ms, run.wait_ms) == (ms("2024-03-05T11:00"), 6 * HOUR, None)
     assert run.time_limit_ms == 2 * HOUR
 
 

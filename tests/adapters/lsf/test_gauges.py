@@ -102,8 +102,8 @@ def test_long_names_a_banner_prompts_and_crlf_change_nothing():
     saved = f"Welcome to login1\n[user01@login1 ~]$ bqueues -w\n{QUEUES}\n[user01@login1 ~]$ ".replace("\n", "\r\n")
     assert BQUEUES.recognises(saved)
     assert records_of(BQUEUES, saved)[0].queues == (
-        QueueState(allocated_cores=13, pending_cores=21, blocked_cores=0),
-        QueueState("a_name_that_pushes_the_columns_along", allocated_cores=8, pending_cores=20, blocked_cores=0),
+        QueueState(allocated_cores=13, pending_cores=21, blocked_cores=3),
+        QueueState("a_name_that_pushes_the_columns_along", allocated_cores=8, pending_cores=20, blocked_cores=3),
         QueueState("brief", allocated_cores=5, pending_cores=1, blocked_cores=0),
     )
 

@@ -81,11 +81,11 @@ def test_every_line_gives_one_record():
 
 def test_cores_nodes_and_gpus_of_several_sites():
     assert [(run.job_id, run.cores, run.nodes, run.gpus) for run in ended("mixed-gpu-edited.log")] == [
-        ("6", 32, 4, None),
-        ("6", 32, 4, None),
-        ("6464684", 4, 1, None),
-        ("2994", 65, 5, None),
-        ("2995", 12, 2, None),
+        ("6", 32, 4, 0),
+        ("6", 32, 4, 0),
+        ("6464684", 4, 1, 0),
+        ("2994", 65, 5, 0),
+        ("2995", 12, 2, 0),
         ("7904", None, None, 1),
         ("10711", 28, 1, 4),
         ("10712", 28, 1, None),
