@@ -47,6 +47,8 @@ class OriginTraits:
     resubmits: bool = False
     # The native state of a failure with no stated reason. It was a requeue, if another attempt followed.
     unexplained_end: str | None = None
+    # The native state of a job that is held, and so does not wait.
+    held_state: str | None = None
     # Raise it when the same file comes to give other runs. They then replace the stored ones.
     reader_version: int = 2
 
@@ -61,7 +63,7 @@ class Origin(StrEnum):
         member._value_, member.traits = name, traits
         return member
 
-    LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.", unexplained_end="EXIT")
+    LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.", unexplained_end="EXIT", held_state="PSUSP")
     PBS_LOG = "PBS_LOG", OriginTraits("The accounting log of Torque or PBS.")
     SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.", resubmits=True)
     YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True, loses_usage=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TextIO
 from ...model import limits
 
 # Each block costs some 30 ms whatever its size, and larger ones cost memory.
-BLOCK_CHARACTERS = 6 << 20
+BLOCK_CHARACTERS = 8 << 20
 _PART_CHARACTERS = 1 << 16
 # Past this, what has no end in sight is no record, and is cut at a line.
 _LONGEST_CONTINUATION = 4 * limits.RECORD_BYTES.value

@@ -81,7 +81,7 @@ def _jobs(poll: Poll) -> Iterator[Item]:
     for fields in (jobs.SHORT_FIELDS,) if poll.hints.at < retry_at else (jobs.FIELDS, jobs.SHORT_FIELDS):
         # Without -X, a condensed host group stands in place of its hosts.
         options = ["-X"] if fields == jobs.FIELDS else []
-        with run(poll, ["bjobs", "-u", "all", *options, "-o", fields, "-json"]) as output, _judged(output):
+        with run(poll, ["bjobs", "-u", "all", "-o", fields, "-json", *options]) as output, _judged(output):
             if fields == jobs.FIELDS and (_refuses(output, _UNKNOWN_FIELD) or _refuses(output, _UNKNOWN_OPTION)):
                 yield Checkpoint(poll.hints.at + DAY)
                 continue

@@ -43,6 +43,7 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
     def rate(amount: str) -> str:
         return f"floor({amount}::double precision * {_PARTS} / nullif(run_until - started_at, 0) + 0.5)::bigint"
 
+    held = values.bind(source.origin.traits.held_state)
     chosen = f"""SELECT * FROM (
             SELECT key, attempt, submitted_at, started_at, ended_at, wait_ms, jobs, cores, requested_cores,
                 core_ms + coalesce(cores * suspended_ms, 0) AS core_ms, memory_mib_ms,
@@ -51,6 +52,7 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
             FROM runs
             WHERE cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))} AND {COUNTED}
                 AND forwarded_to IS NULL AND (ended_at > {since} OR seen_at > {since})
+                AND NOT coalesce(native_state = {held}::text, false)
         ) AS run WHERE first_seen < {until} AND {_near(times, "first_seen", "run_until", values)}"""
     # A forwarded job ran on another cluster. A requeued one waits again only from the end of its last attempt.
     # A suspended run keeps its cores, and one that changed its size counts with its mean.

@@ -39,7 +39,7 @@ def untidy_log(chance):
 
 def stored(site, cluster):
     with site.service.engine.reading() as session:
-        columns = ", ".join(Run._fields)
+        columns = ", ".join(name for name in Run._fields if name != "reader")
         return [
             sorted(map(repr, session.rows(f"SELECT {columns} FROM {table} WHERE cluster = '{cluster}'")))
             for table in ("runs", "run_copies")

@@ -58,9 +58,9 @@ def test_one_round_stores_what_every_command_says(site, lsf):
     assert errors(site) == {}
     assert (site.total(), site.get("clusters")["rows"][0]["cores"]) == (4, 16)
     with site.service.engine.reading() as session:
-        [(source, _, queues)] = gauges.latest(session, "c1")
+        queues = {source: states for source, _, states in gauges.latest(session, "c1")}["lsf"]
     brief = QueueState("brief", waiting_jobs=3, allocated_cores=4, pending_cores=12)
-    assert (source, set(queues)) == ("lsf", {brief, brief._replace(queue=None, total_cores=16, reserved_cores=2)})
+    assert set(queues) == {brief, brief._replace(queue=None, total_cores=16, reserved_cores=2, blocked_cores=0)}
     assert stored(site, Topic.PARAMETERS, Parameter) == {"bparams -a": ["MAX_JOB_NUM", "MBD_SLEEP_TIME"]}
     resources = stored(site, Topic.SHARED_RESOURCES, Instance)
     assert resources == {"bhosts -s": ["solver"], "lshosts -s": ["solver"], "lsload -s": []}
@@ -125,6 +125,61 @@ def test_volclava_gets_the_options_and_fields_that_it_has(embedded, lsf, tmp_pat
         assert (errors(embedded), len(calls.read_text())) == ({}, expected_calls)
     assert (embedded.total("jobsStarted"), embedded.get("clusters")["rows"][0]["cores"]) == (1, 16)
     assert stored(embedded, Topic.PARAMETERS, Parameter) == {"bparams -l": ["MAX_JOB_NUM"]}
+
+
+def test_slots_and_hosts_are_asked_for_in_full(embedded, lsf, tmp_path):
+    calls = tmp_path / "calls"
+    for command in ("bqueues", "bhosts", "bjobs"):
+        lsf.script(command, f'echo {command} "$@" >> {calls}\n{(lsf.folder / command).read_text()}')
+    configure(embedded, lsf)
+    assert errors(embedded) == {}
+    asked = calls.read_text().splitlines()
+    assert {"bqueues -w -alloc", "bhosts -w -X -alloc"} <= set(asked)
+    assert any({"bjobs", "-X", "nalloc_slot"} <= set(line.split()) for line in asked)
+
+
+def test_a_poll_finds_a_cluster_full_whose_slots_are_suspended_and_whose_waiting_job_is_held(site, lsf):
+    lsf.prints("bqueues", "QUEUE_NAME PEND RUN SUSP\nbrief 1 4 4")
+    lsf.script("bhosts", "[ $1 = -s ] || echo 'HOST_NAME STATUS MAX RUN USUSP\nn1 closed_Full 8 4 4'")
+    lsf.prints("bjobs", listing(RUNNING | {"STAT": "PSUSP", "QUEUE": "brief"}))
+    configure(site, lsf)
+    assert errors(site) == {}
+    total = site.get("saturation", cluster="c1")["total"]
+    # One sample stands for a minute. The hours before it are rebuilt from the list of jobs.
+    assert (total["hoursFull"], total["hoursWaiting"]) == (pytest.approx(1 / 60), 0)
+
+
+def test_a_log_that_no_job_has_made_yet_is_no_failure_and_one_that_goes_is(embedded, lsf, tmp_path):
+    (folder := tmp_path / "logdir").mkdir()
+    for pattern in (tmp_path / "unmounted" / "lsb.acct*", folder / "lsb.act*"):
+        configure(embedded, lsf, logs=[str(pattern)])
+        assert list(errors(embedded)) == ["logs"]
+    configure(embedded, lsf, logs=[f"{folder}/lsb.acct*"])
+    assert errors(embedded) == {}
+    (folder / "lsb.acct").write_bytes(acct(job(START, START + HOUR)))
+    assert (errors(embedded), embedded.total()) == ({}, 1 + 4)
+    (folder / "lsb.acct").unlink()
+    assert list(errors(embedded)) == ["logs"]
+
+
+def test_a_cluster_is_as_old_as_its_oldest_source(embedded, lsf):
+    configure(embedded, lsf)
+    assert errors(embedded) == {}
+    lsf.script("bjobs", "exit 255")
+    assert list(errors(embedded)) == ["bjobs"]
+    [cluster] = embedded.get("clusters")["rows"]
+    times = {source["name"]: source["lastCollectedAt"] for source in cluster["sources"]}
+    assert cluster["lastCollectedAt"] == times["bjobs"] < times["queues"]
+
+
+def test_a_sample_is_dated_when_its_answer_came(embedded, lsf, tmp_path):
+    answered = tmp_path / "answered"
+    lsf.script("bqueues", f"sleep 1; date +%s%3N > {answered}; echo 'QUEUE_NAME RUN\nbrief 4'")
+    configure(embedded, lsf)
+    assert errors(embedded) == {}
+    with embedded.service.engine.reading() as session:
+        at = {source: at for source, at, _ in gauges.latest(session, "c1")}["lsf"]
+    assert at > int(answered.read_text()) - 500
 
 
 def test_a_daemon_that_keeps_us_waiting_meets_the_time_limit(embedded, lsf):

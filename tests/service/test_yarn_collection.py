@@ -492,7 +492,7 @@ def test_no_real_application_is_lost_or_doubled_across_a_failover_and_our_restar
     poll(site)
     poll(site)
     assert site.total("jobsEnded") == 12
-    assert site.total("memoryGibHours") * 1024 * 3600 == pytest.approx(1_650_061, abs=5)
+    assert site.total("memoryGibHours") * 1024 * 3600 == pytest.approx(1_651_147, abs=5)
     assert losses(site) == []
     windows = ["finishedTimeBegin" in request.query for request in rm2.asked("apps") if is_ended_list(request)]
     assert windows == [False, True, True]

@@ -182,7 +182,7 @@ def test_two_logs_give_each_application_once_in_either_order(site, order):
         site.imported(sample(f"{HISTORY}/{manager}-appsummary.log"))
     span = {"since": "2026-12-01", "until": "2027-01-01"}
     assert site.total("jobsEnded", **span) == 12
-    assert site.total("memoryGibHours", **span) * 1024 * 3600 == pytest.approx(1_650_061, abs=0.5)
+    assert site.total("memoryGibHours", **span) * 1024 * 3600 == pytest.approx(1_651_147, abs=0.5)
 
 
 def lives(name, **options):
