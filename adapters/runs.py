@@ -115,7 +115,7 @@ def with_allocation(runs: pl.DataFrame, entries: str, host: pl.Expr, slots: pl.E
 
     `host` and `slots` read one entry, which goes by the column's name. Both are null for a run with no slots.
     """
-    numbered = runs.with_row_index("row")
+    numbered = runs.select(entries).with_row_index("row")
     listed = numbered.lazy().select("row", entries)
     share = {"hosts": host, "slots": slots.cast(pl.Int64)}
     # Most runs have one entry, and grouping is what takes the time.
@@ -138,4 +138,4 @@ def with_allocation(runs: pl.DataFrame, entries: str, host: pl.Expr, slots: pl.E
         .agg("hosts", slots_through=col("slots").cum_sum())
     )
     allocations = pl.concat([single, several]).filter(col("slots_through").list.last() > 0).collect(engine="in-memory")
-    return numbered.join(allocations, "row", how="left", maintain_order="left").drop("row")
+    return runs.hstack(numbered.select("row").join(allocations, "row", how="left", maintain_order="left").drop("row"))

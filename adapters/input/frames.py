@@ -55,7 +55,10 @@ def with_values(
     distinct = frame.select(arguments).filter(pl.any_horizontal(pl.all().is_not_null())).unique()
     answers = [function(*row) for row in distinct.rows()]
     values = pl.DataFrame(answers if len(results) > 1 else [(answer,) for answer in answers], results, orient="row")
-    return frame.join(distinct.hstack(values), arguments, how="left", nulls_equal=True, maintain_order="left")
+    found = frame.select(arguments).join(
+        distinct.hstack(values), arguments, how="left", nulls_equal=True, maintain_order="left"
+    )
+    return frame.hstack(found.drop(arguments))
 
 
 def skipped(kinds: pl.Series) -> list[Skipped]:

@@ -20,7 +20,8 @@ _HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 
 # What has not been read of each record. It is null once a part is missing or does not fit.
 _REST = col("rest")
-_IS_OPENLAVA = ~col("version").fill_null("").str.contains(".", literal=True) | (col("version") == "1.0")
+_IS_OPENLAVA = col("is_openlava").fill_null(True)
+_PARTS_WRITTEN = col("parts_written")
 # The allocated slots, where they are not just the execution hosts again.
 _DIFFERING = pl.when(col("allocSlots") != col("execHosts")).then("allocSlots")
 _OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{_HOST})+$")).then("allocSlots")
@@ -28,10 +29,14 @@ _OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{_HOST})+$")).then("allocSl
 
 def fields_of(records: pl.DataFrame) -> pl.DataFrame:
     """Add a column for each field, null where it is missing or empty, and `fault`: why no run can be made."""
-    fields = records.with_columns(padded=_padded(col("text"))).with_columns(rest="padded")
+    fields = records.select("line", "damage", padded=_padded(col("text")), is_ended=col("text").str.ends_with("\n"))
+    fields = fields.with_columns(rest="padded")
     for part in layout.REQUIRED:
         fields = _read(fields, part)
-    fields = _read_tail(_with_misfits(fields))
+    fields = with_values(
+        _with_misfits(fields), _release, ["version"], is_openlava=pl.Boolean(), parts_written=pl.Int8()
+    )
+    fields = _read_tail(fields)
     fields = _read(_only_where(fields, col("idx") == COMBINED_ELEMENTS), layout.RANGES)
     fields = with_values(
         fields, elements_of, ["indexRangeCnt", "indexRanges"], indexes=pl.String(), elements=pl.Int128()
@@ -42,6 +47,12 @@ def fields_of(records: pl.DataFrame) -> pl.DataFrame:
         # Whether its release logs the requirement that was in force, and the record lacks it.
         lacks_placement=~_IS_OPENLAVA & (_PARTS_WRITTEN >= _UP_TO_PLACEMENT) & col("runLimit").is_null(),
     )
+
+
+def _release(version: str) -> tuple[bool, int]:
+    """Whether it is OpenLava or volclava, and how many parts of the tail LSF's release of that number writes."""
+    parts = _PARTS_BY_RELEASE.get(version, _PARTS_BY_RELEASE.get(version.partition(".")[0], _ALL_PARTS))
+    return "." not in version or version == "1.0", parts
 
 
 def _padded(text: pl.Expr) -> pl.Expr:
@@ -75,7 +86,7 @@ def _value(name: str, kind: layout.Kind) -> pl.Expr:
 
 
 def _unquoted(string: pl.Expr) -> pl.Expr:
-    inside = string.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    inside = string.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
     return pl.when(string != '""').then(inside)
 
 
@@ -86,7 +97,7 @@ def _only_where(fields: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
 
 def _with_misfits(fields: pl.DataFrame) -> pl.DataFrame:
     unfit = fields.with_columns(unfit=pl.when(_REST.is_null() & col("damage").is_null()).then("padded"))
-    return with_values(unfit, layout.misfit, ["unfit"], misfit=pl.String())
+    return with_values(unfit, layout.misfit, ["unfit"], misfit=pl.String()).drop("padded", "unfit")
 
 
 def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
@@ -120,20 +131,21 @@ def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
 
 
 def _miscounted(what: str, announced: str, listed: str) -> tuple[pl.Expr, pl.Expr]:
-    held = col(listed).list.len()
-    noun = pl.when(col(announced) == 1).then(pl.lit("host")).otherwise(pl.lit("hosts"))
-    return pl.format(f"the {what} announces {{}} {{}} and holds {{}}", announced, noun, held), held != col(announced)
+    differs = col(listed).list.len() != col(announced)
+    # Nulls are quick to format.
+    said, held = (pl.when(differs).then(count) for count in (col(announced), col(listed).list.len()))
+    noun = pl.when(said == 1).then(pl.lit("host")).when(differs).then(pl.lit("hosts"))
+    return pl.format(f"the {what} announces {{}} {{}} and holds {{}}", said, noun, held), differs
 
 
 _HAS_POST_EXEC = _IS_OPENLAVA & ((col("options") & _VOLCLAVA_POST_EXEC) != 0)
-_PARTS_WRITTEN = col("version").str.extract(r"^(9\.13|[^.]*)").replace_strict(_PARTS_BY_RELEASE, default=_ALL_PARTS)
 _IS_COUNTED_ARRAY = col("elements").is_not_null() & (col("startTime") == 0)
 _FAULT = first_that_holds(
     ("there is one string too many before the host lists", col("extraText").is_not_null() & ~_HAS_POST_EXEC),
     # The rest may say that the job was requeued or forwarded, and will be there when the file is next read.
     (
         "the record is cut short, and has no line end",
-        ~col("text").str.ends_with("\n") & ~_IS_OPENLAVA & (col("tail_parts") < _PARTS_WRITTEN),
+        ~col("is_ended") & ~_IS_OPENLAVA & (col("tail_parts") < _PARTS_WRITTEN),
     ),
     ("the record stands for several array elements, and they cannot be counted", (col("idx") < 0) & ~_IS_COUNTED_ARRAY),
     _miscounted("list of requested hosts", "numAskedHosts", "askedHostsList"),

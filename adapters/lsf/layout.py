@@ -134,9 +134,9 @@ RUN_TIME = Part(
 ALLOCATION = Part(
     ("_subcwd", TEXT),
     ("_numNetwork", INTEGER),
-    ("_networks", Kind(rf"(?:{_STRING}{_WHOLE})*")),
-    ("_affinity", TEXT),
-    ("_energy _cpi _gips _gbs _gflops", _NUMBER),
+    # Each network is a string and a number, and so are affinity and energy after them.
+    ("_networks", Kind(rf"(?:{_STRING}{_BARE})+")),
+    ("_cpi _gips _gbs _gflops", _NUMBER),
     ("numAllocSlots", INTEGER),
     ("allocSlots", _TEXTS),
 )
