@@ -44,10 +44,17 @@ class Format:
     whole: Callable[[bytes], int] | None = None
     # Whether the same bytes always give the same records, so that a file can be known by its digest.
     holds_only_runs: bool = False
+    # Whether it holds usage that its scheduler added up.
+    holds_figures: bool = False
     # The name of a log that its scheduler does not make until it has a record for it.
     made_late: str | None = None
     # Whether a file that nothing recognises is of this kind, once its columns are named.
     implied_by_columns: bool = False
+
+    @property
+    def has_usage(self) -> bool:
+        """Whether a record of it that is lost can change an amount."""
+        return self.holds_only_runs or self.holds_figures
 
 
 def whole_lines(piece: bytes) -> int:

@@ -18,6 +18,8 @@ class Heading(NamedTuple):
 
     name: str
     scheduler: Scheduler
+    # Whether they are runs that ended or reported figures, so that a lost one can change an amount.
+    has_usage: bool = False
 
 
 class Checkpoint(NamedTuple):

@@ -225,6 +225,26 @@ class SetAside(NamedTuple):
     since: int | None = None
     # For figures. With no key, any number of that view's were lost.
     view: str | None = None
+    # Without `at`: from when to when the sound records before and after it ended, or whatever else bounds its time.
+    around: tuple[int, int] | None = None
+    # The text stops in it, so any number of records may be lost with it.
+    is_cut: bool = False
+    # False for what cannot have held any, such as a title above a log. It then puts no answer in doubt.
+    holds_usage: bool = True
+
+
+class Watched(NamedTuple):
+    """A poll has given every run of this time, so where it gave none, the cluster was idle."""
+
+    origin: Origin
+    since: int
+    until: int
+
+
+class ClusterName(NamedTuple):
+    """The scheduler's own name for the cluster whose runs follow."""
+
+    name: str
 
 
 class Fetched(NamedTuple):
@@ -244,6 +264,10 @@ class LoadFinding(NamedTuple):
     # Where, by how much, and the likely cause, in whole sentences.
     message: str
     at: int | None = None
+    # The time whose amounts it may change, which holds `at`. Without that, it puts no answer in doubt.
+    stretch: tuple[int, int] | None = None
+    # The format of which a later import mends it, if that holds `at`.
+    mended_by: str | None = None
 
 
 class Skipped(NamedTuple):
@@ -259,7 +283,20 @@ class Carry(NamedTuple):
     text: str
 
 
-Record = Runs | Change | Unfinished | Figure | Sample | SetAside | LoadFinding | Fetched | Skipped | Carry
+Record = (
+    Runs
+    | Change
+    | Unfinished
+    | Figure
+    | Sample
+    | Fetched
+    | Watched
+    | ClusterName
+    | SetAside
+    | LoadFinding
+    | Skipped
+    | Carry
+)
 
 
 def job_key(job_id: str, submitted_at: int | None) -> str:

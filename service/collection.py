@@ -166,7 +166,7 @@ class Collector:
                         continue
                     if item.scheduler is not loading.scheduler:
                         loading.flush()
-                    loading.name, loading.scheduler = item
+                    loading.name, loading.scheduler, _ = item
                 elif isinstance(item, Checkpoint):
                     loading.flush()
                     with service.engine.writing(cluster) as session:

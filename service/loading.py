@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from ..model.arrow import with_reader
 from ..model.findings import FindingCode
-from ..model.records import Carry, LoadFinding, Record, Runs, SetAside, Skipped, submission_in
+from ..model.records import Carry, ClusterName, LoadFinding, Record, Runs, SetAside, Skipped, Watched, submission_in
 from ..model.schedulers import Origin, Scheduler
 from ..model.time import spans
 from ..model.time.clock import DAY
@@ -86,7 +86,7 @@ class Loading:
             self._batch.append(Finding(record.code.name, record.message, record.at))
             if len(self.warnings) < _FINDINGS_TOLD:
                 self.warnings.append(Remark(record.code.name, record.message))
-        elif not isinstance(record, Carry):
+        elif not isinstance(record, Carry | Watched | ClusterName):
             self.sound += 1
             self._batch.append(record)
             if len(self._batch) >= _BATCH_RECORDS:

@@ -72,7 +72,7 @@ def catalog(settings: Settings) -> Catalog:
         formats=[Term(kind.name, kind.about) for kind in registry.formats().values()],
         limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.in_force(settings)],
         warnings=[WarningTerm(code.name, code.meaning, code.incomplete) for code in WarningCode],
-        findings=[Term(code.name, code.value) for code in FindingCode],
+        findings=[Term(code.name, code.meaning) for code in FindingCode],
         errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
     )
 

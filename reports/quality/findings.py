@@ -51,7 +51,7 @@ def findings(query: QueryContext, cluster: str | None, during: Span, page: Page)
 
 def _id_of(found: CheckFinding) -> str:
     """It orders the findings of one moment, and stands in cursors, so it must not follow the names of our classes."""
-    code = f"<Flaw.{found.code.name}: {found.code.value!r}>"
+    code = f"<Flaw.{found.code.name}: {found.code.meaning!r}>"
     text = f"Found(flaw={code}, at={found.at}, until={found.until}, message={found.message!r})"
     return sha256(text.encode()).hexdigest()[:32]
 
