@@ -20,6 +20,8 @@ class Heading(NamedTuple):
     scheduler: Scheduler
     # Whether they are runs that ended or reported figures, so that a lost one can change an amount.
     has_usage: bool = False
+    # The name of a file's format.
+    format: str | None = None
 
 
 class Checkpoint(NamedTuple):
@@ -62,3 +64,5 @@ class Source:
     poll: Callable[[Poll], Iterator[Item]]
     # For what is costly or changes slowly. The cluster's `poll` setting holds if it is longer.
     least_seconds: int = 0
+    # The zone in which it has its command print times, if not the cluster's.
+    timezone: str | None = None

@@ -27,8 +27,8 @@ from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import Capacity, ClusterSettings, Settings
 from corehours.model.time.clock import DAY
 from corehours.service.service import Service
-from corehours.store import store
-from corehours.store.tables.outcome import Outcome
+from corehours.store import batches
+from corehours.store.tables.loads import Load
 
 START = 1_735_689_600_000  # 2025-01-01
 POLL, LOADED_DAYS, DAYS = 30_000, 5, 365
@@ -87,9 +87,9 @@ def applications(random: Random) -> Iterator[Run]:
         yield run._replace(wait_ms=wait, wall_ms=wall, core_ms=8 * wall, memory_mib_ms=8 * wall * CONTAINER_MIB)
 
 
-def load(service: Service, records: Iterator[store.Stored], size: int) -> None:
+def load(service: Service, records: Iterator[batches.Stored], size: int) -> None:
     while batch := list(islice(records, size)):
-        store.load(service.engine, "lake", Scheduler.YARN, None, batch, Outcome())
+        batches.store(service.engine, Load("lake", "samples"), batches.Batch(batch, Scheduler.YARN))
 
 
 def fill(service: Service) -> None:

@@ -18,7 +18,7 @@ from .client import checked, connected
 from .tables import printable, warn
 
 # The file is at fault, so the next one may still load.
-_OF_THE_FILE = (Code.UNKNOWN_FORMAT, Code.WRONG_SCHEDULER, Code.BAD_INPUT, Code.TOO_LARGE)
+_OF_THE_FILE = (Code.UNKNOWN_FORMAT, Code.WRONG_SCHEDULER, Code.BAD_INPUT, Code.TOO_LARGE, Code.WOULD_DOUBLE)
 _STDIN = Path("-")
 _Advance = Callable[[str, int], None]
 
@@ -31,12 +31,14 @@ _Advance = Callable[[str, int], None]
 @click.option("--columns", help="The columns of a file with no header: A,B,...")
 @click.option("--at", help="When a sample that carries no time was taken. Default: now.")
 @click.option("--strict", is_flag=True, help="Load nothing of a file that holds a bad record.")
+@click.option("--allow-copies", is_flag=True, help="Load runs that seem to be stored already, or another cluster's.")
 @click.option("--output", type=click.Choice(["text", "json"], False), default="text", help="json: one line a file.")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False, path_type=Path))
 def import_files(cluster: str, output: str, paths: tuple[Path, ...], **options: str | bool | None) -> None:
     """Load files, folders or standard input (-), plain or compressed. Loading them again changes nothing."""
     files = [file for path in paths for file in _files(path)]
     route = f"/v1/clusters/{quote(checked_name('cluster', cluster))}/imports"
+    options["allowCopies"] = options.pop("allow_copies")
     query = {name: value for name, value in options.items() if value}
     failed = False
     with connected() as client, _progress(files) as advance:

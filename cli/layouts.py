@@ -14,7 +14,8 @@ _COLUMNS = {
     "jobs": ["cluster", "jobId", "user", "queue", "result", "submittedAt", "runSeconds", "cores", "coreHours"],
     "clusters": ["name", "scheduler", "cores", "origin", "since", "until", "lastCollectedAt", "lastError"],
     "profiles": ["start", "name", "dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"],
-    "findings": ["at", "cluster", "code", "message"],
+    "findings": ["id", "at", "cluster", "code", "blocks", "message"],
+    "loads": ["id", "cluster", "name", "loadedAt", "timezone", "since", "until", "new", "updated", "setAside"],
     "queues": [
         "cluster",
         "name",

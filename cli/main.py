@@ -14,6 +14,7 @@ from .client import checked, connected
 from .collect import collect
 from .first_steps import completion, init
 from .imports import import_files
+from .loads import accept, rename_cluster, undo
 from .maintenance import backup, check, forget, restore
 from .serve import serve, start_logging
 from .tables import printable
@@ -68,6 +69,20 @@ def query(document: str, variables: str | None) -> None:
         sys.exit(1)
 
 
-_COMMANDS = (init, completion, serve, import_files, collect, token, check, backup, restore, forget)
+_COMMANDS = (
+    init,
+    completion,
+    serve,
+    import_files,
+    collect,
+    token,
+    check,
+    backup,
+    restore,
+    forget,
+    undo,
+    rename_cluster,
+    accept,
+)
 for _command in (*_COMMANDS, *reports.commands()):
     main.add_command(_command)

@@ -13,6 +13,7 @@ import click
 
 from ..model.errors import Code, Problem
 from ..model.settings.declared import checked_name
+from .asking import require_consent
 from .client import checked, connected
 from .tables import printable
 
@@ -100,7 +101,7 @@ def _zipped(folder: Path) -> IO[bytes]:
 @click.option("--through", help="Instead of --until: the last day to remove.")
 @click.option("--period", help="Instead of these three: 2019, 2019-Q1, 2019-03 and so on.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask. A script with no input is not asked either.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal, this is needed.")
 def forget(cluster: str, dry_run: bool, yes: bool, **span: str | None) -> None:
     """Remove a cluster, or a span of it, after saying what will go. A run goes whole, by the time of its end."""
     route = f"/v1/clusters/{quote(checked_name('cluster', cluster))}"
@@ -112,16 +113,6 @@ def forget(cluster: str, dry_run: bool, yes: bool, **span: str | None) -> None:
         click.echo(f"This {'would' if dry_run else 'will'} remove from {cluster}: {_counted(removal)}{what}.")
         if dry_run:
             return
-        if not (yes or _agreed()):
-            raise click.ClickException("Nothing was removed.")
+        require_consent(yes, "Nothing was removed.")
         checked(client.delete(route, params=edges))
     click.echo("Removed.")
-
-
-def _agreed() -> bool:
-    click.echo("Go on? [y/N] ", nl=False, err=True)
-    reply = sys.stdin.readline()
-    if not (reply or sys.stdin.isatty()):
-        click.echo("There is no input, as in a script, so it goes on.", err=True)
-        return True
-    return reply.strip().lower() in ("y", "yes")

@@ -44,6 +44,7 @@ _EXAMPLES = {
     "scheduler-statistics": "--cluster demo-moab",
     "reconciliation": "--cluster demo-moab --period last-30d",
     "findings": "--period last-30d",
+    "loads": "--cluster demo-lsf",
 }
 
 

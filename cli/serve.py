@@ -116,7 +116,7 @@ def _load_demo(service: "Service") -> None:
     click.echo("Making up a site's history since the start of last quarter, and loading it ...", err=True)
     for file in files(clock.now()):
         options = Options(file=file.name, at=str(file.at // 1000))
-        import_file(service, OWNER, file.cluster, options, iter([file.content]))
+        import_file(service, OWNER, None, file.cluster, options, iter([file.content]))
 
 
 def _welcome(service: "Service", url: str) -> None:

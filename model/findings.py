@@ -33,6 +33,7 @@ class FindingCode(Enum):
     NEVER_ENDED = _Kind(
         WarningCode.NEVER_ENDED, "A run has no end a day past its time limit, or left the list of jobs with none."
     )
+    END_NOT_LOADED = _Kind(WarningCode.STILL_RUNNING, "A run must have ended by now, and nothing that late is loaded.")
     DEDICATED_ABOVE_CAPACITY = _Kind(WarningCode.ABOVE_CAPACITY, "More cores were allocated than the cluster has.")
     ORIGINS_DISAGREE = _Kind(WarningCode.ORIGINS_DISAGREE, "Origins differ by more than `tolerated_spread` on a day.")
     SUSPECTED_COPIES = _Kind(

@@ -87,6 +87,9 @@ class Run(NamedTuple):
     gpu_model: str | None = None
     # It held GPUs, and the record does not show how many.
     uncounted_gpus: bool = False
+    # "task" or "job", where GPUs or memory were not reserved for each host. It says how they follow a change of size.
+    gpus_per: str | None = None
+    memory_per: str | None = None
     # Slurm's billing TRES.
     billing: int | None = None
     # PBS Pro's own count of the run time, which leaves out suspension and goes on across a checkpoint.

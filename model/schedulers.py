@@ -12,6 +12,8 @@ class SchedulerTraits:
     runs_on: tuple[str, ...] = ()
     # Whether the queue "a.b" lies below "a", for filters and rates.
     has_dotted_queues: bool = False
+    # Whether it is polled by running its commands.
+    has_commands: bool = True
 
 
 class Scheduler(StrEnum):
@@ -24,9 +26,9 @@ class Scheduler(StrEnum):
 
     MOAB = "MOAB", SchedulerTraits("Moab Workload Manager, with or without the logs of Torque or PBS.", ("PBS",))
     LSF = "LSF", SchedulerTraits("IBM Spectrum LSF, OpenLava or volclava.")
-    YARN = "YARN", SchedulerTraits("Apache Hadoop YARN.", has_dotted_queues=True)
+    YARN = "YARN", SchedulerTraits("Apache Hadoop YARN.", has_dotted_queues=True, has_commands=False)
     SLURM = "SLURM", SchedulerTraits("Slurm.")
-    PBS = "PBS", SchedulerTraits("Torque, PBS Pro or OpenPBS, without Moab.")
+    PBS = "PBS", SchedulerTraits("Torque, PBS Pro or OpenPBS, without Moab.", has_commands=False)
 
     def takes(self, file: "Scheduler") -> bool:
         """Whether a cluster of this scheduler can hold that one's files."""
@@ -45,6 +47,12 @@ class OriginTraits:
     loses_usage: bool = False
     # Whether a job that the scheduler puts back in the queue gets a new submit time, and so a new key.
     resubmits: bool = False
+    # Whether its times name no zone, so that the same file can be read as other runs.
+    has_local_times: bool = False
+    # Whether the scheduler keeps only its last runs, so that a poll knows nothing of the hours before the oldest.
+    forgets_soon: bool = False
+    # Whether a site can leave GPUs out of its records, which then look like those of jobs with none.
+    may_omit_gpus: bool = False
     # The native state of a failure with no stated reason. It was a requeue, if another attempt followed.
     unexplained_end: str | None = None
     # The native state of a job that is held, and so does not wait.
@@ -65,8 +73,14 @@ class Origin(StrEnum):
 
     LSF_ACCT = "LSF_ACCT", OriginTraits("LSF's lsb.acct.", unexplained_end="EXIT", held_state="PSUSP")
     PBS_LOG = "PBS_LOG", OriginTraits("The accounting log of Torque or PBS.")
-    SLURM_SACCT = "SLURM_SACCT", OriginTraits("Slurm's sacct.", resubmits=True)
-    YARN_APPS = "YARN_APPS", OriginTraits("YARN's list of applications.", has_usage_alone=True, loses_usage=True)
+    SLURM_SACCT = (
+        "SLURM_SACCT",
+        OriginTraits("Slurm's sacct.", resubmits=True, has_local_times=True, may_omit_gpus=True),
+    )
+    YARN_APPS = (
+        "YARN_APPS",
+        OriginTraits("YARN's list of applications.", has_usage_alone=True, loses_usage=True, forgets_soon=True),
+    )
     MOAB_EVENTS = "MOAB_EVENTS", OriginTraits("Moab's event log.")
     MOAB_PROFILE = "MOAB_PROFILE", OriginTraits("Moab's credential profiles.", is_profile=True)
-    RTM_DAILY = "RTM_DAILY", OriginTraits("RTM's Daily Statistics.")
+    RTM_DAILY = "RTM_DAILY", OriginTraits("RTM's Daily Statistics.", has_local_times=True)

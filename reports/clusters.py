@@ -31,7 +31,7 @@ def _cluster(query: QueryContext, name: str, held: ClusterCoverage, health: list
     return Cluster(
         name=name,
         scheduler=query.clusters[name],
-        timezone=query.settings.cluster(name).timezone or query.zone.key,
+        timezone=query.settings.cluster(name).timezone or query.store.pinned_zone(name) or query.zone.key,
         cores=next((cores for since, until, cores in sizes if since <= query.now < until), None),
         coverage=[
             Coverage(origin=origin, since=clock.local(since, query.zone), until=clock.local(until, query.zone))

@@ -22,12 +22,12 @@ from ..store.engines.engine import Row, Values
 from ..store.rollup.slices import OVERDUE
 from .answers import JOB_NAMES, Job, JobPage, LiveApplication
 from .billing import job_costs
+from .doubts.warnings import finding_warnings, gap_warnings, no_job_records
 from .query.answers import NOT_ASKED, AnswerWarning
 from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
 from .query.filters import RowFilter, checked_text
 from .query.paging import Pager, Text
-from .query.warnings import gap_warnings, no_job_records, set_aside_warnings
 
 
 class JobOrder(StrEnum):
@@ -153,8 +153,8 @@ def _warnings(
         if not logged and any(clipped(figures.covered, *bounds.stretch) for figures in own.reported.values()):
             yield no_job_records(name)
         else:
-            yield from gap_warnings(name, logged, bounds, bounds.stretch)
-    yield from set_aside_warnings(query, row_filter.clusters, bounds.since, bounds.until)
+            yield from gap_warnings(query, name, logged, bounds, bounds.stretch)
+    yield from finding_warnings(query, row_filter.clusters, bounds)
 
 
 def _job(row: Row, scheduler: Scheduler, zone: ZoneInfo, prices: PriceList | None) -> Job:

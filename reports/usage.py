@@ -16,6 +16,7 @@ from ..model.time.spans import Span
 from ..store.rollup.slices import LACKS, UNCOUNTED_GPUS
 from .answers import UsageReport, UsageRow
 from .billing.charges import Charges, priced_by
+from .doubts.warnings import plan_warnings
 from .query.aggregate import Aggregation, Cell, Keys
 from .query.answers import AnswerWarning, dimension_values, warning
 from .query.context import QueryContext
@@ -24,7 +25,6 @@ from .query.filters import RowFilter
 from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES, NOTHING, Sums
 from .query.paging import Pager, SortableKeys, check_size, sortable
 from .query.plan import Plan
-from .query.warnings import plan_warnings
 
 _Place = tuple[int, bool, bool, float, SortableKeys]
 

@@ -20,7 +20,7 @@ from .guard import checked_width
 from .jobs import jobs
 from .lsf import daily_statistics, parameter_changes, parameters, resource_pools, shared_resources
 from .moab import profiles, scheduler_statistics
-from .quality import findings, reconciliation
+from .quality import findings, loads, reconciliation
 from .scalars import SCALARS
 from .usage import usage
 
@@ -36,6 +36,7 @@ RESOLVERS: tuple[Callable[..., Any], ...] = (
     clusters,
     reconciliation,
     findings,
+    loads,
     profiles,
     scheduler_statistics,
     parameters,

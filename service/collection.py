@@ -6,7 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
-from typing import Annotated, cast
+from typing import Annotated, NamedTuple, cast
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -20,7 +20,10 @@ from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.records import Run
 from ..model.schedulers import Scheduler
 from ..model.time import clock
-from ..store.tables import import_digests, runs, sources
+from ..store import batches
+from ..store.tables import import_digests, runs, sources, versions, vouched
+from ..store.tables.about_store import reporting_zone
+from ..store.tables.loads import Load
 from .loading import ImportCounts, Loading
 from .service import Service
 
@@ -41,10 +44,20 @@ class Round(Struct):
     rows: Annotated[list[Polled], Meta(description="By cluster and source.")]
 
 
+class Asked(NamedTuple):
+    """Who asked for a round, and how."""
+
+    caller: Caller
+    token_name: str | None
+    allows_copies: bool = False
+
+
 class Collector:
     def __init__(self, service: Service) -> None:
         # The sources are made once, so they keep the settings of the start.
         self._service, self._settings = service, service.settings
+        # The service's own polls of a source make one load a day. By cluster and source: that day, and the load.
+        self._loads: dict[tuple[str, str], tuple[int, Load]] = {}
 
     @cached_property
     def _sources(self) -> list[tuple[str, Source, "threading.Lock"]]:
@@ -55,8 +68,9 @@ class Collector:
             for source in polling.sources_of(cluster)
         ]
 
-    def round(self, caller: Caller, cluster: str | None) -> Round:
+    def round(self, asked: Asked, cluster: str | None) -> Round:
         """A cluster with `poll = "off"` is polled only when it is named."""
+        caller = asked.caller
         caller.require(Role.IMPORTER, "collect")
         settings = self._settings
         mine = [entry for entry in self._sources if caller.sees(entry[0])]
@@ -70,7 +84,7 @@ class Collector:
                 "a running server reads them when it starts.",
             )
         with ThreadPoolExecutor(len(chosen)) as pool:
-            return Round([poll.result()[0] for poll in [pool.submit(self._poll, *entry) for entry in chosen]])
+            return Round([poll.result()[0] for poll in [pool.submit(self._poll, *entry, asked) for entry in chosen]])
 
     @contextmanager
     def running(self) -> Generator[None]:
@@ -101,19 +115,20 @@ class Collector:
         """A replica keeps a cluster for as long as it lives, so that the others do not poll it in between."""
         with suppress(Problem):  # the store is away
             if self._service.engine.hold(cluster):
-                return self._poll(cluster, source, turn)[1]
+                return self._poll(cluster, source, turn, None)[1]
         return None
 
-    def _poll(self, cluster: str, source: Source, turn: threading.Lock) -> tuple[Polled, bool]:
+    def _poll(self, cluster: str, source: Source, turn: threading.Lock, asked: Asked | None) -> tuple[Polled, bool]:
         """What it gave, and whether to go on at the usual pace."""
         service = self._service
-        scheduler = cast(Scheduler, self._settings.cluster(cluster).scheduler)
+        heading = Heading(source.name, cast(Scheduler, self._settings.cluster(cluster).scheduler))
         error, counts, harmless = None, ImportCounts(), False
         with turn, self._alone(f"{cluster}/{source.name}"), workers(1) as writer:
-            loading = Loading(service, cluster, source.name, scheduler, writer)
             try:
+                poll, load = self._begin(cluster, source, asked)
+                loading = Loading(service, load, heading, writer)
                 try:
-                    self._read(cluster, source, loading)
+                    self._read(source, poll, loading)
                 finally:
                     counts = loading.finish()
                 if counts.set_aside and not loading.sound:
@@ -138,17 +153,30 @@ class Collector:
         finally:
             self._service.engine.release(name)
 
-    def _read(self, cluster: str, source: Source, loading: Loading) -> None:
-        service, settings = self._service, self._settings.cluster(cluster)
+    def _begin(self, cluster: str, source: Source, asked: Asked | None) -> tuple[Poll, Load]:
+        service = self._service
         with service.engine.reading() as session:
-            state, era = sources.state(session, cluster, source.name), import_digests.era(session)
+            state, era = sources.state(session, cluster, source.name), import_digests.era(session, cluster)
             hints = service.hints(session, cluster)
 
         def running() -> list[Run]:
             with service.engine.reading() as session:
                 return runs.running(session, cluster)
 
-        items = cast(Generator[Item], source.poll(Poll(settings, hints, state, service.stopping, running)))
+        load = Load(cluster, source.name, era, source.name)
+        day, last = self._loads.pop((cluster, source.name), (0, load))
+        if asked:
+            load.loaded_by, load.allows_copies, load.sees = asked.token_name, asked.allows_copies, asked.caller.sees
+        else:
+            if day == hints.at // clock.DAY and last.era == era:
+                load.id, load.is_stored = last.id, last.is_stored
+            self._loads[cluster, source.name] = hints.at // clock.DAY, load
+        load.timezone = source.timezone or hints.zone.key
+        return Poll(self._settings.cluster(cluster), hints, state, service.stopping, running), load
+
+    def _read(self, source: Source, poll: Poll, loading: Loading) -> None:
+        service, settings = self._service, poll.settings
+        items = cast(Generator[Item], source.poll(poll))
         refusal: str | None = None
         skipping = False
         with closing(items):
@@ -164,15 +192,12 @@ class Collector:
                             "cluster, so it was skipped. Narrow the cluster's logs setting."
                         )
                         continue
-                    if item.scheduler is not loading.scheduler:
+                    if (item.scheduler, item.format) != (loading.heading.scheduler, loading.heading.format):
                         loading.flush()
-                    loading.name, loading.scheduler, _ = item
+                    loading.heading = item
                 elif isinstance(item, Checkpoint):
                     loading.flush()
-                    with service.engine.writing(cluster) as session:
-                        if import_digests.era(session) != era:  # the place where it began may be gone
-                            raise Problem(Code.SOURCE_FAILED, "A restore or a forget came between. It starts again.")
-                        sources.save_state(session, cluster, source.name, item.state)
+                    batches.save_checkpoint(service.engine, loading.load, source.name, item.state)
                 elif not skipping:
                     loading.add(item)
         if refusal:
@@ -185,4 +210,9 @@ class Collector:
         with suppress(Problem):  # the store is away, which the next poll finds out again
             with self._service.engine.writing(cluster) as session:
                 sources.note_poll(session, cluster, source.name, clock.now(), error)
+                if not error:
+                    zone = reporting_zone(session)
+                    versions.raise_months(
+                        session, cluster, vouched.read_on(session, cluster, source.name, clock.now(), zone), zone
+                    )
             self._service.store_state.take()

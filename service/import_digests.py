@@ -8,15 +8,15 @@ from xxhash import xxh3_128
 
 from ..adapters.format import Hints
 from ..store.tables import import_digests
+from ..store.tables.loads import Load
 from .service import Service, fingerprint
 
 
 class ImportDigest:
-    def __init__(self, service: Service, cluster: str, hints: Hints, asked_format: str | None) -> None:
-        self._engine, self._cluster, self._digest = service.engine, cluster, xxh3_128()
-        with self._engine.reading() as session:
-            # All that bears on what the bytes give, and on whether that is still stored.
-            self._setting = fingerprint(), import_digests.era(session), replace(hints, at=0), asked_format
+    def __init__(self, service: Service, load: Load, hints: Hints, asked_format: str | None) -> None:
+        self._engine, self._cluster, self._digest = service.engine, load.cluster, xxh3_128()
+        # All that bears on what the bytes give, and on whether that is still stored.
+        self._setting = fingerprint(), load.era, replace(hints, at=0), asked_format
 
     def digested(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

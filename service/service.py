@@ -18,7 +18,7 @@ from ..reports.query.context import QueryContext
 from ..store.engines.engine import Session
 from ..store.reader import StoreReader
 from ..store.store import open_store
-from ..store.tables import gauges, tokens
+from ..store.tables import gauges, loads, tokens
 from ..store.tables.about_store import reporting_zone
 from .meters import Meters
 from .settings_watcher import SettingsFile, SettingsWatcher
@@ -64,7 +64,9 @@ class Service:
     def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:
         """For what is captured now."""
         settings = self.settings.cluster(cluster)
-        zone = clock.zone_named(timezone or settings.timezone or reporting_zone(session).key)
+        zone = clock.zone_named(
+            timezone or settings.timezone or loads.pinned_zone(session, cluster) or reporting_zone(session).key
+        )
         return Hints(zone, clock.now(), cluster=cluster, settings=settings, queues=gauges.leaf_queues(session, cluster))
 
     @contextmanager

@@ -11,7 +11,7 @@ from ..model.time import clock
 from ..model.time.spans import LATEST
 from ..model.versions import Scope, Versions
 from .engines.engine import Row, Session, Values
-from .tables import clusters, snapshots, sources, versions
+from .tables import clusters, loads, snapshots, sources, versions
 from .tables.about_store import reporting_zone
 from .tables.snapshots import Seen
 from .tables.sources import Health
@@ -58,13 +58,26 @@ class StoreReader:
         self.records(names)
         return []
 
+    def loads(self, names: Iterable[str]) -> Session:
+        """For SQL over these clusters' loads."""
+        self.scopes.update(Scope(loads.scope(name)) for name in names)
+        return self._session
+
+    def pinned_zone(self, name: str) -> str | None:
+        return loads.pinned_zone(self.records([name]), name)
+
     def health(self, names: Collection[str]) -> list[Health]:
         self.scopes.update(Scope(sources.scope(name)) for name in names)
         return sources.health(self._session, names)
 
     def sources_behind(self, names: Collection[str], moment: int) -> list[Health]:
-        """Those that were last read before the moment. One that has passed it stays so, whatever its later polls."""
-        behind = [source for source in sources.health(self._session, names) if (source.succeeded_at or 0) < moment]
+        """Those that were last read before the moment. One that has passed it stays so, whatever its later polls.
+
+        A cluster that was never polled has one with no name.
+        """
+        known = sources.health(self._session, names)
+        known += [Health(name, "", None, None) for name in sorted({*names} - {source.cluster for source in known})]
+        behind = [source for source in known if (source.succeeded_at or 0) < moment]
         self.scopes.update(Scope(sources.list_scope(name)) for name in names)
         self.scopes.update(Scope(sources.scope(source.cluster)) for source in behind)
         return behind

@@ -63,7 +63,10 @@ _RUN = {
     "cpu_us": col("user_us") + col("system_us"),
     "system_us": pl.when(col("user_us").is_not_null()).then("system_us"),
 }
-_AS_FOUND = ("hosts", "slots_through", "cores", "nodes", "gpu_model", "requested_memory_kib", "memory_bytes")
+_AS_FOUND = (
+    *("hosts", "slots_through", "cores", "nodes"),
+    *("gpu_model", "gpus_per", "requested_memory_kib", "memory_bytes", "memory_per"),
+)
 
 
 def _slots_in(entry: pl.Expr) -> pl.Expr:

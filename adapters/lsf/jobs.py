@@ -36,7 +36,7 @@ _STATES = {
 _FINISHED = frozenset({"DONE", "EXIT", "ZOMBI"})
 _ID = re.compile(r"([0-9]{1,18})(?:\[([0-9]{1,10})\])?")
 # A job with no name goes by its command, which may end in brackets too.
-_ELEMENT_NAME = re.compile(r"[^\[\s]++\[([0-9]{1,10})\]")
+_ELEMENT_NAME = re.compile(r"[^\[\s/$;|]++\[([0-9]{1,10})\]")
 _HOST = re.compile(r"(?:([1-9][0-9]{0,8})\*)?([\w.@-]{1,255})")
 # LSF's clock may be a little ahead of ours. A job that has just started must not be taken for last year's.
 _SKEW = 5 * 60_000

@@ -36,7 +36,9 @@ def with_reserved(jobs: pl.DataFrame, settings: ClusterSettings) -> pl.DataFrame
     return jobs.with_columns(
         memory_bytes=col("requested_memory_kib") * 1024,
         uncounted_gpus=col("requirement").is_not_null() & col("gpus").is_null(),
-    ).drop("requirement", "tasks", *(_READ.keys() - {"gpu_model"}))
+        gpus_per=pl.when((col("gpus") > 0) & (col("gpus_per") != "host")).then("gpus_per"),
+        memory_per=pl.when(col("memory_per") != "host").then("memory_per"),
+    ).drop("requirement", "tasks", "gpus_each", "kib_each")
 
 
 def _in_all(each: str, per: str) -> pl.Expr:

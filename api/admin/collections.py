@@ -5,14 +5,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...model.access import Role
-from ...service.collection import Collector, Round
+from ...service.collection import Asked, Collector, Round
 from ..auth.access import caller_of
 from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
+from ..http.scope_keys import CALLER
 
 ENDPOINTS = Endpoints()
-PARAMETERS = [Parameter("cluster", "Only this cluster. Default: every one that is polled.")]
+PARAMETERS = [
+    Parameter("cluster", "Only this cluster. Default: every one that is polled."),
+    Parameter("allowCopies", "Load runs that seem to be stored already, or to be another cluster's.", "boolean"),
+]
 
 
 @ENDPOINTS.serving(
@@ -27,8 +31,11 @@ PARAMETERS = [Parameter("cluster", "Only this cluster. Default: every one that i
 )
 async def collect(request: Request) -> Response:
     caller = await caller_of(request, Role.IMPORTER, "collect")
-    cluster = read_all(PARAMETERS, request.query_params.multi_items()).get("cluster")
+    given = read_all(PARAMETERS, request.query_params.multi_items())
+    asked = Asked(caller, request.scope.get(CALLER), given.get("allowCopies", False))
     collector: Collector = request.app.state.collector
     return json_response(
-        await to_thread.run_sync(collector.round, caller, cluster, limiter=request.app.state.imports_at_once)
+        await to_thread.run_sync(
+            collector.round, asked, given.get("cluster"), limiter=request.app.state.imports_at_once
+        )
     )

@@ -15,6 +15,7 @@ from ..auth.access import caller_of, service_of
 from ..http.bodies import announced_bytes, json_response, uploaded
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
+from ..http.scope_keys import CALLER
 
 ENDPOINTS = Endpoints()
 _DESCRIBED: dict[str, Any] = msgspec.json.schema(Options)["$defs"]["Options"]["properties"]
@@ -38,8 +39,11 @@ async def upload(request: Request) -> Response:
     given = read_all(PARAMETERS, request.query_params.multi_items())
     if "file" in given:
         given["file"] = quoted(given["file"], 300)[1:-1]
+    options = msgspec.convert(given, Options)
     service, cluster = service_of(request), request.path_params["name"]
     if announced_bytes(request) > (most_bytes := service.settings.max_upload_mib << 20):
         raise too_large(most_bytes)
-    receipt = await uploaded(request, partial(import_file, service, caller, cluster, Options(**given)))
+    receipt = await uploaded(
+        request, partial(import_file, service, caller, request.scope.get(CALLER), cluster, options)
+    )
     return json_response(receipt)

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from ... import __version__
 from .. import graphql
-from ..admin import collections, imports, maintenance, metrics, status, tokens
+from ..admin import collections, imports, loads, maintenance, metrics, status, tokens
 from ..http.bodies import json_response
 from ..http.operations import Content, Endpoints, Operation, Returns
 from ..http.parameters import Parameter
@@ -40,6 +40,7 @@ ENDPOINTS = [
     *imports.ENDPOINTS,
     *collections.ENDPOINTS,
     *maintenance.ENDPOINTS,
+    *loads.ENDPOINTS,
     *tokens.ENDPOINTS,
     *catalog.ENDPOINTS,
     *_OWN,

@@ -36,9 +36,14 @@ def with_changes(run: Run, changes: Sequence[Change], earlier: Sequence[Run]) ->
 
 
 def _with_reported_time(run: Run, marks: list[Change], earlier: Sequence[Run]) -> Run:
-    if not run.reported_wall_ms or run.wall_ms is None:
-        return run
     kinds = {mark.kind for mark in marks}
+    # A count of 0 was never kept, unless the job was suspended at once.
+    if (
+        run.reported_wall_ms is None
+        or run.wall_ms is None
+        or not (run.reported_wall_ms or ChangeKind.SUSPENSION in kinds)
+    ):
+        return run
     suspended_ms = run.wall_ms - run.reported_wall_ms
     if suspended_ms > (0 if ChangeKind.SUSPENSION in kinds else STAGING_MS):
         return run._replace(wall_ms=run.reported_wall_ms, suspended_ms=suspended_ms)
@@ -102,7 +107,9 @@ def _with_amounts(run: Run, phases: list[_Phase]) -> Run:
             return own
         if (stated := getattr(phase.held, name)) is not None:
             return stated
-        return own * phase.held.nodes // run.nodes if phase.held.nodes and run.nodes else own
+        per = {"gpus": run.gpus_per, "memory_kib": run.memory_per}.get(name) or "host"
+        then, last = {"host": (phase.held.nodes, run.nodes), "task": (phase.held.cores, run.cores)}.get(per, (1, 1))
+        return own * then // last if then and last else own
 
     def over_time(name: str, own: int | None) -> int | None:
         return None if own is None else sum(size(phase, name, own) * phase.wall_ms for phase in phases)

@@ -37,11 +37,20 @@ def evidence(copies: Sequence[Run]) -> set[Run]:
     """The copies that the usage rests on, or may come to when an earlier one turns up."""
     ended = [copy for copy in copies if copy.ended_at is not None]
     kept = {_largest(ended, name) for name in _AMOUNTS} if ended else set[Run]()
+    kept.update([_first_seen_ended(ended)] if ended else [])
     for life in _lives(copies):
         first = life[0]
+        # Another sighting may yet show a restart between the last two.
+        if len(life) > 1 and (life[-1].restarted_at is None or life[-1].restarted_at != life[-2].restarted_at):
+            kept.add(life[-2])
         may_follow_restart = first.restarted_at is None or first.restarted_at > (first.submitted_at or 0)
         kept.update([first, life[-1]] if may_follow_restart else [life[-1]])
     return kept
+
+
+def _first_seen_ended(ended: Sequence[Run]) -> Run:
+    """The copy from the earliest life of the scheduler, as far as they say."""
+    return min(ended, key=lambda copy: (copy.restarted_at is None, copy.restarted_at))
 
 
 def _largest(copies: Sequence[Run], name: str) -> Run:
@@ -53,7 +62,7 @@ def _lives(copies: Sequence[Run]) -> list[list[Run]]:
     counted = [copy for copy in copies if copy.core_ms is not None]
     sightings = sorted((copy for copy in counted if copy.ended_at is None), key=lambda c: (c.seen_at, c.core_ms))
     if ended := [copy for copy in counted if copy.ended_at is not None]:
-        sightings.append(with_largest_usage(ended[0], ended))
+        sightings.append(with_largest_usage(_first_seen_ended(ended), ended))
     lives: list[list[Run]] = []
     for sighting in sightings:
         if not lives or _restart_lies_between(lives[-1][-1], sighting):
@@ -80,6 +89,8 @@ def _lost(before: Run, after: Run) -> dict[str, int]:
     held = {"core_ms": live.allocated_cores, "memory_mib_ms": live.allocated_memory_mib}
     restart = after.restarted_at if (after.restarted_at or 0) > _moment(before) else None
     held_until = _moment(after) - (0 if after.ended_at is None else _WINDING_DOWN_MS)
+    if (after.restarted_at or 0) > _moment(after):  # the only restart that is known came after the end
+        held_until, restart = _moment(before), None
 
     def expected(name: str, moment: int) -> int:
         seconds = round(max(0, moment - _moment(before)) / _SECOND)

@@ -14,7 +14,10 @@ from .table import Table
 
 class Capacity(Table, frozen=True, kw_only=True):
     since: Annotated[date | None, Meta(description="The first day with this size. Default: always.")] = None
-    cores: Annotated[int, Meta(ge=0, description="How many cores the cluster has from then on.")]
+    cores: Annotated[Annotated[int, Meta(ge=0)] | None, Meta(description="How many cores it has from then on.")] = None
+    gpus: Annotated[
+        Annotated[int, Meta(ge=0)] | None, Meta(description="How many GPUs. 0 says that its records rightly show none.")
+    ] = None
     memory_gib: Annotated[
         Annotated[int, Meta(ge=0)] | None, Meta(description="Its memory, by which a YARN cluster is full.")
     ] = None
@@ -27,6 +30,8 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
     timezone: Annotated[
         str | None, Meta(description="The zone of local times in its logs. Default: the reporting zone.")
     ] = None
+    since: Annotated[date | None, Meta(description="Its first day. Nothing is missing before that.")] = None
+    until: Annotated[date | None, Meta(description="The day after its last. Nothing is missing from then on.")] = None
     capacity: Annotated[
         tuple[Capacity, ...], Meta(description="Its size over time, for `capacityCoreHours` and `utilization`.")
     ] = ()
@@ -112,6 +117,13 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
     @property
     def poll_seconds(self) -> int | None:
         return None if self.poll == "off" else _seconds(self.poll)
+
+    @property
+    def is_polled(self) -> bool:
+        has_source = self.scheduler and (
+            self.logs or self.urls or (self.commands and self.scheduler.traits.has_commands)
+        )
+        return bool(has_source and self.poll_seconds)
 
     @property
     def timeout_seconds(self) -> int:

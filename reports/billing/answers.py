@@ -53,6 +53,7 @@ class BudgetRow:
     measure: MeasureName = about("What limit, used and remaining count.")
     limit: float = about("How much may be used in the period.")
     used: float = about("From the start of the period up to `at`.")
+    complete: bool = about("Whether all of its use so far is known. If not, `used` holds the known part.")
     remaining: float = about("limit less used. Negative once it is overspent.")
     elapsed_share: float = about("The share of the period that has gone. 1 is 100 %.")
     runs_out_at: datetime | None = about(

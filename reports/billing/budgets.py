@@ -7,25 +7,31 @@ from ...model.access import Caller
 from ...model.dimensions import Dimension
 from ...model.enums import Interval
 from ...model.errors import suggestion
+from ...model.findings import FindingCode
 from ...model.questions import Filter, Names, WarningCode
 from ...model.schedulers import Origin
 from ...model.settings.billing import Budget
 from ...model.settings.budgets import filter_of, limits_of, span_of
 from ...model.settings.people import within
-from ...model.settings.prices import RESOURCES
+from ...model.settings.prices import GPUS, RESOURCES, Resource
 from ...model.time import clock, spans
 from ...model.time.intervals import TimeRange, clipped, length, merged, without
+from ...store.rollup.slices import LACKS
+from ..doubts import gaps
+from ..doubts.warnings import plan_warnings
 from ..query.aggregate import Aggregation
 from ..query.answers import AnswerWarning, MeasureName, warning
 from ..query.context import QueryContext
 from ..query.filters import RowFilter
 from ..query.plan import Plan
-from ..query.warnings import plan_warnings
+from . import unrecorded
 from .answers import PACE_DAYS, BudgetList, BudgetRow
 from .charges import Charges, priced_by
 
 # With no `at`, an answer ages by the clock alone.
 _FRESH_MS = 60_000
+_JUST_NOW_MS = 15 * 60_000
+_UNKNOWN = WarningCode.UNKNOWN_VALUE.name
 
 
 def budgets(query: QueryContext, name: str | None, account: str | None, at: str | None) -> BudgetList:
@@ -71,6 +77,15 @@ def _visible(caller: Caller, where: Filter) -> bool:
     )
 
 
+def _unrecorded(plan: Plan, resource: Resource, lacking: int) -> Iterator[AnswerWarning]:
+    if lacking & LACKS[resource.amount]:
+        yield warning(WarningCode.PARTIAL_MEASURE, f"Some records do not say their {resource.unit}, and count none.")
+    for cluster in plan.row_filter.clusters if resource is GPUS else ():
+        for found in unrecorded.gpus(plan, cluster):
+            if plan.acceptances.left(cluster, found.code, found.subject, found.stretch):
+                yield warning(WarningCode.PARTIAL_MEASURE, found.message, cluster)
+
+
 class _Report:
     def __init__(self, query: QueryContext, budget: Budget, now: int) -> None:
         self._query, self._budget, self.warnings = query, budget, list[AnswerWarning]()
@@ -80,6 +95,7 @@ class _Report:
         self._since, self._until = period.stretch
         self._now = min(max(now, self._since), self._until)
         self._plan = self._planned() if self._now > self._since else None
+        self._of_all_measures = list(self.warnings)
 
     def _planned(self) -> Plan:
         query, where = self._query, filter_of(self._budget)
@@ -99,12 +115,30 @@ class _Report:
         self.warnings += plan_warnings(plan, False)
         return plan
 
+    def _is_known(self, own: list[AnswerWarning]) -> bool:
+        """A budget that is under way always has jobs running, and a last poll that was a little while ago."""
+        if (plan := self._plan) is None:
+            return True
+        passing: set[str] = set()
+        if self._now < self._until:
+            settled = self._since, max(self._since, self._now - _JUST_NOW_MS)
+            is_recent = not any(
+                plan.acceptances.left(
+                    name, FindingCode.GAP, gaps.SUBJECT, gaps.unknown(self._query, name, known, plan.bounds, settled)
+                )
+                for name, known in plan.covered.items()
+            )
+            passing = {WarningCode.STILL_RUNNING.name, *([WarningCode.NOT_COVERED.name] if is_recent else [])}
+        found = (*self._of_all_measures, *own)
+        return not any(each.code == _UNKNOWN or (each.is_incomplete and each.code not in passing) for each in found)
+
     def _by_day(self, measure: str) -> Iterator[tuple[TimeRange, Fraction]]:
         if (plan := self._plan) is None:
             return
         aggregation = Aggregation(plan, (), plan.buckets)
         if resource := next((resource for resource in RESOURCES if resource.measure == measure), None):
-            cells = aggregation.add_up([resource.amount])[0]
+            cells, total = aggregation.add_up([resource.amount, "lacking"])
+            self.warnings += _unrecorded(plan, resource, int(total["lacking"] or 0) if total else 0)
             used = {cell: Fraction(int(sums[resource.amount] or 0), resource.size) for cell, sums in cells.items()}
         else:
             used = (charges := Charges(aggregation)).costs()
@@ -112,6 +146,7 @@ class _Report:
         yield from ((plan.buckets[cell[0]], used[cell] or Fraction()) for cell in sorted(used))
 
     def row(self, measure: str, limit: Fraction) -> BudgetRow:
+        told = len(self.warnings)
         days, zone = list(self._by_day(measure)), self._query.zone
         used = sum((amount for _, amount in days), Fraction())
         out = self._ran_out(days, limit) if used >= limit else self._runs_out(days, limit - used)
@@ -122,6 +157,7 @@ class _Report:
             measure=MeasureName(measure.upper()),
             limit=float(limit),
             used=float(used),
+            complete=self._is_known(self.warnings[told:]),
             remaining=float(limit - used),
             elapsed_share=(self._now - self._since) / (self._until - self._since),
             runs_out_at=None if out is None else clock.local(out // 1000 * 1000, zone),

@@ -13,12 +13,13 @@ from ...model.time.intervals import Intervals, clipped, common, merged
 from ...model.time.spans import EARLIEST
 from ...store.engines.engine import Values
 from ...store.rollup.slices import LACKS, UNCOUNTED_GPUS
+from ..doubts.finding import CheckFinding
 from ..query.aggregate import Aggregation, Cell
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
 from ..query.dimensions import column_of
 from ..query.paging import check_size
-from . import misspellings
+from . import misspellings, unrecorded
 
 _SUMS = ("lacking", *(resource.amount for resource in RESOURCES))
 
@@ -46,6 +47,8 @@ class Charges:
         # Cells with a record of unknown size, and for each cluster what such records lack.
         self._unsized: set[Cell] = set()
         self._lacking: dict[str, int] = defaultdict(int)
+        # The clusters with use whose GPUs would have a price.
+        self._with_gpu_rate: set[str] = set()
         self._add_up(aggregation)
 
     def _add_up(self, aggregation: Aggregation) -> None:
@@ -68,6 +71,8 @@ class Charges:
             cell, use = (row[0], row[1], row[2:width]), Use._make(row[width : width + 4])
             era, lacking, *amounts = row[width + 4 :]
             self._lacking[use.cluster] |= lacking
+            if prices.bills(GPUS, use.cluster) and prices.term(GPUS, use, era).price:
+                self._with_gpu_rate.add(use.cluster)
             if lacking & LACKS[CORES.amount]:
                 self._unsized.add(cell)
             for resource, amount in zip(RESOURCES, amounts, strict=True):
@@ -93,14 +98,22 @@ class Charges:
         yield from self._unpriced()
         yield from self._unsure()
         yield from misspellings.in_rates(self._plan.query)
+        left = self._plan.acceptances.left
+        blocking = [
+            (name, words) for name, each, words in self.doubts() if left(name, each.code, each.subject, each.stretch)
+        ]
+        yield from (warning(WarningCode.PARTIAL_MEASURE, words, name) for name, words in dict.fromkeys(blocking))
+
+    def doubts(self) -> Iterator[tuple[str, CheckFinding, str]]:
+        """Amounts that would be charged if the records had them. Each with its cluster, and words for any caller."""
         charged = {(charge.cluster, charge.resource) for charge in self.all if charge.term.price}
         for cluster, lacking in sorted(self._lacking.items()):
             for resource in self._expected_resources(cluster, lacking, charged):
                 if lacking & LACKS[resource.amount]:
-                    message = (
-                        f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
-                    )
-                    yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
+                    words = f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
+                    yield from ((cluster, each, words) for each in unrecorded.amounts(self._plan, cluster, resource))
+            if cluster in self._with_gpu_rate and (cluster, GPUS) not in charged:
+                yield from ((cluster, each, each.message) for each in unrecorded.gpus(self._plan, cluster))
 
     def _expected_resources(self, cluster: str, lacking: int, charged: set[tuple[str, Resource]]) -> Iterator[Resource]:
         """Those that each of a cluster's records must state, for its bill to be whole."""

@@ -13,6 +13,8 @@ from ...model.settings.prices import RESOURCES, Resource, exact, rounded
 from ...model.time import clock
 from ...model.time.intervals import TimeRange
 from ...model.time.spans import Span
+from ..doubts.gaps import lifetime
+from ..doubts.warnings import accepted_warnings, plan_warnings
 from ..query.aggregate import Aggregation, Keys
 from ..query.answers import AnswerWarning, dimension_values, warning
 from ..query.context import QueryContext, describe_times
@@ -20,12 +22,12 @@ from ..query.dimensions import checked_grouping
 from ..query.filters import RowFilter
 from ..query.paging import sortable
 from ..query.plan import Plan
-from ..query.warnings import plan_warnings
 from . import misspellings
 from .answers import Statement, StatementLine
 from .charges import Charge, Charges, priced_by
 
 _CENTS, _QUANTITY_PLACES = 2, 6
+_PAYERS = (Dimension.ACCOUNT, Dimension.UNIT, Dimension.PERSON, Dimension.USER, Dimension.GROUP)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,10 @@ def statement(query: QueryContext, question: Question) -> Statement:
     names, currency = [dimension.lower() for dimension in group_by], query.settings.currency
     rows = [_line(plan, group_by, same) for same in sorted(lines.values(), key=_place)]
     warnings = [*plan_warnings(plan, False), *charges.warnings(), *_not_over(plan)]
+    if row_filter.unknown_values():
+        warnings.append(warning(WarningCode.UNMATCHED_NAME, "The filter names something that no record has."))
     warnings += misspellings.in_people(query) if row_filter.people_join else ()
+    warnings += [*_without_payer(plan, group_by, rows), *accepted_warnings(plan)]
     return Statement(
         rows=rows,
         columns=[*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],
@@ -98,6 +103,19 @@ def _quantity(quantity: Fraction, price: Decimal | None, due: Decimal | None) ->
     return next(fitting, nearest)
 
 
+def _without_payer(plan: Plan, group_by: tuple[Dimension, ...], rows: list[StatementLine]) -> Iterator[AnswerWarning]:
+    """The payer is the first of the groups that can be one."""
+    if (payer := next((dimension for dimension in group_by if dimension in _PAYERS), None)) is None:
+        return
+    unpaid = [row.amount for row in rows if row.keys[group_by.index(payer)] is None and row.amount]
+    if not unpaid:
+        return
+    message = f"{sum(unpaid):,f} {plan.query.settings.currency} is for use with no {payer.lower()}."
+    if payer is Dimension.UNIT:
+        message += " " + misspellings.in_logins(plan)
+    yield warning(WarningCode.NO_PAYER, message)
+
+
 def _not_over(plan: Plan) -> Iterator[AnswerWarning]:
     query, until = plan.query, plan.bounds.until
     if until is None or until > query.now:
@@ -106,9 +124,16 @@ def _not_over(plan: Plan) -> Iterator[AnswerWarning]:
         state = "has no end" if until is None else "is not over"
         yield warning(WarningCode.SPAN_NOT_OVER, f"The span {state}, so more use may be added to it.")
         return
-    for source in query.store.sources_behind(plan.row_filter.clusters, until):
-        cluster = query.settings.clusters.get(source.cluster)
-        if cluster and (source.error or cluster.poll_seconds):
+    configured = [name for name in plan.row_filter.clusters if name in query.settings.clusters]
+    for source in query.store.sources_behind(configured, until):
+        cluster, (first, last) = query.settings.cluster(source.cluster), lifetime(query, source.cluster)
+        if first >= until or last <= max(plan.bounds.stretch[0], source.succeeded_at or 0):
+            continue
+        if not source.name:
+            if cluster.is_polled:
+                remedy = 'Run `corehours collect` or `serve`. If you only import its files, set poll = "off".'
+                yield warning(WarningCode.SOURCE_BEHIND, f"{source.cluster} was never polled. {remedy}", source.cluster)
+        elif source.error or cluster.poll_seconds:
             read = describe_times([(source.succeeded_at, until)], plan.zone) if source.succeeded_at else "any time"
             message = f"The source {source.name} of {source.cluster} has not been read for {read}. `clusters` says why."
             yield warning(WarningCode.SOURCE_BEHIND, message, source.cluster)

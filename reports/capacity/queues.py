@@ -14,10 +14,10 @@ from ...model.time.spans import Bounds, Span
 from ...store.engines.engine import Values
 from ...store.rollup.slices import Grid
 from ...store.tables import gauges
+from ..doubts.warnings import gap_warnings
 from ..query.answers import warning
 from ..query.context import QueryContext
 from ..query.plan import buckets_of, span_of
-from ..query.warnings import gap_warnings
 from .answers import Queue, QueueHistory, QueueHistoryRow, QueueList
 from .companions import without_held
 from .sampling import Samples, in_turn, laid_over, segments
@@ -93,7 +93,7 @@ def queue_history(
     if span is None:
         warnings.append(warning(WarningCode.NO_DATA, f"{cluster} has no samples for this question.", cluster))
     else:
-        warnings += gap_warnings(cluster, merged(part for feed in feeds for part in feed.observed), bounds, span)
+        warnings += gap_warnings(query, cluster, merged(part for feed in feeds for part in feed.observed), bounds, span)
     if restarts := total.get("restarts"):
         message = f"The counters started again {restarts:,} times. Containers around a restart are an estimate."
         warnings.append(warning(WarningCode.COUNTERS_RESTARTED, message, cluster))

@@ -10,17 +10,17 @@ from ...model.errors import Code, Problem
 from ...model.questions import Filter, WarningCode
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
+from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import Span
 from ...store.engines.engine import Values
 from ...store.rollup.slices import COUNTED, LAST_ATTEMPT
+from ..doubts.warnings import doubts_of_cluster, finding_warnings, gap_warnings
 from ..query import cluster_size
 from ..query.answers import AnswerWarning, warning
-from ..query.context import QueryContext, describe_times
+from ..query.context import QueryContext
 from ..query.coverage import WHOLE_JOBS
 from ..query.filters import RowFilter
 from ..query.plan import Plan
-from ..query.warnings import gap_warnings, set_aside_warnings
 from . import occupancy
 from .answers import SaturationReport, SaturationRow
 from .sampling import Samples, in_turn, laid_over, segments
@@ -209,7 +209,9 @@ class _Report:
                 WarningCode.NO_DATA, f"{cluster} has neither samples nor job records for this question.", cluster
             )
             return
-        yield from gap_warnings(cluster, merged(self._sampled + plan.covered[cluster]), plan.bounds, plan.span)
+        yield from gap_warnings(
+            self._query, cluster, merged(self._sampled + plan.covered[cluster]), plan.bounds, plan.span
+        )
         if total.get("unsized_ms"):
             yield warning(
                 WarningCode.UNKNOWN_CAPACITY,
@@ -224,12 +226,7 @@ class _Report:
                 "so what was rebuilt covers the others alone."
             )
             yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
-        for source, times in self._rebuilt:
-            log = plan.coverage[cluster].logs.get(source.origin)
-            if log and (doubtful := common(times, log.doubtful)):
-                message = (
-                    f"No run of {cluster} ended in {describe_times(doubtful, plan.zone)}, so its log may lack a file."
-                )
-                yield warning(WarningCode.LOG_MAY_BE_MISSING, message, cluster)
         if self._rebuilt:
-            yield from set_aside_warnings(self._query, [cluster], plan.bounds.since, plan.bounds.until)
+            rebuilt = {source.origin: times for source, times in self._rebuilt}
+            yield from doubts_of_cluster(plan, cluster, plan.span, rebuilt)
+            yield from finding_warnings(self._query, [cluster], plan.bounds)

@@ -14,6 +14,7 @@ from ...model.time.intervals import clipped
 from ...model.time.spans import Span
 from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import LAST_ATTEMPT, NAMES, Grid, share
+from ..doubts.warnings import no_job_records, plan_warnings
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
 from ..query.dimensions import checked_grouping, column_of
@@ -21,7 +22,6 @@ from ..query.facts import Shape, facts
 from ..query.filters import RowFilter
 from ..query.paging import Pager, SortableKeys, check_size, sortable
 from ..query.plan import Plan
-from ..query.warnings import no_job_records, plan_warnings
 from .answers import DailyStatisticsPage, DailyStatisticsRow
 
 _AMOUNTS = ("ended", "slots", "core_ms", "cpu_us", "system_us")

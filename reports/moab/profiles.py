@@ -17,11 +17,11 @@ from ...model.time.intervals import Intervals, TimeRange, clipped, merged, witho
 from ...model.time.spans import EARLIEST, LATEST, Span
 from ...store.engines.engine import Values
 from ...store.tables import coverage
+from ..doubts.warnings import finding_warnings, only_some_credentials
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times, listed
 from ..query.filters import checked_text
 from ..query.paging import Pager, Text
-from ..query.warnings import only_some_credentials, set_aside_warnings
 from .answers import CredentialType, ProfilePage, ProfileRow
 from .combining import TOTALLED, Slots, combined
 
@@ -193,7 +193,7 @@ class _Report:
         if partial := [name for name in sorted(TOTALLED) if any(_in_some(name, layouts) for layouts in sent)]:
             message = f"Only some slots of a row carry {listed(partial, str)}, so its figures cover those alone."
             yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
-        yield from set_aside_warnings(self._query, [cluster], bounds.since, bounds.until)
+        yield from finding_warnings(self._query, [cluster], bounds)
 
     def _partial(self) -> Intervals:
         """The times with replies about one credential, unless all that were asked for are among those."""

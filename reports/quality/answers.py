@@ -1,4 +1,4 @@
-"""The answers of `findings` and `reconciliation`."""
+"""The answers of `findings`, `reconciliation` and `loads`."""
 
 from datetime import datetime
 
@@ -11,16 +11,21 @@ from ..query.answers import AnswerWarning, Report, Rows, about, next_page, warni
 
 @strawberry.type(description="Something that cannot be true, or is missing.")
 class Finding:
+    id: strawberry.ID = about("For `accept`.")
     cluster: str = about("The cluster that it is about.")
     code: str = about("Its kind. /v1/catalog lists the codes.")
     message: str = about("Where, by how much, and the likely cause.")
     at: datetime | None = about("When, or from when. Null for a record whose time could not be read.")
     until: datetime | None = about("Until when, if it is about a stretch of time.")
+    blocks: bool = about("Whether it keeps answers about its time, within the span, from being complete.")
+    accepted_at: datetime | None = about("When an admin last accepted it, for any part of the span.")
+    accepted_by: str | None = about("The name of that admin's token.")
+    note: str | None = about("Why it was accepted.")
 
 
 @strawberry.type(description="A page of findings.")
 class FindingPage(Report):
-    rows: Rows[Finding] = about("Newest first. Those with no time come last, and only if no span is given.")
+    rows: Rows[Finding] = about("Newest first. Those with no time of their own come last.")
     next: str | None = next_page()
     warnings: list[AnswerWarning] = warnings_field()
 
@@ -44,4 +49,27 @@ class ReconciliationDay:
 @strawberry.type(description="Origins side by side.")
 class Reconciliation(Report):
     rows: Rows[ReconciliationDay] = about("By day. A day that no origin covers has no row.")
+    warnings: list[AnswerWarning] = warnings_field()
+
+
+@strawberry.type(description="One file that was imported, or polls of one source.")
+class Load:
+    id: strawberry.ID = about("For `undo`.")
+    cluster: str = about("The cluster that it went to.")
+    name: str = about("The file's or the source's.")
+    loaded_at: datetime = about("When its last record was stored.")
+    loaded_by: str | None = about("The name of the token. Null for the service's own polls.")
+    timezone: str | None = about("The zone in which its local times were read.")
+    since: datetime | None = about("The first moment that its records, or its polls, tell of.")
+    until: datetime | None = about("The last such moment.")
+    new: int = about("Records that it added.")
+    updated: int = about("Records that replaced or completed a stored one.")
+    unchanged: int = about("Records that were stored already.")
+    set_aside: int = about("Records that could not be read.")
+
+
+@strawberry.type(description="A page of loads.")
+class LoadPage(Report):
+    rows: Rows[Load] = about("Newest first.")
+    next: str | None = next_page()
     warnings: list[AnswerWarning] = warnings_field()

@@ -14,16 +14,19 @@ from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ...model.time.spans import Bounds
 from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import COUNTED, Grid
-from ..query import cluster_size
+from ..billing import unknown_amounts
+from ..doubts import capacity, gaps, origins, runs
+from ..doubts.capacity import SAMPLING_ERROR
+from ..doubts.finding import CheckFinding, hours
 from ..query.context import QueryContext, describe_times
 from ..query.coverage import WHOLE_JOBS, coverage_of
 from ..query.people import unmapped
 from ..query.witnesses import Said, Witness, by_day, covered_days, spread
-from . import run_checks
-from .check_finding import CheckFinding, hours
 
-# Moab adds up once an iteration, so a slot can be off by one: 30 s in 1,800.
-_SAMPLING_ERROR = 0.02
+_ORIGINS_DIFFER = (
+    "A job log lacks jobs that have not ended, and Torque's lacks attempts that were rerun; "
+    "or one origin covers only part of the day."
+)
 
 
 class Checks:
@@ -32,19 +35,20 @@ class Checks:
         self._session, self._span = query.store.records([cluster]), bounds.stretch
         self._held = coverage_of(query, [cluster])[cluster]
         self._days = covered_days(self._held, bounds.since, bounds.until, bounds.zone)
+        self._bounds, self._reach = bounds, (self._days[0][0], self._days[-1][1]) if self._days else self._span
+        self._answers = self._held.answering(query.settings.cluster(cluster).origins, query.zone)
 
     def __iter__(self) -> Iterator[CheckFinding]:
         if self._days:
             yield from self._slots_above_dedicated()
             yield from self._runs_above_dedicated()
-            yield from self._slots_above_capacity()
-            yield from self._logs_above_capacity()
+            yield from capacity.findings(self._query, self._cluster, self._held, self._answers, self._reach)
             yield from self._disagreements()
         yield from self._gaps()
         yield from self._gaps_of_types()
-        yield from run_checks.never_ended(self._session, self._cluster, self._span, self._held)
-        yield from run_checks.vanished(self._session, self._cluster, self._span)
-        yield from run_checks.estimated(self._session, self._cluster, self._span)
+        yield from runs.without_end(self._query, self._cluster, self._span, self._held)
+        yield from unknown_amounts.findings(self._query, self._cluster, self._bounds)
+        yield from runs.estimated(self._session, self._cluster, self._span)
         yield from self._statistics()
         yield from self._restarts()
         yield from (
@@ -58,10 +62,6 @@ class Checks:
     @cached_property
     def _said(self) -> dict[TimeRange, dict[Witness, Said]]:
         return by_day(self._query, self._cluster, self._held, self._days, each_view=True)
-
-    @cached_property
-    def _sizes(self) -> list[tuple[int, int, int]]:
-        return cluster_size.sizes(self._query, self._cluster)
 
     def _each_day(
         self, select: str, table: str, moment: str, rest: str, values: Values
@@ -78,7 +78,7 @@ class Checks:
             yield (start, ends[start]), tuple(row)
 
     def _slots_above_dedicated(self) -> Iterator[CheckFinding]:
-        over = f"""AND origin = '{Origin.MOAB_PROFILE}' AND cpu_us / 1000 > core_ms * {1 + _SAMPLING_ERROR} + 1000
+        over = f"""AND origin = '{Origin.MOAB_PROFILE}' AND cpu_us / 1000 > core_ms * {1 + SAMPLING_ERROR} + 1000
             GROUP BY segment, view, key"""
         select = "view, key, count(*), sum(cpu_us / 1000), sum(core_ms)"
         for day, (view, name, slots, used, dedicated) in self._each_day(select, "figures", "starts_at", over, Values()):
@@ -93,65 +93,40 @@ class Checks:
         # A little over is normal for a short job, as times are whole seconds.
         over = f"AND {COUNTED} AND cpu_us / 1000 > core_ms * 1.1 + 60000 GROUP BY segment, origin, user_name"
         select = "origin, user_name, count(*), sum(cpu_us / 1000), sum(core_ms), min(job_id)"
-        for day, (origin, user, runs, used, dedicated, one) in self._each_day(
+        for day, (origin, user, count, used, dedicated, one) in self._each_day(
             select, "runs", "ended_at", over, Values()
         ):
             yield CheckFinding(
                 *(FindingCode.USED_ABOVE_DEDICATED, *day),
-                f"In {origin}, {runs:,} of the runs of {user} that ended on {self._on(day)}, such as {one}, used "
+                f"In {origin}, {count:,} of the runs of {user} that ended on {self._on(day)}, such as {one}, used "
                 f"{hours(used)} CPU-hours with {hours(dedicated)} core-hours allocated. They probably ran more "
                 "threads than they asked for.",
             )
 
-    def _slots_above_capacity(self) -> Iterator[CheckFinding]:
-        values = Values()
-        table = f"""(SELECT cluster, starts_at, cores, max(core_ms::double precision / (ends_at - starts_at)) AS busy
-            FROM slots JOIN {values.table("since bigint, until bigint, cores bigint", self._sizes)} AS size
-                ON starts_at >= since AND starts_at < until
-            WHERE origin = '{Origin.MOAB_PROFILE}' GROUP BY cluster, starts_at, cores) AS slot"""
-        over = f"AND busy > cores * {1 + _SAMPLING_ERROR} GROUP BY segment"
-        for day, (slots, busy, cores) in self._each_day(
-            "count(*), max(busy), max(cores)", table, "starts_at", over, values
-        ):
-            yield CheckFinding(
-                *(FindingCode.DEDICATED_ABOVE_CAPACITY, *day),
-                f"On {self._on(day)}, Moab's profile has up to {busy:,.1f} cores dedicated on a cluster of {cores:,}, "
-                f"in {slots:,} of its slots. The capacity may be out of date; or Moab counted a job with several "
-                "resource requests once for each.",
-            )
-
-    def _logs_above_capacity(self) -> Iterator[CheckFinding]:
-        for day, said in self._said.items():
-            parts = [(length(clipped([day], since, until)), cores) for since, until, cores in self._sizes]
-            most, known = sum(time * cores for time, cores in parts), sum(time for time, _ in parts) == length([day])
-            for witness, figure in said.items():
-                if known and witness.origin in self._held.logs and figure.core_ms > most:
-                    yield CheckFinding(
-                        *(FindingCode.DEDICATED_ABOVE_CAPACITY, *day),
-                        f"On {self._on(day)}, {witness.origin} has {hours(figure.core_ms)} core-hours, and "
-                        "the cluster "
-                        f"had {hours(most)}. The capacity may be out of date, cores may be shared or jobs suspended, "
-                        "or another cluster's files were imported here.",
-                    )
-
     def _disagreements(self) -> Iterator[CheckFinding]:
         tolerated = self._query.settings.tolerated_spread
+        # Only another origin that shows more can mean that usage is missing.
+        excesses = list(origins.excesses(self._query, self._cluster, self._held, self._answers, self._reach))
+        for each in excesses:
+            ours, theirs = (f"{n:,} jobs" if WHOLE_JOBS in each[1:3] else f"{hours(n)} core-hours" for n in each[3:])
+            message = (
+                f"On {self._on(each.day)}, {each.answering} answers with {ours}, and {each.other} has "
+                f"{theirs}. {_ORIGINS_DIFFER}"
+            )
+            yield CheckFinding(FindingCode.ORIGINS_DISAGREE, *each.day, message, (each.day,), each.subject)
+        told = merged(each.day for each in excesses if WHOLE_JOBS not in each[1:3])
         for day, said in self._said.items():
             types = {f"{w.credential_type}": f.core_ms for w, f in said.items() if w.credential_type}
-            origins: dict[str, int] = {}
+            totals: dict[str, int] = {}
             for witness, figure in said.items():
-                if witness.origin is not WHOLE_JOBS:
-                    origins[witness.origin] = max(figure.core_ms, origins.get(witness.origin, 0))
+                if witness.origin is not WHOLE_JOBS and not clipped(told, *day):
+                    totals[witness.origin] = max(figure.core_ms, totals.get(witness.origin, 0))
             for code, figures, cause in (
                 (
                     *(FindingCode.CREDENTIAL_TYPES_DISAGREE, types),
                     "Moab leaves out jobs that have no credential of a type, and credentials with profiling off.",
                 ),
-                (
-                    *(FindingCode.ORIGINS_DISAGREE, origins),
-                    "A job log lacks jobs that have not ended, and Torque's lacks attempts that were rerun; "
-                    "or one origin covers only part of the day.",
-                ),
+                (FindingCode.ORIGINS_DISAGREE, totals, _ORIGINS_DIFFER),
             ):
                 if figures and max(figures.values()) > min(figures.values()) * (1 + tolerated):
                     apart = spread(figures.values())
@@ -161,27 +136,18 @@ class Checks:
                     )
 
     def _gaps(self) -> Iterator[CheckFinding]:
+        """First those that leave answers in doubt. Where another origin answers, one origin's gap does not."""
+        blocking = list(gaps.findings(self._query, self._cluster, self._held, self._bounds))
+        yield from blocking
         sql = "SELECT since, until FROM fetched WHERE cluster = $cluster"
         asked = self._session.rows(sql, {"cluster": self._cluster})
         covered = {**({Origin.MOAB_PROFILE: []} if asked else {}), **self._held.covered}
         for origin, known in covered.items():
-            log = self._held.logs.get(origin)
-            reach = merged([*known, *(asked if origin is Origin.MOAB_PROFILE else ())])
-            gaps = without([(reach[0][0], reach[-1][1])], known)
-            cause = (
-                "A log file is probably missing."
-                if log
-                else "No job ended, or an export is missing."
-                if origin is WHOLE_JOBS
-                else "The scheduler was down, profiling was off, its slot length changed, or that time was not fetched."
-            )
-            lacking = [(gap, "nothing") for gap in gaps] + [
-                (gap, "no run that ended") for gap in (log.doubtful if log else ())
-            ]
-            for gap, what in lacking:
-                for part in clipped([gap], *self._span):
-                    message = f"{origin} has {what} for {self._on(part)}, {hours(length([part]))} hours. {cause}"
-                    yield CheckFinding(FindingCode.GAP, *part, message)
+            reach = merged([*known, *(asked if origin.traits.is_profile else ())])
+            lacking = without([(reach[0][0], reach[-1][1])], known) if reach else []
+            for part in clipped(without(lacking, merged(each.stretch[0] for each in blocking)), *self._span):
+                message = f"{origin} has nothing for {self._on(part)}, {hours(length([part]))} hours."
+                yield CheckFinding(FindingCode.GAP, *part, f"{message} {gaps.cause_of_gap(self._held, origin)}")
 
     def _gaps_of_types(self) -> Iterator[CheckFinding]:
         """Where one credential type lacks time that another has, or has only some of its credentials."""
@@ -201,6 +167,7 @@ class Checks:
                     *(FindingCode.GAP, *part),
                     f"The {Witness(Origin.MOAB_PROFILE, view).credential_type} profile has only replies about one "
                     f"credential for {self._on(part)}, {hours(length([part]))} hours. Import the whole type.",
+                    *(tuple(clipped(self._answers.get(Origin.MOAB_PROFILE, []), *part)), gaps.SUBJECT),
                 )
 
     def _statistics(self) -> Iterator[CheckFinding]:

@@ -1,14 +1,15 @@
 """Which origin answers for which days, so that nothing counts twice."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import EARLIEST, LATEST
-from ...store.tables import coverage
+from ...store.tables import coverage, findings
 from ...store.tables.coverage import Log, Reported
 from .context import QueryContext
 
@@ -16,6 +17,8 @@ from .context import QueryContext
 # They count at noon, which keeps them on their date in a report of a nearby zone.
 WHOLE_JOBS = Origin.RTM_DAILY
 NOON = 12 * clock.HOUR
+# In 812[4], or in application_1700000000000_0812.
+_NUMBER = re.compile(r"(?:application_[0-9]+_)?([0-9]{1,18})")
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class ClusterCoverage:
         )
 
     def answering(self, preferred: tuple[Origin, ...], zone: ZoneInfo) -> dict[Origin, Intervals]:
-        """The whole reporting days of each origin. No two overlap, but for RTM's."""
+        """The reporting days of each origin, as far as a load saw them. No two overlap, but for RTM's."""
         order = list(dict.fromkeys((*preferred, *Origin)))
         with_data = {origin: log.ended for origin, log in self.logs.items()}
         # Replies about one credential displace no log that has runs on the day.
@@ -67,6 +70,8 @@ class ClusterCoverage:
                 if days := without(claims.get(origin, []), taken):
                     chosen[origin] = merged(chosen.get(origin, []) + days)
                     taken = merged(taken + days)
+        for origin in chosen.keys() & self.logs.keys():
+            chosen[origin] = common(chosen[origin], self.logs[origin].covered)
         if WHOLE_JOBS in self.reported:
             covered = self.reported[WHOLE_JOBS].covered
             days = merged(
@@ -90,6 +95,10 @@ def coverage_of(
     reported = coverage.reported(session, clusters, *window)
     # Whether a log lacks a file here is told from its ends at other times.
     query.store.records(cluster for (cluster, _), log in logs.items() if _may_lack_a_file(log, window))
+    logs = {
+        (name, origin): _with_what_else_is_known(query, name, origin, log, window)
+        for (name, origin), log in logs.items()
+    }
     found: dict[str, ClusterCoverage] = {}
     for name in clusters:
         held = ClusterCoverage(
@@ -103,8 +112,39 @@ def coverage_of(
 
 
 def _may_lack_a_file(log: Log, window: TimeRange) -> bool:
-    is_before_first_end = not log.ended or window[1] <= log.ended[0][0]
-    return bool(clipped(log.covered if is_before_first_end else log.doubtful, *window))
+    return bool(clipped(log.gaps, window[0], window[1] + coverage.LONGEST_REACH))
+
+
+def _with_what_else_is_known(query: QueryContext, cluster: str, origin: Origin, log: Log, window: TimeRange) -> Log:
+    """Days that were forgotten were not idle. Those across which the job ids go on unbroken were."""
+    if not (empty := clipped(without(log.reach, log.ended), window[0], window[1] + coverage.LONGEST_REACH)):
+        return log
+    holidays = [each[:2] for each in log.silences if each.may_be_holiday and clipped(empty, *each[:2])]
+    excused = [days for days in holidays if _has_every_id(query, cluster, origin, log, days)]
+    removed = f"""SELECT happened_at, until FROM findings WHERE cluster = $cluster AND {findings.OF_REMOVAL}
+        AND until > {empty[0][0]} AND happened_at < {empty[-1][1]} AND {findings.STILL_FORGOTTEN}"""
+    forgotten = query.store.records([cluster], *window).rows(removed, {"cluster": cluster})
+    unknown = without(merged(clock.whole_days(*times, query.zone) for times in forgotten), log.touched)
+    if unknown:
+        query.store.records([cluster])
+    if not (excused or unknown):
+        return log
+    return replace(log, excused=excused, evidence=log.evidence._replace(unseen=merged(log.evidence.unseen + unknown)))
+
+
+def _has_every_id(query: QueryContext, cluster: str, origin: Origin, log: Log, days: TimeRange) -> bool:
+    """From the last day with an end before these days through the first after them."""
+    before, after = clipped(log.ended, EARLIEST, days[0]), clipped(log.ended, days[1], LATEST)
+    if not (before and after):
+        return False
+    submitted = f"submitted_at >= {before[-1][1] - clock.DAY} AND submitted_at < {after[0][0] + clock.DAY}"
+    ids = query.store.records([cluster]).rows(
+        f"SELECT job_id, submitted_at FROM runs WHERE cluster = $cluster AND origin = $origin AND {submitted}",
+        {"cluster": cluster, "origin": str(origin)},
+    )
+    numbers = {int(found[1]): at for job_id, at in ids if (found := _NUMBER.match(job_id))}
+    is_on_both_sides = bool(numbers) and min(numbers.values()) < days[0] and max(numbers.values()) >= days[1]
+    return is_on_both_sides and max(numbers) - min(numbers) + 1 == len(numbers)
 
 
 def _displaced(query: QueryContext, cluster: str, ended: Intervals, window: TimeRange) -> Intervals:

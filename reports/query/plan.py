@@ -17,6 +17,7 @@ from ...model.time.spans import Bounds
 from ...store.engines.engine import Values
 from ...store.tables.coverage import Reported
 from . import cluster_size
+from .acceptances import Acceptances
 from .context import QueryContext
 from .coverage import ClusterCoverage, coverage_of
 from .dimensions import OF_PEOPLE, column_of
@@ -91,6 +92,7 @@ class Plan:
         """
         self.query, self.row_filter, self.bounds, self._interval = query, row_filter, bounds, interval
         self._wanted = wanted
+        self.acceptances = Acceptances(query)
         # The stored columns that the question reads.
         self.columns = row_filter.columns | {column_of(dimension) for dimension in set(wanted) - OF_PEOPLE}
         self.behind_units = cache(self._behind_units)

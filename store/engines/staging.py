@@ -8,7 +8,7 @@ import pyarrow as pa
 from ...model.arrow import arrow_types, frozen
 from ...model.records import Change, Figure, Run
 from ...model.samples import QueueState
-from .engine import Row, Session
+from .engine import Row
 
 _Record = TypeVar("_Record", Run, Change, Figure, QueueState)
 # Runs come from the readers fit to be stored.
@@ -35,19 +35,6 @@ def columns_of(names: Sequence[str], types: Sequence[pa.DataType], rows: Iterabl
     return arrow.table(
         [arrow.array(*column) for column in zip(zip(*rows, strict=True), types, strict=True)], list(names)
     )
-
-
-def insert(session: Session, into: str, cluster: str, records: Sequence[_Record], staged_as: str | None = None) -> str:
-    """Insert records, and return SQL that reads them again within this transaction."""
-    session.stage(name := staged_as or f"new_{into}", table_of(records))
-    return staged_insert(session, into, cluster, name, records[0]._fields)
-
-
-def staged_insert(session: Session, into: str, cluster: str, name: str, fields: Sequence[str]) -> str:
-    columns = ", ".join(fields)
-    staged = f"(SELECT $cluster::text AS cluster, {columns} FROM {name})"
-    session.run(f"INSERT INTO {into} (cluster, {columns}) SELECT * FROM {staged} AS staged", {"cluster": cluster})
-    return staged
 
 
 def record_of(kind: type[_Record], row: Row) -> _Record:

@@ -14,7 +14,7 @@ from ...model.time import clock
 from ..engines.engine import Session
 from ..tables import clusters, import_digests, tokens, versions
 from ..tables.about_store import note, noted
-from . import single_credentials, verify
+from . import format_1, verify
 from .migrations import DERIVED, LOADED, STEPS
 from .zone import settle_zone
 
@@ -100,13 +100,13 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
     except (zipfile.BadZipFile, KeyError, OSError, ValueError, pa.ArrowException) as error:
         raise _damaged(quoted(error.args[-1] if error.args else error, 200)) from None
     note(session, "timezone", clock.zone_named(manifest.timezone).key)
+    if manifest.format == 1:
+        format_1.complete(session)
     if manifest.format < len(STEPS):
         verify.repair(session)
-    if manifest.format == 1:
-        single_credentials.mark(session)
     settle_zone(session, zone)
     versions.raise_shared(session)
-    import_digests.begin_era(session)
+    import_digests.begin_era(session, None)
     return manifest
 
 

@@ -5,12 +5,12 @@ from zoneinfo import ZoneInfo
 from ...model.enums import Interval
 from ...model.findings import FindingCode
 from ...model.history.changes import FARTHEST_ZONE_MS
-from ...model.records import Fetched
 from ...model.time import clock
-from ...model.time.intervals import TimeRange, without
+from ...model.time.intervals import TimeRange
 from ..engines.engine import Session
 from ..rollup import rollups
 from ..tables import findings, gauges, import_digests, versions
+from ..tables.writer import NO_LOAD, Writer
 from .migrations import DERIVED, LOADED
 
 _MINE = "cluster = $cluster"
@@ -34,16 +34,16 @@ def counts(session: Session, cluster: str, span: TimeRange | None) -> dict[str, 
 def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInfo) -> None:
     values = {"cluster": cluster}
     versions.raise_shared(session)
-    import_digests.begin_era(session)
+    import_digests.begin_era(session, cluster)
     if span is None:
         for table in (*LOADED, *DERIVED):
             session.run(f"DELETE FROM {table} WHERE {_MINE}", values)
         session.run("DELETE FROM clusters WHERE name = $cluster", values)
         return
 
-    [(first, last, began, first_end, last_end)] = session.rows(
+    [(first, last, began, first_end, last_end, count)] = session.rows(
         f"""SELECT min(least(submitted_at, started_at, ended_at)), max(greatest(submitted_at, ended_at)),
-            min(coalesce(started_at, ended_at)), min(ended_at), max(ended_at)
+            min(coalesce(started_at, ended_at)), min(ended_at), max(ended_at), count(*)
         FROM runs WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
         values,
     )
@@ -55,29 +55,43 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
     session.run(
         f"""DELETE FROM changes WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
             AND runs.origin = changes.origin AND runs.job_id = changes.job_id AND changes.changed_at
-                BETWEEN runs.submitted_at - {FARTHEST_ZONE_MS} AND runs.ended_at + {FARTHEST_ZONE_MS})""",
+                BETWEEN runs.submitted_at - {FARTHEST_ZONE_MS} AND runs.ended_at + {FARTHEST_ZONE_MS})
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE {_MINE} AND NOT ({_chosen("runs", span)})
+                AND runs.origin = changes.origin AND runs.job_id = changes.job_id
+                AND runs.submitted_at - {FARTHEST_ZONE_MS} <= changes.changed_at)""",
         values,
     )
     _carry_gauges_over(session, cluster, span)
     for table, like in {"slots": "figures", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
         session.run(f"DELETE FROM {table} WHERE {_chosen(like, span)}", values)
+    # An undo must not bring any of it back.
+    for table, like in {"run_copies": "runs", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
+        session.run(f"DELETE FROM replaced_{table} WHERE {_chosen(like, span)}", values)
+    session.run(f"DELETE FROM acceptances WHERE {_MINE} AND since >= {span[0]} AND until <= {span[1]}", values)
     gauges.copy_whole_clusters(session)
-    fetched = session.rows(f"DELETE FROM fetched WHERE {_MINE} RETURNING view, since, until, only_key", values)
-    left = [
-        Fetched(view, *part, key) for view, since, until, key in fetched for part in without([(since, until)], [span])
-    ]
-    findings.note_fetched(session, cluster, left)
+    _cut_out(session, "fetched", _MINE, cluster, span)
+    _cut_out(session, "vouched", f"{_MINE} AND is_window", cluster, span)
     if first is not None:
-        findings.note(session, cluster, [_removal(began, first_end, last_end, zone)])
+        findings.note(Writer(session, cluster, NO_LOAD, zone), [_removal(began, first_end, last_end, count, zone)])
         for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
             rollups.redo(session, cluster, [month], zone)
 
 
-def _removal(began: int, first: int, last: int, zone: ZoneInfo) -> findings.Finding:
+def _cut_out(session: Session, table: str, chosen: str, cluster: str, span: TimeRange) -> None:
+    """Take the span out of rows that have a since and an until."""
+    (since, until), values = span, {"cluster": cluster}
+    columns = ", ".join(name for name, _ in session.columns(table) if name != "since")
+    across = f"FROM {table} WHERE {chosen} AND since < {until} AND until > {until}"
+    session.run(f"INSERT INTO {table} (since, {columns}) SELECT {until}, {columns} {across}", values)
+    session.run(f"DELETE FROM {table} WHERE {chosen} AND since >= {since} AND since < {until}", values)
+    session.run(f"UPDATE {table} SET until = {since} WHERE {chosen} AND since < {since} AND until > {since}", values)
+
+
+def _removal(began: int, first: int, last: int, count: int, zone: ZoneInfo) -> findings.Finding:
     """A short gap would pass for idle time, and a run that ended in the span may have begun long before it."""
     days = [f"{clock.local(at, zone):%Y-%m-%d}" for at in (first, last, began)]
     message = "Runs that ended from {} through {} were removed with `forget`. They ran from {} on.".format(*days)
-    return findings.Finding(FindingCode.FORGOTTEN.name, message, first, began, last + 1)
+    return findings.Finding(FindingCode.FORGOTTEN.name, message, first, began, last + 1, missing_runs=count)
 
 
 def _chosen(table: str, span: TimeRange | None) -> str:

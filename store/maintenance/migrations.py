@@ -3,6 +3,7 @@
 from ...model.errors import Code, Problem
 from ..engines.engine import Session
 from ..tables.about_store import note, noted
+from ..tables.writer import JOURNALED
 
 # Text sorts by its bytes on both engines, whatever the database's locale.
 _TEXT = 'text COLLATE "C"'
@@ -102,10 +103,14 @@ _INDEXES_1 = (
 
 _RUN_2 = (
     *("suspended_ms bigint", f"gpu_model {_TEXT}", "uncounted_gpus boolean DEFAULT false", "billing integer"),
-    *("reported_wall_ms bigint", "restarted_at bigint"),
+    *("gpus_per text", "memory_per text", "reported_wall_ms bigint", "restarted_at bigint"),
     *("requeued boolean DEFAULT false", "carried_core_ms bigint", "reader text"),
 )
 _GAUGE_2 = ("blocked_cores bigint", "held_jobs bigint", "held_cores bigint", "all_held boolean")
+_JOURNALED_2 = (
+    *("runs", "run_copies", "changes", "figures", "findings", "fetched", "snapshots"),
+    *("polls", "gauges", "sizes", "source_states"),
+)
 _FORMAT_2 = (
     *(f"ALTER TABLE {table} ADD COLUMN {column}" for table in ("runs", "run_copies") for column in _RUN_2),
     *(f"ALTER TABLE {table} ADD COLUMN {column}" for table in ("gauges", "cluster_gauges") for column in _GAUGE_2),
@@ -114,13 +119,43 @@ _FORMAT_2 = (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, job_id {_TEXT} NOT NULL, kind {_TEXT} NOT NULL,
         changed_at bigint NOT NULL, started_at bigint, wall_ms bigint,
         cores integer, nodes integer, gpus integer, memory_kib bigint, hosts text[], slots_through bigint[])""",
+    *(f"ALTER TABLE findings ADD COLUMN {column}" for column in ("missing_runs bigint", "mended_by text")),
+    *(f"ALTER TABLE log_days ADD COLUMN {column}" for column in ("core_ms bigint", "job_size integer")),
+    *(f"ALTER TABLE {table} ADD COLUMN load_id bigint" for table in (*_JOURNALED_2, "cluster_gauges")),
+    *(
+        f"CREATE TABLE replaced_{table} AS SELECT 0::bigint AS replaced_by, * FROM {table} LIMIT 0"
+        for table in _JOURNALED_2
+    ),
+    f"""CREATE TABLE loads (
+        cluster {_TEXT} NOT NULL, id bigint NOT NULL, scheduler text NOT NULL, name text NOT NULL, source {_TEXT},
+        loaded_at bigint NOT NULL, loaded_by text, timezone text, pinned_zone text, cluster_name text,
+        since bigint, until bigint,
+        new bigint NOT NULL, updated bigint NOT NULL, unchanged bigint NOT NULL, set_aside bigint NOT NULL,
+        is_final boolean NOT NULL)""",
+    f"CREATE TABLE rests_on (cluster {_TEXT} NOT NULL, load_id bigint NOT NULL, earlier_id bigint NOT NULL)",
+    f"""CREATE TABLE vouched (
+        cluster {_TEXT} NOT NULL, load_id bigint NOT NULL, origin {_TEXT} NOT NULL, source {_TEXT}, format text,
+        is_window boolean NOT NULL, since bigint NOT NULL, until bigint NOT NULL, read_at bigint NOT NULL)""",
+    f"""CREATE TABLE acceptances (
+        cluster {_TEXT} NOT NULL, code {_TEXT} NOT NULL, subject {_TEXT} NOT NULL,
+        since bigint NOT NULL, until bigint NOT NULL, accepted_at bigint NOT NULL, accepted_by text NOT NULL,
+        note text NOT NULL)""",
 )
-_INDEXES_2 = ("CREATE INDEX changes_by_job ON changes (cluster, job_id)",)
+_INDEXES_2 = (
+    "CREATE INDEX changes_by_job ON changes (cluster, job_id)",
+    "CREATE UNIQUE INDEX loads_by_id ON loads (id)",
+    "CREATE INDEX loads_by_source ON loads (cluster, source, id)",
+    "CREATE INDEX rests_on_by_load ON rests_on (load_id)",
+    "CREATE INDEX vouched_by_load ON vouched (load_id)",
+    "CREATE INDEX acceptances_by_subject ON acceptances (cluster, subject)",
+    *(f"CREATE INDEX replaced_{table}_by_load ON replaced_{table} (replaced_by)" for table in _JOURNALED_2),
+)
 
 # The tables whose rows belong to a cluster: those that were loaded, and those that are worked out from them.
 LOADED = (
-    *("runs", "run_copies", "changes", "figures", "findings", "fetched", "snapshots"),
-    *("polls", "gauges", "sizes", "sources", "source_states"),
+    *JOURNALED,
+    *(f"replaced_{table}" for table in JOURNALED),
+    *("sources", "loads", "rests_on", "vouched", "acceptances"),
 )
 DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 
@@ -128,15 +163,15 @@ DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 STEPS = ((_FORMAT_1, _INDEXES_1), (_FORMAT_2, _INDEXES_2))
 
 
-def migrate(session: Session, indexed: bool) -> bool:
-    """Returns whether the store had an older format."""
+def migrate(session: Session, indexed: bool) -> int | None:
+    """Returns the format that the store had, if that was an older one."""
     session.run("CREATE TABLE IF NOT EXISTS about_store (name text NOT NULL, value text NOT NULL)")
     current = known_format(session)
     for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
         for statement in (*statements, *(indexes if indexed else ())):
             session.run(statement)
         note(session, "format", str(version))
-    return 0 < current < len(STEPS)
+    return current if 0 < current < len(STEPS) else None
 
 
 def known_format(session: Session) -> int:

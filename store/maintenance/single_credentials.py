@@ -8,15 +8,9 @@ from ...model.time.clock import DAY
 from ...model.time.intervals import Intervals, common, merged, without
 from ..engines.engine import Session
 from ..tables import findings
+from ..tables.about_store import reporting_zone
 from ..tables.coverage import UNSURE
-
-
-def are_unmarked(session: Session) -> bool:
-    """Ask before the store is migrated."""
-    sql = """SELECT column_name FROM information_schema.columns
-        WHERE table_name = 'fetched' AND table_schema = current_schema()"""
-    columns = session.rows(sql)
-    return bool(columns) and ("only_key",) not in columns
+from ..tables.writer import NO_LOAD, Writer
 
 
 def mark(session: Session) -> None:
@@ -29,7 +23,7 @@ def mark(session: Session) -> None:
             marked += [Fetched(view, *part) for part in common([(since, until)], polled)]
             for part in without([(since, until)], polled):
                 marked.append(_imported(session, cluster, Fetched(view, *part)))
-        findings.note_fetched(session, cluster, marked)
+        findings.note_fetched(Writer(session, cluster, NO_LOAD, reporting_zone(session)), marked)
 
 
 def _polled(session: Session, cluster: str) -> Intervals:

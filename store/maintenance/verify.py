@@ -30,7 +30,7 @@ def faults(session: Session) -> Iterator[str]:
             AS doubled GROUP BY cluster ORDER BY cluster"""
         ):
             yield f"{cluster}: {count:,} {table} are stored twice. Restore a backup, or forget and import them again."
-    for table in (name for name in (*LOADED, *DERIVED) if name not in ("sources", "source_states")):
+    for table in (name for name in (*LOADED, *DERIVED) if name != "sources" and "source_states" not in name):
         for (cluster,) in session.rows(f"SELECT cluster FROM {table} EXCEPT SELECT name FROM clusters"):
             yield f"{cluster}: it is no known cluster, and has rows in {table}. Restore a backup."
 

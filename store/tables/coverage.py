@@ -3,86 +3,132 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from ...model.enums import Interval
+from ...model.history import rhythm
+from ...model.history.rhythm import Silence
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, common, merged, without
+from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import EARLIEST, LATEST
 from ..engines.engine import Session, Values
 from ..rollup.slices import COUNTED
+from . import vouched
+from .vouched import Evidence
 
-# A log with no job for up to a week was idle; after a longer silence, part of it is taken to be missing.
-# The hour allows for a clock change.
+# After a longer silence, part of a log is taken to be missing, whatever its rhythm. The hour allows for a clock change.
 LONGEST_IDLE = 7 * clock.DAY + clock.HOUR
-
-
-# A shorter silence is doubted too, if the days on both sides of it would have put this many ends in it.
-_MISSED_ENDS = 100
+# Runs that ended in a gap began before it. They are taken to have begun within this.
+LONGEST_REACH = 45 * clock.DAY
 
 # The `only_key` of what format 1 imported with several names: one whole reply, or one reply for each.
 # It passes for whole until a reply about one credential of that view and time is loaded. No name is empty.
 UNSURE = ""
 
 
+class LogDay(NamedTuple):
+    """Of the runs that have ended."""
+
+    ends: int
+    # These two leave out jobs that were forwarded to another cluster.
+    core_ms: int | None
+    # No run had twice as many cores.
+    job_size: int | None
+
+
 @dataclass(frozen=True)
 class Log:
-    """All in whole reporting days."""
-
-    # When a run was submitted, ran or ended.
+    zone: ZoneInfo
+    # The reporting days on which a run was submitted, ran or ended.
     touched: Intervals
-    # Each day on which runs ended, and how many did.
-    ends: dict[TimeRange, int]
+    days: dict[TimeRange, LogDay]
     unfinished: bool = False
+    evidence: Evidence = field(default_factory=lambda: Evidence([], []))
+    # Silences that are known to have been idle.
+    excused: Intervals = field(default_factory=list[TimeRange])
 
     @cached_property
     def ended(self) -> Intervals:
-        return merged(self.ends)
+        return merged(time for time, day in self.days.items() if day.ends)
+
+    @cached_property
+    def _watched_days(self) -> Intervals:
+        return merged(clock.whole_days(*window, self.zone) for window in self.evidence.watched)
+
+    @cached_property
+    def reach(self) -> Intervals:
+        """The whole days that it has anything to say about, and the short silences between them."""
+        return merged(self.touched + self._watched_days, LONGEST_IDLE)
+
+    @cached_property
+    def silences(self) -> list[Silence]:
+        if not without(self.reach, merged(self.ended + self._watched_days)):
+            return []
+        ends = tuple((time, day.ends) for time, day in sorted(self.days.items()) if day.ends)
+        return _silences(tuple(self.reach), ends, tuple(self._watched_days), self.zone)
+
+    @cached_property
+    def doubtful(self) -> Intervals:
+        """The days without any end, against the cluster's rhythm."""
+        return without(common([silence[:2] for silence in self.silences], self.reach), self.excused)
 
     @cached_property
     def covered(self) -> Intervals:
-        return merged(self.touched, LONGEST_IDLE)
+        """Stored runs always count, so a day in doubt is left out only if it has none."""
+        return without(self.reach, merged(without(self.doubtful, self.touched) + self.evidence.unseen))
 
-    @property
-    def doubtful(self) -> Intervals:
-        """Covered, but so strangely without any end that a file is probably missing."""
-        before, after = ({day[edge]: count for day, count in self.ends.items()} for edge in (1, 0))
-        return [
-            (since, until)
-            for since, until in without(self.covered, self.ended)
-            if until - since > LONGEST_IDLE
-            or (
-                since in before
-                and until in after
-                and (before[since] + after[until]) / 2 * (until - since) / clock.DAY >= _MISSED_ENDS
-            )
+    @cached_property
+    def gaps(self) -> Intervals:
+        """Where runs that ended are probably missing, between its first day and its last."""
+        whole = [(self.reach[0][0], self.reach[-1][1])] if self.reach else []
+        return merged(without(whole, self.reach) + self.doubtful)
+
+
+@lru_cache(64)
+def _silences(
+    reach: tuple[TimeRange, ...],
+    ends: tuple[tuple[TimeRange, int], ...],
+    watched: tuple[TimeRange, ...],
+    zone: ZoneInfo,
+) -> list[Silence]:
+    counts, watched_days = dict(ends), list(watched)
+    return rhythm.silences(
+        [
+            rhythm.Day(day, clock.local(day[0], zone).date(), counts.get(day, 0), bool(clipped(watched_days, *day)))
+            for stretch in reach
+            for day in clock.buckets(*stretch, Interval.DAY, zone)
         ]
+    )
 
 
 def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tuple[str, Origin], Log]:
     values = Values()
     mine = values.any_of("cluster", list(clusters))
-    touched: dict[tuple[str, str], Intervals] = defaultdict(list)
-    ended: dict[tuple[str, str], dict[TimeRange, int]] = defaultdict(dict)
-    unfinished: set[tuple[str, str]] = set()
-    for cluster, origin, since, until, ends in session.rows(
-        f"""SELECT cluster, origin, day, day_end, ends FROM log_days WHERE {mine}
+    touched: dict[tuple[str, Origin], Intervals] = defaultdict(list)
+    days: dict[tuple[str, Origin], dict[TimeRange, LogDay]] = defaultdict(dict)
+    unfinished: set[tuple[str, Origin]] = set()
+    for cluster, origin, since, until, ends, core_ms, job_size in session.rows(
+        f"""SELECT cluster, origin, day, day_end, ends, core_ms, job_size FROM log_days WHERE {mine}
         UNION ALL
         SELECT cluster, origin,
-            min(least(submitted_at, started_at, seen_at)), max(greatest(submitted_at, seen_at)), NULL
+            min(least(submitted_at, started_at, seen_at)), max(greatest(submitted_at, seen_at)), NULL, NULL, NULL
         FROM runs WHERE {mine} AND ended_at IS NULL AND {COUNTED}
         GROUP BY cluster, origin, seen_at / {clock.HOUR}""",
         values,
     ):
-        touched[cluster, origin].append(clock.whole_days(since, until + 1, zone) if ends is None else (since, until))
+        log = cluster, Origin[origin]
+        touched[log].append(clock.whole_days(since, until + 1, zone) if ends is None else (since, until))
         if ends is None:
-            unfinished.add((cluster, origin))
-        elif ends:
-            ended[cluster, origin][since, until] = ends
+            unfinished.add(log)
+        else:
+            days[log][since, until] = LogDay(ends, core_ms, job_size)
+    evidence = vouched.evidence(session, clusters, zone) if touched else {}
     return {
-        (cluster, Origin[origin]): Log(merged(days), ended[cluster, origin], (cluster, origin) in unfinished)
-        for (cluster, origin), days in touched.items()
+        log: Log(zone, merged(times), days[log], log in unfinished, evidence.get(log, Evidence([], [])))
+        for log, times in touched.items()
     }
 
 
@@ -157,9 +203,9 @@ def _with_replies(session: Session, cluster: str, figures: Reported, since: int,
     single: dict[str, dict[str, Intervals]] = {}
     whole: dict[str, Intervals] = {}
     for view, by_key in replies.items():
-        if named := {key: times for key, times in by_key.items() if key}:
+        if named := {key: merged(times) for key, times in by_key.items() if key}:
             single[view] = named
-        whole[view] = merged(by_key[None] + without(by_key[UNSURE], _united(named.values())))
+        whole[view] = merged(by_key[None] + without(merged(by_key[UNSURE]), _united(named.values())))
     return replace(figures, single=single, whole=whole)
 
 
@@ -174,10 +220,16 @@ def _reported(islands: list[tuple[str, int, TimeRange]]) -> Reported:
 
 
 def shifted(before: dict[tuple[str, Origin], Log], after: dict[tuple[str, Origin], Log]) -> Intervals:
-    """Where coverage changed. A new day can turn the gap beside it from unknown to idle."""
+    """Where coverage changed. A new day can turn the gap beside it from unknown to idle, or make one."""
+
+    def differences(name: str, old: Log | None, new: Log | None) -> Intervals:
+        first: Intervals = getattr(old, name, [])
+        second: Intervals = getattr(new, name, [])
+        return without(first, second) + without(second, first)
+
     changed: Intervals = []
     for log in before.keys() | after.keys():
-        old, new = before.get(log, Log([], {})), after.get(log, Log([], {}))
-        for first, second in ((old.covered, new.covered), (old.doubtful, new.doubtful)):
-            changed += without(first, second) + without(second, first)
+        changed += differences("covered", before.get(log), after.get(log))
+        gaps = differences("gaps", before.get(log), after.get(log))
+        changed += [(max(EARLIEST, since - LONGEST_REACH), until) for since, until in gaps]
     return changed

@@ -6,10 +6,14 @@ import pyarrow as pa
 
 from ...model.merging import better_figure
 from ...model.records import Figure
+from ...model.schedulers import Origin
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session
-from ..engines.staging import insert, record_of, storable, table_of
+from ..engines.staging import record_of, storable, table_of
+from . import doubles
+from .loads import Load
 from .outcome import Outcome
+from .writer import Writer
 
 AMOUNTS = (
     *("core_ms", "cpu_us", "memory_mib_ms", "submitted", "started", "ended"),
@@ -21,15 +25,18 @@ _KEYS = ", ".join(("cluster", *_SLOT))
 SLOT_COLUMNS = f"{_KEYS}, {', '.join(AMOUNTS)}"
 
 
-def load(session: Session, cluster: str, batch: Sequence[Figure], outcome: Outcome) -> Intervals:
+def load(writer: Writer, loading: Load, batch: Sequence[Figure], outcome: Outcome) -> Intervals:
     """Returns the times for which an answer may have changed."""
+    session, cluster = writer.session, writer.cluster
     batch = [storable(figure) for figure in batch]
     values = {
         "cluster": cluster,
         "first": min(figure.starts_at for figure in batch),
         "last": max(figure.starts_at for figure in batch),
     }
-    session.stage("incoming_figures", _identities(batch))
+    session.stage("incoming_figures", table_of(batch, Figure._fields.index("cpu_us") + 1))
+    doubles.of_figures(writer, loading, Origin[batch[0].origin], "incoming_figures")
+    writer.rest_on("figures", _among("incoming_figures", "figures", _IDENTITY), values)
     sql = f"SELECT {', '.join(Figure._fields)} FROM figures WHERE {_among('incoming_figures', 'figures', _IDENTITY)}"
     best = {row[:5]: record_of(Figure, row) for row in session.rows(sql, values)}
     changed: dict[tuple[object, ...], Figure] = {}
@@ -49,8 +56,8 @@ def load(session: Session, cluster: str, batch: Sequence[Figure], outcome: Outco
 
     figures = list(changed.values())
     session.stage("changed_figures", _identities(figures))
-    session.run(f"DELETE FROM figures WHERE {_among('changed_figures', 'figures', _IDENTITY)}", values)
-    insert(session, "figures", cluster, figures)
+    writer.delete("figures", _among("changed_figures", "figures", _IDENTITY), values)
+    writer.insert("figures", figures)
     session.run(f"DELETE FROM slots WHERE {_among('changed_figures', 'slots', _SLOT)}", values)
     session.run(f"INSERT INTO slots ({SLOT_COLUMNS}) {totals(_among('changed_figures', 'figures', _SLOT))}", values)
     return merged({(figure.starts_at, figure.ends_at) for figure in figures})

@@ -1,24 +1,29 @@
 """What a load noticed. Noticing the same thing again stores nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
+from itertools import starmap
 from typing import NamedTuple
 
 from ...model.findings import FindingCode
 from ...model.records import Fetched
-from ...model.time.intervals import Intervals, merged, without
-from ..engines.engine import Session, Values
+from ...model.time.intervals import Intervals, TimeRange, merged
+from ..engines.engine import Values
 from .coverage import UNSURE
+from .writer import Writer
 
 OF_REMOVAL = f"code = '{FindingCode.FORGOTTEN.name}'"
-# Runs that were forgotten stop mattering once their time is loaded again.
+# Runs that were forgotten stop mattering once as many of their time are loaded again.
 # A record that was set aside stops mattering once a whole copy of it is loaded.
 # An array element that was cut before its index has only the array's key, and a record that was cut before
 # its end is dated by when it was written.
 # A reply about one credential does not bring back the others that a file lost.
-OPEN = f"""NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster AND findings.{OF_REMOVAL}
-        AND runs.ended_at >= findings.happened_at AND runs.ended_at < findings.until)
+STILL_FORGOTTEN = """coalesce(missing_runs, 1) > (SELECT count(*) FROM runs WHERE runs.cluster = findings.cluster
+    AND runs.ended_at >= findings.happened_at AND runs.ended_at < findings.until)"""
+OPEN = f"""(NOT {OF_REMOVAL} OR id IN (SELECT id FROM findings WHERE {OF_REMOVAL} AND {STILL_FORGOTTEN}))
+    AND NOT EXISTS (SELECT 1 FROM vouched WHERE vouched.cluster = findings.cluster AND format = findings.mended_by
+        AND read_at >= findings.until AND vouched.since < findings.until AND vouched.until > findings.happened_at)
     AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
         AND runs.ended_at >= findings.happened_at - 2000
         AND (runs.ended_at <= findings.happened_at + 2000 OR attempt = 0)
@@ -28,66 +33,112 @@ OPEN = f"""NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster 
     AND NOT EXISTS (SELECT 1 FROM fetched WHERE fetched.cluster = findings.cluster AND fetched.view = findings.view
         AND findings.record_key IS NULL AND fetched.since < findings.until AND fetched.until >= findings.until
         AND (fetched.only_key IS NULL OR fetched.only_key = '{UNSURE}'))"""
-# Only these make answers warn: no later import could end a warning about the others.
-MENDABLE = "(record_key IS NOT NULL OR view IS NOT NULL)"
+_SET_ASIDE = f"code IN ('{FindingCode.RECORD_SET_ASIDE.name}', '{FindingCode.END_BEFORE_START.name}')"
+_UNNAMED = f"{_SET_ASIDE} AND record_key IS NULL AND view IS NULL AND since IS NOT NULL"
+_COLUMNS = (
+    "id text, code text, message text, happened_at bigint, since bigint, until bigint, record_key text, view text, "
+    "missing_runs bigint, mended_by text"
+)
 
 
 class Finding(NamedTuple):
     code: str
     message: str
     at: int | None = None
-    # The stretch whose figures it bears on.
+    # The stretch whose amounts it may change. Without one, it blocks nothing.
     since: int | None = None
     until: int | None = None
     record_key: str | None = None
     view: str | None = None
+    # For runs that were forgotten: how many ended from `at` up to `until`.
+    missing_runs: int | None = None
+    mended_by: str | None = None
+
+    @property
+    def id(self) -> str:
+        """The stretch plays no part: it follows from the rest of a file, which may grow."""
+        return sha256(repr((self.code, self.message, self.at, self.missing_runs)).encode()).hexdigest()[:32]
 
 
-def note(session: Session, cluster: str, found: Sequence[Finding]) -> Intervals:
+def note(writer: Writer, found: Sequence[Finding]) -> Intervals:
     """Returns the times of those that are new."""
     rows = {
-        sha256(repr(finding).encode()).hexdigest()[:32]: [
-            value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in finding
-        ]
+        finding.id: [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in finding]
         for finding in found
     }
     if not rows:
         return []
-    values = Values(cluster=cluster)
-    table = values.table(
-        "id text, code text, message text, happened_at bigint, since bigint, until bigint, record_key text, view text",
-        [(identity, *row) for identity, row in rows.items()],
-    )
-    moments = session.rows(
-        f"""INSERT INTO findings (cluster, id, code, message, happened_at, since, until, record_key, view)
-        SELECT $cluster::text, * FROM {table} AS noticed
-        WHERE NOT EXISTS (SELECT 1 FROM findings WHERE cluster = $cluster AND findings.id = noticed.id)
-        RETURNING coalesce(since, happened_at, 0), until""",
-        values,
-    )
-    return [(at, until or at + 1) for at, until in moments]
+    values = Values()
+    table = values.table(_COLUMNS, [(identity, *row) for identity, row in rows.items()])
+    # Format 1 made its ids otherwise, and left many findings undated.
+    twins = f"""cluster = $cluster AND EXISTS (SELECT 1 FROM {table} AS noticed WHERE noticed.id <> findings.id
+        AND noticed.message = findings.message AND coalesce(findings.happened_at = noticed.happened_at, true))"""
+    changed = _times(writer, twins, values)
+    writer.delete("findings", twins, values)
+
+    same = f"cluster = $cluster AND id IN (SELECT id FROM {table} AS noticed)"
+    for identity, load_id in writer.rows(f"SELECT id, load_id FROM findings WHERE {same}", values):
+        writer.earlier.add(load_id)
+        del rows[identity]
+    if rows:
+        writer.insert_rows("findings", _COLUMNS, [(identity, *row) for identity, row in rows.items()])
+    return changed + [_time_of(finding.at, finding.since, finding.until) for finding in found if finding.id in rows]
 
 
-def note_fetched(session: Session, cluster: str, batch: Sequence[Fetched]) -> Intervals:
-    """Returns the times that are new."""
-    added: Intervals = []
-    for view in {fetched.view for fetched in batch}:
-        values, mine = Values(cluster=cluster, view=view), "cluster = $cluster AND view = $view"
-        stored = session.rows(f"SELECT view, since, until, only_key FROM fetched WHERE {mine}", values)
-        known = _by_key(map(Fetched._make, stored))
-        united = _by_key([*map(Fetched._make, stored), *(fetched for fetched in batch if fetched.view == view)])
-        if new := [part for key, times in united.items() for part in without(times, known.get(key, []))]:
-            session.run(f"DELETE FROM fetched WHERE {mine}", values)
-            rows = [(*part, key) for key, times in united.items() for part in times]
-            table = values.table("since bigint, until bigint, only_key text", rows)
-            stretches = f"SELECT $cluster::text, $view::text, * FROM {table} AS stretch"
-            session.run(f"INSERT INTO fetched (cluster, view, since, until, only_key) {stretches}", values)
-            added += new
-    return added
+def unfinished_load(name: str, span: TimeRange | None = None) -> Finding:
+    """It stands from the first batch of a large file until its last."""
+    message = f"{name} is still being loaded, or its import stopped half-way. If so, import it again."
+    return Finding(FindingCode.POSSIBLY_LOST.name, message, None, *(span or (None, None)))
 
 
-def _by_key(stretches: Iterable[Fetched]) -> dict[str | None, Intervals]:
-    times: dict[str | None, Intervals] = defaultdict(list)
-    for fetched in stretches:
-        times[fetched.only_key].append((fetched.since, fetched.until))
-    return {key: merged(parts) for key, parts in times.items()}
+def remove(writer: Writer, finding: Finding) -> Intervals:
+    values = Values(id=finding.id)
+    if changed := _times(writer, "cluster = $cluster AND id = $id", values):
+        writer.delete("findings", "cluster = $cluster AND id = $id", values)
+    return changed
+
+
+def mend_unnamed(writer: Writer, still_there: Collection[str]) -> Intervals:
+    """For the end of an import. If it held all of an earlier file and more, it held what that had lost.
+
+    `still_there` are the ids of the findings that it had itself.
+    """
+    values = Values()
+    gone = f"cluster = $cluster AND {_UNNAMED} AND NOT {values.any_of('id', sorted(still_there))}"
+    mended = f"""{gone} AND load_id IN (
+        SELECT earlier.id FROM loads AS earlier JOIN loads AS own ON own.id = $load
+        JOIN (SELECT load_id, count(*) AS lost FROM findings WHERE {gone} GROUP BY load_id) AS damage
+            ON damage.load_id = earlier.id
+        WHERE earlier.id IN (SELECT earlier_id FROM rests_on WHERE load_id = $load) AND own.new + own.updated >= lost
+            AND own.since <= earlier.since AND own.until >= earlier.until
+            AND own.unchanged + own.updated >= earlier.new + earlier.updated + earlier.unchanged)"""
+    if not writer.rows(f"SELECT 1 FROM findings WHERE {gone} LIMIT 1", values):
+        return []
+    changed = _times(writer, mended, values)
+    writer.delete("findings", mended, values)
+    return changed
+
+
+def _times(writer: Writer, condition: str, values: Values) -> Intervals:
+    sql = f"SELECT happened_at, since, until FROM findings WHERE {condition}"
+    return list(starmap(_time_of, writer.rows(sql, values)))
+
+
+def _time_of(at: int | None, since: int | None, until: int | None) -> TimeRange:
+    first = since or at or 0
+    return first, until or first + 1
+
+
+def note_fetched(writer: Writer, batch: Sequence[Fetched]) -> Intervals:
+    """Each load keeps its own stretches. Returns their times."""
+    if not batch:
+        return []
+    mine = "cluster = $cluster AND load_id = $load"
+    stored = map(Fetched._make, writer.rows(f"DELETE FROM fetched WHERE {mine} RETURNING view, since, until, only_key"))
+    times: dict[tuple[str, str | None], Intervals] = defaultdict(list)
+    for fetched in (*stored, *batch):
+        times[fetched.view, fetched.only_key].append((fetched.since, fetched.until))
+    rows = [(view, *part, key) for (view, key), parts in times.items() for part in merged(parts)]
+    if rows:
+        writer.insert_rows("fetched", "view text, since bigint, until bigint, only_key text", rows)
+    return merged((fetched.since, fetched.until) for fetched in batch)

@@ -14,6 +14,7 @@ from ...model.time.intervals import Intervals
 from ..engines.engine import Row, Session, Values
 from ..engines.staging import columns_of, storable, types_of
 from .outcome import Outcome
+from .writer import Writer
 
 _State = dict[tuple[str | None, str | None], QueueState]
 _Poll = tuple[int | None, _State]
@@ -22,14 +23,16 @@ WHOLE_CLUSTERS = "SELECT * FROM gauges WHERE queue IS NULL"
 _MINE = "cluster = $cluster AND source = $source"
 
 
-def load(session: Session, cluster: str, batch: Sequence[Gauges], outcome: Outcome) -> Intervals:
+def load(writer: Writer, batch: Sequence[Gauges], outcome: Outcome) -> Intervals:
     """Returns the times for which an answer may have changed."""
+    session, cluster = writer.session, writer.cluster
     groups: dict[tuple[str, int], list[Gauges]] = defaultdict(list)
     for sample in batch:
         groups[sample.source, sample.at // DAY].append(sample)
     changed: Intervals = []
     for number, ((source, day), samples) in enumerate(groups.items()):
         values = {"cluster": cluster, "source": source, "first": min(s.at for s in samples), "end": (day + 1) * DAY}
+        writer.rest_on("polls", f"{_MINE} AND sampled_at >= {day * DAY} AND sampled_at < $end", values)
         before = state_at(session, cluster, source, min(s.at for s in samples) - 1, day * DAY)
         stored = _polls_from(session, values, before)
         polls = dict(stored)
@@ -45,7 +48,7 @@ def load(session: Session, cluster: str, batch: Sequence[Gauges], outcome: Outco
             counts.new, counts.updated = counts.new + (known is None), counts.updated + (known is not None)
             polls[sample.at] = poll
         if polls != stored:
-            _rewrite(session, values, before, polls, bool(stored), f"new_gauges_{number}")
+            _rewrite(writer, values, before, polls, bool(stored), f"new_gauges_{number}")
             changed.append((min(polls), max(polls) + 1))
     return changed
 
@@ -83,27 +86,25 @@ def _polls_from(session: Session, values: dict[str, str | int], state: _State) -
 
 
 def _rewrite(
-    session: Session, values: dict[str, str | int], state: _State, polls: dict[int, _Poll], replace: bool, name: str
+    writer: Writer, values: dict[str, str | int], state: _State, polls: dict[int, _Poll], replace: bool, name: str
 ) -> None:
-    for table in ("polls", "gauges", "cluster_gauges") if replace else ():
-        session.run(f"DELETE FROM {table} WHERE {_MINE} AND sampled_at >= $first AND sampled_at < $end", values)
+    if replace:
+        later = f"{_MINE} AND sampled_at >= $first AND sampled_at < $end"
+        for table in ("polls", "gauges"):
+            writer.delete(table, later, values)
+        writer.session.run(f"DELETE FROM cluster_gauges WHERE {later}", values)
     rows: list[Row] = []
     for at, (_, after) in sorted(polls.items()):
         rows += [(at, False, *queue) for key, queue in after.items() if state.get(key) != queue]
         rows += [(at, True, *QueueState(*key)) for key in state.keys() - after.keys()]
         state = after
-    bound = Values(values)
-    moments = bound.table("sampled_at bigint, epoch bigint", [(at, polls[at][0]) for at in sorted(polls)])
-    session.run(f"INSERT INTO polls SELECT $cluster::text, $source::text, * FROM {moments} AS poll", bound)
+    moments = [(values["source"], at, polls[at][0]) for at in sorted(polls)]
+    writer.insert_rows("polls", "source text, sampled_at bigint, epoch bigint", moments)
     if rows:
-        session.stage(name, columns_of(_COLUMNS, [pa.int64(), pa.bool_(), *types_of(QueueState)], rows))
-        columns = ", ".join(_COLUMNS)
+        writer.session.stage(name, columns_of(_COLUMNS, [pa.int64(), pa.bool_(), *types_of(QueueState)], rows))
         for table, which in (("gauges", "true"), ("cluster_gauges", "queue IS NULL")):
-            session.run(
-                f"""INSERT INTO {table} (cluster, source, {columns})
-                SELECT $cluster::text, $source::text, * FROM {name} WHERE {which}""",
-                values,
-            )
+            sourced = f"(SELECT $source::text AS source, * FROM {name} WHERE {which}) AS sourced"
+            writer.insert_from(table, sourced, ("source", *_COLUMNS), values)
 
 
 def copy_whole_clusters(session: Session) -> None:
@@ -111,12 +112,14 @@ def copy_whole_clusters(session: Session) -> None:
     session.run(f"INSERT INTO cluster_gauges {WHOLE_CLUSTERS} ORDER BY sampled_at")
 
 
-def load_sizes(session: Session, cluster: str, batch: Sequence[Size]) -> Intervals:
+def load_sizes(writer: Writer, batch: Sequence[Size]) -> Intervals:
     """Keep the largest size of each quarter of an hour, which is enough for the days of any zone."""
-    values = Values(cluster=cluster)
+    values = Values()
     table = values.table("seen_at bigint, cores bigint, memory_mib bigint", batch)
-    added = session.rows(
-        f"""INSERT INTO sizes SELECT $cluster::text, * FROM (
+    quarters = f"SELECT seen_at - seen_at % {HOUR // 4} FROM {table} AS size"
+    writer.rest_on("sizes", f"cluster = $cluster AND sampled_at IN ({quarters})", values)
+    added = writer.rows(
+        f"""INSERT INTO sizes SELECT $cluster::text, *, $load::bigint FROM (
             SELECT seen_at - seen_at % {HOUR // 4} AS sampled_at, max(cores) AS cores, max(memory_mib) AS memory_mib
             FROM {table} AS size GROUP BY 1
         ) AS seen WHERE NOT EXISTS (SELECT 1 FROM sizes WHERE cluster = $cluster AND sizes.sampled_at = seen.sampled_at

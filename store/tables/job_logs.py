@@ -2,61 +2,63 @@
 
 from collections.abc import Sequence
 from typing import Any
-from zoneinfo import ZoneInfo
 
-import pyarrow as pa
-
-from ...model.records import Change, Run, Runs, Unfinished
+from ...model.records import Change, Run, Unfinished
 from ...model.schedulers import Origin
 from ...model.time.intervals import Intervals
-from ..engines.engine import Session
-from . import changes, coverage, resubmissions, run_tables, runs, unfinished
+from . import changes, doubles, findings, resubmissions, run_tables, runs, unfinished
+from .loads import Load
 from .outcome import Outcome
 from .runs import Job, Revision
+from .writer import Writer
 
 
 def load(
-    session: Session,
-    cluster: str,
-    tables: Sequence[Runs],
+    writer: Writer,
+    loading: Load,
+    table: Any | None,
     changes_of_runs: Sequence[Change],
     lists: Sequence[Unfinished],
-    zone: ZoneInfo,
     outcome: Outcome,
 ) -> Intervals:
-    """Returns the days on which an answer may have changed."""
-    covered = coverage.logs(session, [cluster], zone)
-    listed_again = unfinished.requeued_jobs(session, cluster)
-    revision = Revision(changes.load(session, cluster, changes_of_runs), set(listed_again))
+    """The table holds runs of one origin. Returns the days on which an answer may have changed."""
+    is_poll = loading.source is not None
+    listed_again = unfinished.requeued_jobs(writer)
+    revision = Revision(changes.load(writer, changes_of_runs), set(listed_again))
 
     changed: Intervals = []
     left: list[Run] = []
-    if tables:
-        table = pa.concat_tables([each.table for each in tables])
-        changed, left = _load_table(session, cluster, table, revision, zone, outcome)
-    changed += runs.load(session, cluster, left, revision, zone, outcome)
+    if table is not None:
+        changed, left = _load_table(writer, loading, table, revision, outcome)
+    changed += runs.load(writer, left, revision, outcome, is_poll)
 
     if changed:
-        changed += unfinished.hide_logged(session, cluster, zone)
+        changed += unfinished.hide_logged(writer)
     if lists:
-        changed += unfinished.load(session, cluster, lists, zone, outcome)
+        for each in lists:
+            if each.runs:
+                writer.session.stage("arriving_list", each.runs.table)
+                changed += findings.note(writer, doubles.of_runs(writer, loading, each.origin, "arriving_list"))
+        changed += unfinished.load(writer, lists, outcome)
     if changed:
-        now_listed = unfinished.requeued_jobs(session, cluster)
-        changed += runs.load(session, cluster, [], Revision(listed_again ^ now_listed, now_listed), zone, outcome)
-    return changed and changed + coverage.shifted(covered, coverage.logs(session, [cluster], zone))
+        now_listed = unfinished.requeued_jobs(writer)
+        changed += runs.load(writer, [], Revision(listed_again ^ now_listed, now_listed), outcome, is_poll)
+    return changed
 
 
 def _load_table(
-    session: Session, cluster: str, table: Any, revision: Revision, zone: ZoneInfo, outcome: Outcome
+    writer: Writer, loading: Load, table: Any, revision: Revision, outcome: Outcome
 ) -> tuple[Intervals, list[Run]]:
     """Adds to the revision the jobs that turn out to have been requeued."""
     origin = Origin[table["origin"][0].as_py()]
-    session.stage(run_tables.ARRIVING, table)
+    writer.session.stage(run_tables.ARRIVING, table)
+    doubted = findings.note(writer, doubles.of_runs(writer, loading, origin, run_tables.ARRIVING))
     if origin.traits.resubmits:
-        for key, is_stored_so in resubmissions.followed_keys(session, cluster, origin, run_tables.ARRIVING).items():
+        for key, is_stored_so in resubmissions.followed_keys(writer, origin, run_tables.ARRIVING).items():
             job: Job = origin, key
             revision.followed.add(job)
             if not is_stored_so:
                 revision.jobs.add(job)
-    unusual = [*changes.keys_among(session, cluster, run_tables.ARRIVING), *(key for _, key in revision.followed)]
-    return run_tables.load(session, cluster, table, unusual, zone, outcome)
+    changing = changes.keys_among(writer.session, writer.cluster, run_tables.ARRIVING)
+    days, left = run_tables.load(writer, table, [*changing, *(key for _, key in revision.followed)], outcome)
+    return doubted + days, left

@@ -11,15 +11,16 @@ import pyarrow.compute
 from ...model.arrow import rows_of
 from ...model.history.changes import STAGING_MS
 from ...model.history.copies import OWN_FIELDS
+from ...model.history.payers import PAYERS
 from ...model.records import Run, Runs
 from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session
-from ..engines.staging import staged_insert
 from ..rollup import rollups
 from .outcome import Outcome
 from .runs import QUARTER
+from .writer import Writer
 
 # The stubs are only partly typed without NumPy and pandas.
 pa: Any = pyarrow
@@ -28,8 +29,9 @@ pc: Any = pyarrow.compute
 ARRIVING = "arriving"
 _SAME = " AND ".join(f"stored.{field} IS NOT DISTINCT FROM arriving.{field}" for field in Run._fields)
 # Here `copies.renewed` comes down to filling in what the arrival lacks.
-_READ_ANEW = """stored.reader IS DISTINCT FROM arriving.reader AND stored.attempt = arriving.attempt
-    AND stored.ended_at = arriving.ended_at AND NOT arriving.uncounted_gpus"""
+_READ_ANEW = f"""stored.reader IS DISTINCT FROM arriving.reader AND stored.attempt = arriving.attempt
+    AND stored.ended_at = arriving.ended_at AND NOT arriving.uncounted_gpus
+    AND {" AND ".join(f"coalesce(stored.{name} = arriving.{name}, true)" for name in PAYERS)}"""
 _RENEWED = {
     field: f"arriving.{field}" if field in OWN_FIELDS else f"coalesce(arriving.{field}, stored.{field})"
     for field in Run._fields
@@ -45,16 +47,14 @@ class _Case(Enum):
     OTHER = 2
 
 
-def load(
-    session: Session, cluster: str, table: Any, unusual: Sequence[str], zone: ZoneInfo, outcome: Outcome
-) -> tuple[Intervals, list[Run]]:
+def load(writer: Writer, table: Any, unusual: Sequence[str], outcome: Outcome) -> tuple[Intervals, list[Run]]:
     """The table is of one origin, and staged as ARRIVING. `unusual` are keys that other records bear on.
 
     Returns the days that changed, and the runs that are left to load.
     """
-    cases = _cases(session, cluster, table) | dict.fromkeys(unusual, _Case.OTHER)
+    cases = _cases(writer, table) | dict.fromkeys(unusual, _Case.OTHER)
     if not cases:
-        return _insert(session, cluster, ARRIVING, len(table), zone, outcome), []
+        return _insert(writer, ARRIVING, len(table), outcome), []
 
     def of_case(case: _Case) -> Any:
         return table.filter(_among(table, [key for key, own in cases.items() if own is case]))
@@ -62,22 +62,25 @@ def load(
     days: Intervals = []
     outcome.unchanged += sum(case is _Case.STORED for case in cases.values())
     if len(read_anew := of_case(_Case.READ_ANEW)):
-        days += _renew(session, cluster, read_anew, zone, outcome)
+        days += _renew(writer, read_anew, outcome)
     if len(new := table.filter(pc.invert(_among(table, list(cases))))):
-        session.stage("arriving_new", new)
-        days += _insert(session, cluster, "arriving_new", len(new), zone, outcome)
+        writer.session.stage("arriving_new", new)
+        days += _insert(writer, "arriving_new", len(new), outcome)
     return days, rows_of(Runs(of_case(_Case.OTHER)))
 
 
-def _insert(session: Session, cluster: str, name: str, count: int, zone: ZoneInfo, outcome: Outcome) -> Intervals:
+def _insert(writer: Writer, name: str, count: int, outcome: Outcome) -> Intervals:
+    session, cluster, zone = writer.session, writer.cluster, writer.zone
     outcome.new += count
-    staged = staged_insert(session, "runs", cluster, name, Run._fields)
+    staged = writer.insert_from("runs", name, Run._fields)
     days = _days(session, name, zone)
     rollups.add(session, cluster, staged, count, days, zone)
     return days
 
 
-def _renew(session: Session, cluster: str, table: Any, zone: ZoneInfo, outcome: Outcome) -> Intervals:
+def _renew(writer: Writer, table: Any, outcome: Outcome) -> Intervals:
+    session, cluster, zone = writer.session, writer.cluster, writer.zone
+    writer.has_overridden = True
     session.stage("read_anew", table)
     near, values = _near(cluster, table)
     session.run(
@@ -86,8 +89,8 @@ def _renew(session: Session, cluster: str, table: Any, zone: ZoneInfo, outcome: 
         FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN read_anew AS arriving ON arriving.key = stored.key""",
         values,
     )
-    session.run(f"DELETE FROM runs WHERE {near} AND key IN (SELECT key FROM read_anew)", values)
-    staged_insert(session, "runs", cluster, "renewed", Run._fields)
+    writer.delete("runs", f"{near} AND key IN (SELECT key FROM read_anew)", values)
+    writer.insert_from("runs", "renewed", Run._fields)
     [(updated,)] = session.rows("SELECT count(*) FROM renewed WHERE differs")
     outcome.updated, outcome.unchanged = outcome.updated + updated, outcome.unchanged + len(table) - updated
     if days := _days(session, "(SELECT * FROM renewed WHERE differs) AS renewed", zone):
@@ -115,10 +118,11 @@ def _near(cluster: str, table: Any) -> tuple[str, dict[str, str]]:
     return "cluster = $cluster AND origin = $origin AND key >= $min AND key <= $max", values
 
 
-def _cases(session: Session, cluster: str, table: Any) -> dict[str, _Case]:
-    near, values = _near(cluster, table)
+def _cases(writer: Writer, table: Any) -> dict[str, _Case]:
+    session = writer.session
+    near, values = _near(writer.cluster, table)
     cases: dict[str, _Case] = {}
-    if session.rows(f"SELECT 1 FROM runs WHERE {near} AND key IN (SELECT key FROM {ARRIVING}) LIMIT 1", values):
+    if writer.rest_on("runs", f"{near} AND key IN (SELECT key FROM {ARRIVING})", values):
         can_renew = not Origin[values["origin"]].traits.loses_usage
         rows = session.rows(
             f"""SELECT key, CASE

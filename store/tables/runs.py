@@ -7,19 +7,22 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
+from ...model.errors import quoted
 from ...model.findings import FindingCode
 from ...model.history.attempts import runs_of_job
 from ...model.history.copies import loses_usage, one_run, outdates, renewed, standing, usage_of, worth_keeping
+from ...model.history.payers import differing_payers, with_latest_payers
 from ...model.records import Run
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session
-from ..engines.staging import columns_of, insert, record_of
+from ..engines.staging import columns_of, record_of
 from ..rollup import rollups
 from ..rollup.slices import LONGEST_LIMIT, UNLIMITED
 from . import changes, findings
 from .findings import Finding
 from .outcome import Outcome
+from .writer import Writer
 
 # Its origin and key.
 Job = tuple[str, str]
@@ -36,19 +39,17 @@ class Revision(NamedTuple):
     followed: set[Job]
 
 
-def load(
-    session: Session, cluster: str, batch: Sequence[Run], revision: Revision, zone: ZoneInfo, outcome: Outcome
-) -> Intervals:
+def load(writer: Writer, batch: Sequence[Run], revision: Revision, outcome: Outcome, is_poll: bool) -> Intervals:
     """Returns the days on which an answer may have changed."""
     incoming: dict[Job, list[Run]] = defaultdict(list, {job: [] for job in sorted(revision.jobs)})
     for run in batch:
         incoming[run.origin, run.key].append(run)
     if not incoming:
         return []
-    _stage_jobs(session, "incoming_jobs", incoming)
-    stored, stored_copies = (_fetch(session, table, cluster) for table in ("runs", "run_copies"))
+    _stage_jobs(writer.session, "incoming_jobs", incoming)
+    stored, stored_copies = (_fetch(writer, table) for table in ("runs", "run_copies"))
     ended_ids = {run.job_id for runs in (batch, *stored.values()) for run in runs if run.ended_at is not None}
-    changes_by_id = changes.of_jobs(session, cluster, ended_ids, "ended_ids")
+    changes_by_id = changes.of_jobs(writer, ended_ids, "ended_ids")
 
     changed: list[Job] = []
     added: list[Run] = []
@@ -64,15 +65,18 @@ def load(
             outcome.unchanged += len(arrivals)
         else:
             known = _copies_of(before, stored_copies.get(job, []))
-            kept = _settle(known, arrivals, outcome, noted)
+            paid, arrived, moves = with_latest_payers(known, arrivals)
+            noted += [_new_payer(writer, *move, is_poll) for move in moves]
+            writer.has_overridden |= bool(moves) or len({run.reader for run in (*known, *arrived)}) > 1
+            kept = _settle(paid, arrived, {after.attempt for _, after in moves}, outcome, noted)
             after = runs_of_job(kept, changes_by_id[job[0], kept[0][0].job_id], job in revision.followed)
             if {copy for run in kept for copy in run} != set(known) or set(after) != set(before):
                 changed.append(job)
                 removed += before
                 added += after
                 copies += [copy for run in kept if len(run) > 1 or run[0] not in after for copy in run]
-    days = _replace(session, cluster, changed, removed, added, copies, zone) if added else []
-    return merged(days + findings.note(session, cluster, noted))
+    days = _replace(writer, changed, removed, added, copies) if added else []
+    return merged(days + findings.note(writer, noted))
 
 
 def _copies_of(runs: list[Run], copies: list[Run]) -> list[Run]:
@@ -81,7 +85,10 @@ def _copies_of(runs: list[Run], copies: list[Run]) -> list[Run]:
     return copies + [run for run in runs if run.attempt not in made]
 
 
-def _settle(known: list[Run], arrivals: list[Run], outcome: Outcome, noted: list[Finding]) -> list[list[Run]]:
+def _settle(
+    known: list[Run], arrivals: list[Run], moved: set[int], outcome: Outcome, noted: list[Finding]
+) -> list[list[Run]]:
+    """`moved` are the attempts that have a new payer."""
     # Ended runs of a job do not bear on each other, so a job with many stays cheap.
     by_attempt: dict[int, list[Run]] = defaultdict(list)
     for copy in known:
@@ -100,7 +107,7 @@ def _settle(known: list[Run], arrivals: list[Run], outcome: Outcome, noted: list
     kept = worth_keeping(copy for same in by_attempt.values() for copy in same)
     standing_attempts = {run[0].attempt for run in kept}
     for attempt, differs in counted:
-        if not differs or attempt not in standing_attempts:
+        if not (differs or attempt in moved) or attempt not in standing_attempts:
             outcome.unchanged += 1
         elif is_new.pop(attempt, False):
             outcome.new += 1
@@ -134,22 +141,29 @@ def _conflict(first: Run, second: Run) -> Finding:
     )
 
 
-def _replace(
-    session: Session,
-    cluster: str,
-    jobs: list[Job],
-    removed: list[Run],
-    added: list[Run],
-    copies: list[Run],
-    zone: ZoneInfo,
-) -> Intervals:
+def _new_payer(writer: Writer, before: Run, after: Run, is_poll: bool) -> Finding:
+    moves = [
+        f"{name.removesuffix('_name')} {quoted(getattr(before, name))} to {quoted(getattr(after, name))}"
+        for name in differing_payers(before, after)
+    ]
+    ended_at = after.ended_at or 0
+    return Finding(
+        (FindingCode.PAYER_UPDATED if is_poll else FindingCode.PAYER_CHANGED).name,
+        f"Load {writer.load_id} moved job {after.job_id} from {' and from '.join(moves)}. The later record counts. "
+        "If it is the wrong one, `undo` that load.",
+        *(ended_at, after.started_at or ended_at, ended_at + 1),
+    )
+
+
+def _replace(writer: Writer, jobs: list[Job], removed: list[Run], added: list[Run], copies: list[Run]) -> Intervals:
+    session, cluster, zone = writer.session, writer.cluster, writer.zone
     if removed:
         _stage_jobs(session, "changed_jobs", jobs)
         for table in ("runs", "run_copies"):
-            session.run(f"DELETE FROM {table} WHERE {_among('changed_jobs', table)}", {"cluster": cluster})
-    staged = insert(session, "runs", cluster, added)
+            writer.delete(table, _among("changed_jobs", table))
+    staged = writer.insert("runs", added)
     if copies:
-        insert(session, "run_copies", cluster, copies)
+        writer.insert("run_copies", copies)
 
     if days := days_of([run for run in added if run.ended_at is not None], zone):
         rollups.add(session, cluster, staged, len(added), days, zone)
@@ -186,10 +200,11 @@ def _among(jobs: str, table: str) -> str:
         AND EXISTS (SELECT 1 FROM {jobs} AS job WHERE job.key = {table}.key AND job.origin = {table}.origin)"""
 
 
-def _fetch(session: Session, table: str, cluster: str) -> dict[Job, list[Run]]:
+def _fetch(writer: Writer, table: str) -> dict[Job, list[Run]]:
     found: dict[Job, list[Run]] = {}
-    sql = f"SELECT {', '.join(Run._fields)} FROM {table} WHERE {_among('incoming_jobs', table)}"
-    for row in session.rows(sql, {"cluster": cluster}):
-        run = record_of(Run, row)
+    sql = f"SELECT load_id, {', '.join(Run._fields)} FROM {table} WHERE {_among('incoming_jobs', table)}"
+    for row in writer.rows(sql):
+        writer.earlier.add(row[0])
+        run = record_of(Run, row[1:])
         found.setdefault((run.origin, run.key), []).append(run)
     return found

@@ -9,8 +9,10 @@ from ...model.samples import Snapshot, Topic
 from ...model.time.spans import LATEST
 from ..engines.engine import Session, Values
 from .outcome import Outcome
+from .writer import Writer
 
 _Content = TypeVar("_Content")
+_COLUMNS = "topic text, source text, since bigint, seen_at bigint, content text"
 
 
 class Seen(NamedTuple, Generic[_Content]):
@@ -27,36 +29,37 @@ def scope(cluster: str, topic: Topic) -> str:
     return f"{cluster}/{topic}"
 
 
-def load(session: Session, cluster: str, batch: Sequence[Snapshot], outcome: Outcome) -> set[str]:
+def load(writer: Writer, batch: Sequence[Snapshot], outcome: Outcome) -> set[str]:
     """Returns the scopes that changed."""
+    session, cluster = writer.session, writer.cluster
     changed: set[str] = set()
     for snapshot in batch:
         values = {"cluster": cluster, "topic": str(snapshot.topic), "source": snapshot.source, "at": snapshot.at}
-        values["content"] = content = msgspec.json.encode(snapshot.content, order="sorted").decode()
+        content = msgspec.json.encode(snapshot.content, order="sorted").decode()
         mine = "cluster = $cluster AND topic = $topic AND source = $source"
         before = session.rows(
-            f"SELECT since, seen_at, content FROM snapshots WHERE {mine} AND since <= $at ORDER BY since DESC LIMIT 1",
+            f"""SELECT since, seen_at, content, load_id FROM snapshots WHERE {mine} AND since <= $at
+            ORDER BY since DESC LIMIT 1""",
             values,
         )
-        since, seen_at, known = before[0] if before else (None, -1, "")
-        values |= {"since": since, "seen_at": seen_at, "known": known}
+        since, seen_at, known, load_id = before[0] if before else (None, -1, "", writer.load_id)
+        writer.earlier.add(load_id)
         # Of two that claim one moment, the same must win in either order.
         if (known == content and snapshot.at <= seen_at) or (snapshot.at in (since, seen_at) and known > content):
             outcome.unchanged += 1
             continue
         changed.add(scope(cluster, snapshot.topic))
         if known == content:
-            session.run(f"UPDATE snapshots SET seen_at = $at WHERE {mine} AND since = $since", values)
+            rows = [(since, snapshot.at, content)]
             outcome.unchanged += 1
-            continue
-        add = "INSERT INTO snapshots VALUES ($cluster, $topic, $source, {0}, {0}, {1})"
-        if snapshot.at <= seen_at:  # it falls between two equal sightings, which become two documents
-            session.run(f"DELETE FROM snapshots WHERE {mine} AND since = $since", values)
-            for name in {since: "since", seen_at: "seen_at"}.values():
-                if values[name] != snapshot.at:
-                    session.run(add.format(f"${name}", "$known"), values)
-        session.run(add.format("$at", "$content"), values)
-        outcome.new += 1
+        else:
+            # If it falls between two equal sightings, those become two documents.
+            parted = {since, seen_at} - {snapshot.at} if snapshot.at <= seen_at else ()
+            rows = [*((at, at, known) for at in parted), (snapshot.at, snapshot.at, content)]
+            outcome.new += 1
+        if known == content or snapshot.at <= seen_at:
+            writer.delete("snapshots", f"{mine} AND since = {since}", values)
+        writer.insert_rows("snapshots", _COLUMNS, [(values["topic"], snapshot.source, *row) for row in rows])
     return changed
 
 

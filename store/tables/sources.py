@@ -7,6 +7,7 @@ import msgspec
 
 from ..engines.engine import Session, Values
 from . import versions
+from .writer import NO_LOAD, Writer
 
 _MINE = "cluster = $cluster AND name = $name"
 
@@ -33,10 +34,13 @@ def state(session: Session, cluster: str, name: str) -> Any:
     return msgspec.json.decode(rows[0][0]) if rows else None
 
 
-def save_state(session: Session, cluster: str, name: str, saved: Any) -> None:
-    values = {"cluster": cluster, "name": name, "state": msgspec.json.encode(saved).decode()}
-    session.run(f"DELETE FROM source_states WHERE {_MINE}", values)
-    session.run("INSERT INTO source_states VALUES ($cluster, $name, $state)", values)
+def save_state(writer: Writer, name: str, saved: Any) -> None:
+    """Undoing a load takes its source back. A poll that loaded nothing leaves the state to the last that did."""
+    values = {"name": name, "state": msgspec.json.encode(saved).decode()}
+    update = f"UPDATE source_states SET state = $state WHERE {_MINE} RETURNING name"
+    if writer.load_id != NO_LOAD or not writer.rows(update, values):
+        writer.delete("source_states", _MINE, values)
+        writer.insert_rows("source_states", "name text, state text", [tuple(values.values())])
 
 
 def note_poll(session: Session, cluster: str, name: str, at: int, error: str | None) -> None:

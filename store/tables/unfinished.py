@@ -4,17 +4,17 @@ A run that leaves the list stays as a provisional one, until its end is logged.
 """
 
 from collections.abc import Sequence
-from zoneinfo import ZoneInfo
 
 from ...model.arrow import rows_of
 from ...model.history import listed
 from ...model.records import Run, Unfinished
 from ...model.time.intervals import Intervals
-from ..engines.engine import Session, Values
-from ..engines.staging import insert, record_of
+from ..engines.engine import Values
+from ..engines.staging import record_of
 from . import sources
 from .outcome import Outcome
 from .runs import Job, days_of
+from .writer import Writer
 
 # Keys end in these, so that an entry, whose times are rough, never merges with a logged run.
 _LISTED_MARK, _VANISHED_MARK = "~", "!"
@@ -25,15 +25,17 @@ _STATE = "unfinished"
 _COLUMNS = ", ".join(Run._fields)
 
 
-def load(session: Session, cluster: str, lists: Sequence[Unfinished], zone: ZoneInfo, outcome: Outcome) -> Intervals:
+def load(writer: Writer, lists: Sequence[Unfinished], outcome: Outcome) -> Intervals:
     """Returns the days on which an answer may have changed."""
     newest = max(lists, key=lambda each: each.at)
     entries = rows_of(newest.runs) if newest.runs else []
-    if newest.at < (sources.state(session, cluster, _STATE) or 0):
+    if newest.at < (_listed_at(writer) or 0):
+        writer.rest_on("source_states", f"cluster = $cluster AND name = '{_STATE}'")
         outcome.unchanged += len(entries)
         return []
-    sources.save_state(session, cluster, _STATE, newest.at)
-    rows = session.rows(f"DELETE FROM runs WHERE {_ENTRIES} RETURNING {_COLUMNS}", {"cluster": cluster})
+    sources.save_state(writer, _STATE, newest.at)
+    rows = writer.rows(f"SELECT {_COLUMNS} FROM runs WHERE {_ENTRIES}")
+    writer.delete("runs", _ENTRIES)
     before = {(run.key, run.attempt): run for run in (record_of(Run, row) for row in rows)}
 
     starts = {entry.job_id: entry.started_at or 0 for entry in entries}
@@ -49,8 +51,8 @@ def load(session: Session, cluster: str, lists: Sequence[Unfinished], zone: Zone
         )
     }
     if after:
-        insert(session, "runs", cluster, list(after.values()), staged_as="listed_runs")
-        for run in _hide(session, cluster, newest.at):
+        writer.insert("runs", list(after.values()), staged_as="listed_runs")
+        for run in _hide(writer, newest.at):
             del after[run.key, run.attempt]
 
     fresh = [run for place, run in after.items() if before.get(place) != run]
@@ -58,23 +60,27 @@ def load(session: Session, cluster: str, lists: Sequence[Unfinished], zone: Zone
     counted = [run.key in known_keys for run in fresh if not run.provisional]
     outcome.new, outcome.updated = outcome.new + counted.count(False), outcome.updated + counted.count(True)
     outcome.unchanged += len(entries) - len(counted)
-    return days_of(fresh + [run for place, run in before.items() if after.get(place) != run], zone)
+    return days_of(fresh + [run for place, run in before.items() if after.get(place) != run], writer.zone)
 
 
-def hide_logged(session: Session, cluster: str, zone: ZoneInfo) -> Intervals:
+def _listed_at(writer: Writer) -> int | None:
+    return sources.state(writer.session, writer.cluster, _STATE)
+
+
+def hide_logged(writer: Writer) -> Intervals:
     """For after a load of runs."""
-    if (at := sources.state(session, cluster, _STATE)) is None:
+    if (at := _listed_at(writer)) is None:
         return []
-    return days_of(_hide(session, cluster, at), zone)
+    return days_of(_hide(writer, at), writer.zone)
 
 
-def requeued_jobs(session: Session, cluster: str) -> set[Job]:
+def requeued_jobs(writer: Writer) -> set[Job]:
     """The logged jobs that the list shows to be waiting or running again."""
-    if sources.state(session, cluster, _STATE) is None:
+    if _listed_at(writer) is None:
         return set()
     return {
         (logged.origin, logged.key)
-        for entry, runs in _with_logged(session, cluster).items()
+        for entry, runs in _with_logged(writer).items()
         for logged in runs
         if not entry.provisional and listed.precedes(logged, entry)
     }
@@ -91,41 +97,41 @@ def _vanished(entry: Run, gone_at: int) -> Run:
     )
 
 
-def _hide(session: Session, cluster: str, listed_at: int) -> list[Run]:
+def _hide(writer: Writer, listed_at: int) -> list[Run]:
     hidden: list[Run] = []
     unlogged: list[Run] = []
-    for entry, runs in _with_logged(session, cluster).items():
+    for entry, runs in _with_logged(writer).items():
         is_logged = any(listed.accounts_for(logged, entry) for logged in runs)
         if is_logged if entry.provisional else any(listed.hides(logged, entry, listed_at) for logged in runs):
             hidden.append(entry)
             if entry.started_at and not is_logged:
                 unlogged.append(_vanished(entry, listed_at))
     if hidden:
-        values = Values(cluster=cluster)
+        values = Values()
         table = values.table("key text, attempt bigint", [(entry.key, entry.attempt) for entry in hidden])
         same = f"SELECT 1 FROM {table} AS hidden WHERE hidden.key = runs.key AND hidden.attempt = runs.attempt"
-        session.run(f"DELETE FROM runs WHERE {_ENTRIES} AND EXISTS ({same})", values)
+        writer.delete("runs", f"{_ENTRIES} AND EXISTS ({same})", values)
     if unlogged:
-        insert(session, "runs", cluster, unlogged, staged_as="unlogged_runs")
+        writer.insert("runs", unlogged, staged_as="unlogged_runs")
     return hidden
 
 
-def _with_logged(session: Session, cluster: str) -> dict[Run, list[Run]]:
+def _with_logged(writer: Writer) -> dict[Run, list[Run]]:
     """The entries whose job id the log has too, each with those runs."""
-    values = {"cluster": cluster}
-    [(first_submit,)] = session.rows(f"SELECT min(submitted_at) FROM runs WHERE {_ENTRIES}", values)
+    [(first_submit,)] = writer.rows(f"SELECT min(submitted_at) FROM runs WHERE {_ENTRIES}")
     if first_submit is None:
         return {}
     recent = f"cluster = $cluster AND ended_at >= {first_submit - listed.ZONES_APART_MS}"
     logged: dict[Job, list[Run]] = {}
-    for row in session.rows(
-        f"SELECT {_COLUMNS} FROM runs WHERE {recent} AND job_id IN (SELECT job_id FROM runs WHERE {_ENTRIES})", values
-    ):
-        run = record_of(Run, row)
+    also_listed = f"{recent} AND job_id IN (SELECT job_id FROM runs WHERE {_ENTRIES})"
+    for row in writer.rows(f"SELECT load_id, {_COLUMNS} FROM runs WHERE {also_listed}"):
+        writer.earlier.add(row[0])
+        run = record_of(Run, row[1:])
         logged.setdefault((run.origin, run.job_id), []).append(run)
     if not logged:
         return {}
-    bound = Values(values)
+    bound = Values()
     named = bound.any_of("job_id", [job_id for _, job_id in logged])
-    rows = session.rows(f"SELECT {_COLUMNS} FROM runs WHERE {_ENTRIES} AND {named}", bound)
+    writer.rest_on("runs", f"{_ENTRIES} AND {named}", bound)
+    rows = writer.rows(f"SELECT {_COLUMNS} FROM runs WHERE {_ENTRIES} AND {named}", bound)
     return {entry: logged.get((entry.origin, entry.job_id), []) for entry in (record_of(Run, row) for row in rows)}

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from contextlib import closing
+from datetime import UTC
 from pathlib import Path
 
 import duckdb
@@ -17,6 +18,7 @@ from corehours.model.records import Fetched
 from corehours.model.schedulers import Scheduler
 from corehours.store.maintenance import single_credentials
 from corehours.store.tables import sources
+from corehours.store.tables.writer import NO_LOAD, Writer
 from support.records import ms, slot
 from support.site import Site, answer
 
@@ -66,7 +68,11 @@ def test_an_upgrade_marks_a_lone_credential_once(tmp_path, database_url, kept_as
 def upgrade(site, polled=False):
     with site.service.engine.writing(None) as session:
         if polled:
-            sources.save_state(session, "c1", "profile-user", {"since": HOUR[0] // 1000, "until": HOUR[0] // 1000})
+            sources.save_state(
+                Writer(session, "c1", NO_LOAD, UTC),
+                "profile-user",
+                {"since": HOUR[0] // 1000, "until": HOUR[0] // 1000},
+            )
         single_credentials.mark(session)
 
 

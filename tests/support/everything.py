@@ -59,11 +59,14 @@ def questions(lsf, moab):
 
 def timeless(response):
     """Its text, less the moment at which a statement was drawn up."""
-    return re.sub(r'"asOf":"[^"]*"', "", response.text) + response.headers.get("corehours-warnings", "")
+    return re.sub(r'"(asOf|loadedAt)":"[^"]*"', "", response.text) + response.headers.get("corehours-warnings", "")
 
 
 def answers(site, **more):
+    """Of all reports but that of the loads, which tells how the store came to be."""
     asked = {
-        report.name: site.http.get(report.path, params=given, **more) for report, given in questions("lsf", "moab")
+        report.name: site.http.get(report.path, params=given, **more)
+        for report, given in questions("lsf", "moab")
+        if report.name != "loads"
     }
     return {name: timeless(response.raise_for_status()) for name, response in asked.items()}

@@ -12,7 +12,8 @@ from corehours.model.records import Run, Unfinished
 from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import Settings
 from corehours.service.service import Service
-from corehours.store import store
+from corehours.store import batches
+from corehours.store.tables.loads import Load
 from corehours.store.tables.outcome import Outcome
 from support.shared_server import served
 
@@ -51,8 +52,9 @@ class Site:
         """Store records as one batch, with no parser in between. Samples need their scheduler named."""
         outcome = Outcome()
         scheduler = scheduler or SCHEDULERS[records[0].origin]
+        load = Load(cluster, "records", allows_copies=True)
         for batch in as_batches(records):
-            store.load(self.service.engine, cluster, scheduler, None, batch, outcome)
+            outcome.add(batches.store(self.service.engine, load, batches.Batch(batch, scheduler)))
         self.service.store_state.take()
         return outcome
 
@@ -105,9 +107,9 @@ def as_batches(records):
             others.append(record._replace(runs=runs_of(record.runs) if record.runs else None))
         else:
             others.append(record)
-    batches = [[runs_of(same)] for same in runs.values()] or [[]]
-    batches[-1] += others
-    return batches
+    tables = [[runs_of(same)] for same in runs.values()] or [[]]
+    tables[-1] += others
+    return tables
 
 
 def client(url, token=None):

@@ -4,6 +4,7 @@ import json
 from itertools import permutations
 
 import pytest
+from xxhash import xxh3_128_hexdigest
 
 from support.inputs import made_up
 from support.records import acct, job, ms
@@ -91,6 +92,32 @@ def test_a_resized_job_counts_each_allocation_in_any_order_of_loading(site, orde
     assert (site.total("nodeHours"), site.total("jobsEnded")) == (1 + 4 + 3, 1)
 
 
+@pytest.mark.parametrize(("per", "hours"), [("host", 2 + 1), ("task", 8 + 2), ("job", 1 + 1)])
+def test_gpus_and_memory_follow_a_resize_as_they_were_reserved(embedded, per, hours):
+    end = acct(job(end="2024-03-05T12:00", on={"n1": 2}, job_id=9, gpus=1, requested_memory_kib=1 << 20))
+    end = end.replace(b"/host", f"/{per}".encode()).replace(b"/job", f"/{per}".encode())
+    embedded.imported(resize("11:00", 1, ["4*n1", "4*n2"], ["2*n1", "4*n2"]) + end)
+    assert (embedded.total("gpuHours"), embedded.total("memoryGibHours")) == (hours, hours)
+
+
+def test_forgetting_an_earlier_attempt_leaves_the_resizes_of_the_next(site):
+    earlier = job("2024-03-04T22:00", "2024-03-04T23:00", job_id=9)
+    later = job(end="2024-03-05T12:00", on={"n1": 2}, job_id=9, submit=earlier.submitted_at)
+    site.imported(acct(earlier) + resize("11:00", 1, ["8*n1"], ["6*n1"]) + acct(later))
+    assert site.http.delete("/v1/clusters/c1", params={"period": "2024-03-04"}).is_success
+    site.imported(acct(earlier))
+    assert site.total() == 1 + 8 + 2
+
+
+def test_a_setting_that_is_changed_back_is_not_lost_to_the_digest(embedded):
+    log = case("gpus-without-unit.acct")
+    for per_task in (False, True):
+        embedded.restart(clusters={"c1": {"gpus_per_task": per_task}})
+        embedded.imported(log)
+    embedded.restart(clusters={})
+    assert embedded.upload(b"", digest=xxh3_128_hexdigest(log)).status_code == 404
+
+
 def test_a_resize_that_cannot_be_read_is_a_finding(embedded):
     receipt = embedded.imported(resize("11:00", 7, ["n1"], ["n2"]) + acct(job(end="2024-03-05T16:00", job_id=9)))
     [message] = findings(embedded, "RECORD_SET_ASIDE")
@@ -159,5 +186,6 @@ def test_a_running_jobs_wait_is_exact_or_unknown(embedded, fields, seconds):
 
 
 def test_a_command_that_ends_in_brackets_is_no_array_element(embedded):
-    embedded.imported(listing({"JOB_NAME": "echo a[7]"}, {"JOBID": "6", "JOB_NAME": "a[7]"}), at="2024-03-05T12:00")
-    assert sorted(row["jobId"] for row in jobs(embedded)) == ["5", "6[7]"]
+    named = [{"JOBID": str(number), "JOB_NAME": name} for number, name in enumerate(["echo a[7]", "./a[7]", "a[7]"], 4)]
+    embedded.imported(listing(*named), at="2024-03-05T12:00")
+    assert sorted(row["jobId"] for row in jobs(embedded)) == ["4", "5", "6[7]"]

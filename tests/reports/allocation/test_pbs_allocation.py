@@ -55,6 +55,11 @@ def test_a_short_suspension_counts_only_where_the_log_shows_it(embedded):
     assert embedded.total() == pytest.approx(39.8)
 
 
+def test_a_job_that_was_suspended_at_once_used_nothing(embedded):
+    embedded.imported(b"".join(lines("suspended.log")).replace(b"walltime=01:00:00", b"walltime=00:00:00"))
+    assert embedded.total() == 0
+
+
 def test_torque_stays_at_end_minus_start(embedded):
     end = lines("suspended.log")[-1].replace(b"project=_pbs_project_default", b"owner=suspended@login")
     embedded.imported(end)

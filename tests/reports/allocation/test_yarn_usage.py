@@ -1,5 +1,6 @@
 """YARN's usage never falls, and its queues have one name."""
 
+import json
 from itertools import permutations
 
 import pytest
@@ -23,6 +24,28 @@ def test_what_a_restart_lost_is_carried_forward(site, order):
     assert [used[number] for number in (2, 3, 5, 7)] == [80, 98, 59, 438 + (267 + 3 * 35 - 191)]
     estimates = [row["message"] for row in site.get("findings")["rows"] if row["code"] == "USAGE_ESTIMATED"]
     assert any("_0007" in message and "181 core-seconds" in message for message in estimates)
+
+
+def reply(stage, **changes):
+    [own] = [
+        app
+        for app in json.loads(made_up(f"yarn/restart/apps-{stage}.json").read_text())["apps"]["app"]
+        if app["id"].endswith("7")
+    ]
+    return json.dumps({"app": {name: value for name, value in (own | changes).items() if value is not None}}).encode()
+
+
+@pytest.mark.parametrize("order", list(permutations(STAGES)))
+def test_an_end_that_does_not_say_which_life_saw_it_gives_the_same(embedded, order):
+    for stage in order:
+        embedded.imported(reply(stage, clusterId=None) if stage == "ended" else reply(stage))
+    assert core_seconds(embedded)[7] == 619
+
+
+def test_a_restart_after_the_end_gives_back_only_what_was_seen(embedded):
+    embedded.imported(reply("before"))
+    embedded.imported(reply("ended", clusterId=1798540000000, vcoreSeconds=250, resourceSecondsMap=None))
+    assert core_seconds(embedded)[7] == 267
 
 
 def test_a_restart_between_the_last_sighting_and_the_end_is_estimated_too(embedded):

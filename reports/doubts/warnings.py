@@ -1,23 +1,25 @@
 """What a figure's reader must know. An answer that cannot be complete says so."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from zoneinfo import ZoneInfo
 
 from ...model.dimensions import Dimension
+from ...model.errors import quoted
+from ...model.findings import FindingCode
 from ...model.questions import WarningCode
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
-from ...model.time.spans import LATEST, Bounds
+from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.spans import Bounds
 from ...store.engines.engine import Values
-from ...store.rollup.slices import MAY_RUN_UNTIL, OVERDUE
-from ...store.tables import findings
-from .answers import AnswerWarning, warning
-from .context import QueryContext, describe_times
-from .coverage import WHOLE_JOBS
-from .plan import Plan, Source
-from .witnesses import Said, Witness, by_day, covered_days
+from ...store.rollup.slices import OVERDUE
+from ..query.acceptances import Acceptances
+from ..query.answers import AnswerWarning, warning
+from ..query.context import QueryContext, describe_times
+from ..query.coverage import WHOLE_JOBS
+from ..query.plan import Plan, Source
+from . import capacity, gaps, origins, runs, stored
 
 
 def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
@@ -27,8 +29,9 @@ def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
     else:
         for cluster in plan.row_filter.clusters:
             known = merged(part for s in plan.sources if s.cluster == cluster for part in (*s.answers, *s.left_out))
-            yield from gap_warnings(cluster, known, plan.bounds, plan.span)
-            yield from _disagreement(plan, cluster, plan.span)
+            yield from gap_warnings(plan.query, cluster, known, plan.bounds, plan.span, plan.acceptances)
+            answers = {source.origin: source.answers for source in plan.sources if source.cluster == cluster}
+            yield from doubts_of_cluster(plan, cluster, plan.span, answers)
             if with_capacity and (unsized := without(plan.answered(cluster), plan.sized(cluster))):
                 yield warning(
                     WarningCode.UNKNOWN_CAPACITY,
@@ -41,20 +44,27 @@ def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
             yield from _of_source(plan, source)
         yield from _unfinished(plan, plan.span)
         yield from _forwarded(plan, plan.span)
-    yield from set_aside_warnings(plan.query, plan.row_filter.clusters, plan.bounds.since, plan.bounds.until)
+    yield from finding_warnings(plan.query, plan.row_filter.clusters, plan.bounds, plan.acceptances)
 
 
-def gap_warnings(cluster: str, known: Intervals, bounds: Bounds, span: TimeRange) -> Iterator[AnswerWarning]:
-    since, until = span
-    if known:  # an open end asks only as far as each cluster's own data goes
-        since, until = known[0][0] if bounds.since is None else since, known[-1][1] if bounds.until is None else until
-    if (known or not bounds.is_open) and (unknown := without([(since, until)], known)):
-        times = describe_times(unknown, bounds.zone) if known else "this span"
+def gap_warnings(
+    query: QueryContext,
+    cluster: str,
+    known: Intervals,
+    bounds: Bounds,
+    span: TimeRange,
+    acceptances: Acceptances | None = None,
+) -> Iterator[AnswerWarning]:
+    missing = gaps.unknown(query, cluster, known, bounds, span)
+    if missing := (acceptances or Acceptances(query)).left(cluster, FindingCode.GAP, gaps.SUBJECT, missing):
+        times = "this span" if missing == [span] and not known else describe_times(missing, bounds.zone)
         yield warning(WarningCode.NOT_COVERED, f"Nothing is known about {cluster} for {times}.", cluster)
 
 
 def partial_warnings(plan: Plan) -> Iterator[AnswerWarning]:
-    return (only_some_credentials(each.cluster, each.partial, plan.zone) for each in plan.sources if each.partial)
+    for source in plan.sources:
+        if times := plan.acceptances.left(source.cluster, FindingCode.GAP, gaps.SUBJECT, source.partial):
+            yield only_some_credentials(source.cluster, times, plan.zone)
 
 
 def only_some_credentials(cluster: str, times: Intervals, zone: ZoneInfo) -> AnswerWarning:
@@ -94,20 +104,6 @@ def _of_source(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
     if source.origin.traits.is_profile and plan.bounds.until is not None and source.answers:
         yield from _open_slot(plan, source)
 
-    log = plan.coverage[cluster].logs.get(source.origin)
-    if log and plan.span and not plan.bounds.is_open:
-        before_log = bool(log.ended) and plan.span[1] <= log.ended[0][0]
-        filled = merged(
-            part for s in plan.sources if (s.cluster, s.origin) == (cluster, WHOLE_JOBS) for part in s.covered
-        )
-        if doubtful := without(source.covered if before_log else common(source.covered, log.doubtful), filled):
-            yield warning(
-                WarningCode.LOG_MAY_BE_MISSING,
-                f"No run of {cluster} is known to have ended in {describe_times(doubtful, plan.zone)}, "
-                "so at most runs that ended later count there. Import the log of that time, if there is one.",
-                cluster,
-            )
-
 
 def _open_slot(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
     """The newest slot has clearly fewer iterations than the one before if it was read before it was over."""
@@ -129,48 +125,70 @@ def _open_slot(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
         yield warning(WarningCode.STILL_RUNNING, f"{message} Its figures will grow.", source.cluster)
 
 
-def _disagreement(plan: Plan, cluster: str, span: TimeRange) -> Iterator[AnswerWarning]:
-    held, query = plan.coverage[cluster], plan.query
-    if len(held.covered) < 2:
-        return
-    days = covered_days(held, *clock.whole_days(*span, query.zone), query.zone)
-    said, tolerated = by_day(query, cluster, held, days), query.settings.tolerated_spread
-    for source in (source for source in plan.sources if source.cluster == cluster):
-        higher: dict[Origin, Intervals] = defaultdict(list)
-        for day in (day for day in days if clipped(source.answers, *day)):
-            own = said[day].get(Witness(source.origin), Said(0, None))
-            counted = {s.origin for s in plan.sources if s.cluster == cluster and clipped(s.answers, *day)}
-            for witness, figure in ((w, f) for w, f in said[day].items() if w.origin not in counted):
-                # RTM's time is that of whole jobs, so only its count of them compares.
-                by_jobs = WHOLE_JOBS in (witness.origin, source.origin)
-                theirs, ours = (figure.ended or 0, own.ended or 0) if by_jobs else (figure.core_ms, own.core_ms)
-                if theirs > ours * (1 + tolerated):
-                    higher[witness.origin].append(day)
-        for origin, times in sorted(higher.items()):
-            when = describe_times(clipped(merged(times), *span), plan.zone)
+def doubts_of_cluster(
+    plan: Plan, cluster: str, span: TimeRange, answers: Mapping[Origin, Intervals]
+) -> Iterator[AnswerWarning]:
+    """Those that are found by looking at the days for which each origin answers."""
+    query, held, left = plan.query, plan.coverage[cluster], plan.acceptances.left
+
+    def when(times: Intervals) -> str:
+        return describe_times(merged(times), plan.zone) if query.caller.sees_whole_clusters else "this span"
+
+    if short := left(
+        cluster, FindingCode.GAP, gaps.SUBJECT, gaps.short_of_runs(query, cluster, held, answers, plan.bounds)
+    ):
+        message = (
+            f"The log of {cluster} may lack runs of {when(short)}: none is known to have ended then, or just after. "
+            "Import the log of that time, if there is one."
+        )
+        yield warning(WarningCode.LOG_MAY_BE_MISSING, message, cluster)
+
+    higher: dict[tuple[Origin, Origin], Intervals] = defaultdict(list)
+    for excess in origins.excesses(query, cluster, held, answers, span):
+        day = clipped([excess.day], *span)
+        higher[excess.answering, excess.other] += left(cluster, FindingCode.ORIGINS_DISAGREE, excess.subject, day)
+    for (answering, other), times in sorted(higher.items()):
+        if times:
             yield warning(
                 WarningCode.ORIGINS_DISAGREE,
-                f"{source.origin} answers for {cluster} on {when}, where "
-                f"{origin} shows over {tolerated * 100:g} % more. Records may be missing, or their jobs still running. "
-                "`reconciliation` shows both.",
+                f"{answering} answers for {cluster} on {when(times)}, where {other} shows over "
+                f"{query.settings.tolerated_spread * 100:g} % more. Records may be missing, or their jobs still "
+                "running. `reconciliation` shows both.",
                 cluster,
             )
+
+    above = capacity.findings(query, cluster, held, answers, span)
+    if times := [part for each in above for part in left(cluster, each.code, each.subject, each.stretch)]:
+        message = f"The records of {cluster} show more in use than it has, in {when(times)}. `findings` says more."
+        yield warning(WarningCode.ABOVE_CAPACITY, message, cluster)
 
 
 def _unfinished(plan: Plan, span: TimeRange) -> Iterator[AnswerWarning]:
     values = Values()
     # A log covers the whole day of a sighting, though it knows nothing of the hours after it.
     since = clock.whole_days(span[0], span[0], plan.query.zone)[0]
+    # A run that counts nothing gives its log no day to answer for, so only another origin's answer displaces it.
     answering = {(source.cluster, source.origin) for source in plan.sources if source.answers}
-    for cluster, origin, count in plan.session.rows(
-        f"""SELECT cluster, origin, count(*) FROM {plan.row_filter.runs(values)}
-        WHERE ended_at IS NULL AND started_at < {span[1]} AND NOT {OVERDUE}
-            AND (seen_at >= {since} OR {MAY_RUN_UNTIL} > {span[0]})
-            AND {plan.row_filter.condition(values, whole_runs=True)}
-        GROUP BY cluster, origin ORDER BY cluster, origin""",
+    answered = {cluster for cluster, _ in answering}
+    counts = Counter[tuple[str, bool]]()
+    for cluster, origin, is_overdue, subject, count, first, last in plan.session.rows(
+        f"""SELECT cluster, origin, {OVERDUE},
+            CASE WHEN {runs.SUBJECT} IN (SELECT subject FROM acceptances) THEN {runs.SUBJECT} END,
+            count(*), min(started_at), max({runs.UNTIL}) FROM {plan.row_filter.runs(values)}
+        WHERE ended_at IS NULL AND started_at < {span[1]} AND (seen_at >= {since} OR {runs.UNTIL} > {span[0]})
+            AND {plan.row_filter.condition(values, whole_runs=True)} GROUP BY 1, 2, 3, 4""",
         values,
     ):
-        if (cluster, origin) in answering:
+        times = clipped([(first, last)], *span)
+        for code in runs.CODES if subject else ():
+            times = plan.acceptances.left(cluster, code, subject, times)
+        if (times or not subject) and ((cluster, origin) in answering or (is_overdue and cluster not in answered)):
+            counts[cluster, is_overdue] += count
+    for (cluster, is_overdue), count in sorted(counts.items()):
+        if is_overdue:
+            message = f"{count:,} of the runs on {cluster} have no end a day past their limit, and count nothing."
+            yield warning(WarningCode.NEVER_ENDED, f"{message} `findings` names them.", cluster)
+        else:
             message = f"{count:,} of the runs on {cluster} had not ended when last seen, so these figures will change."
             yield warning(WarningCode.STILL_RUNNING, message, cluster)
 
@@ -205,21 +223,41 @@ def no_job_records(cluster: str) -> AnswerWarning:
     return warning(WarningCode.NO_JOB_RECORDS, message, cluster)
 
 
-def set_aside_warnings(
-    query: QueryContext, clusters: list[str], since: int | None, until: int | None
+_FATES = {
+    WarningCode.RECORDS_SET_ASIDE: "could not be read and are not counted",
+    WarningCode.FORGOTTEN: "were removed with `forget` and are not counted",
+    WarningCode.POSSIBLY_LOST: "may have been lost or hidden before they could be loaded",
+    WarningCode.SUSPECTED_COPIES: "seem to be stored twice",
+    WarningCode.PAYER_CHANGED: "were given another payer by a later import",
+    WarningCode.PARTIAL_MEASURE: "do not say all that their runs used",
+}
+
+
+def finding_warnings(
+    query: QueryContext, clusters: list[str], bounds: Bounds, acceptances: Acceptances | None = None
 ) -> Iterator[AnswerWarning]:
-    values = Values()
-    # A question about all that is stored does not miss what was removed.
-    kinds = findings.MENDABLE if since is None else f"({findings.MENDABLE} OR {findings.OF_REMOVAL})"
-    chosen = f"""findings WHERE {values.any_of("cluster", clusters)} AND {kinds}
-        AND until > {since or 0} AND since < {LATEST if until is None else until}"""
-    # Usually there is none, and planning the full query takes longer than most reports.
-    if not query.store.records(clusters, since, until).rows(f"SELECT 1 FROM {chosen} LIMIT 1", values):
-        return
-    # A record of any time may mend one.
-    for cluster, removed in query.store.records(clusters).rows(
-        f"SELECT DISTINCT cluster, {findings.OF_REMOVAL} FROM {chosen} AND {findings.OPEN} ORDER BY 1, 2", values
-    ):
-        fate = "were removed with `forget`" if removed else "could not be read"
-        message = f"Records of {cluster} in this span {fate} and are not counted. `findings` names them."
-        yield warning(WarningCode.FORGOTTEN if removed else WarningCode.RECORDS_SET_ASIDE, message, cluster)
+    """For what loads have found. They name no record, as the caller may not be allowed to see it."""
+    found = stored.blocking(query, acceptances or Acceptances(query), clusters, bounds)
+    for cluster, code in dict.fromkeys((cluster, kind.warning) for cluster, kind in found):
+        if code:
+            fate = _FATES.get(code, "are in doubt")
+            yield warning(code, f"Records of {cluster} in this span {fate}. `findings` names them.", cluster)
+
+
+def accepted_warnings(plan: Plan) -> Iterator[AnswerWarning]:
+    """Ask after all other warnings. A note may name anyone."""
+    for cluster, used in sorted(plan.acceptances.used.items()):
+        if used and not plan.query.caller.sees_whole_clusters:
+            yield warning(
+                WarningCode.ACCEPTED, f"An admin has accepted findings about {cluster} in this span.", cluster
+            )
+            continue
+        times: dict[tuple[int, str, str, str], Intervals] = defaultdict(list)
+        for each in used:
+            times[each.accepted_at, each.accepted_by, each.code, each.note].append((each.since, each.until))
+        for (at, by, code, note), parts in sorted(times.items()):
+            message = (
+                f"{code} of {cluster} in {describe_times(clipped(merged(parts), *plan.bounds.stretch), plan.zone)} was "
+                f"accepted by {by} on {clock.local(at, plan.zone):%Y-%m-%d}: {quoted(note, len(note))}."
+            )
+            yield warning(WarningCode.ACCEPTED, message, cluster)

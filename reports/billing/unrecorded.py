@@ -1,0 +1,83 @@
+"""When records leave out what has a price."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ...model.findings import FindingCode
+from ...model.settings.prices import Resource
+from ...model.time import clock
+from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.spans import EARLIEST, LATEST
+from ...store.engines.engine import Values
+from ...store.rollup.slices import COUNTED, UNCOUNTED_GPUS
+from ...store.tables.runs import QUARTER
+from ..doubts.finding import CheckFinding
+from ..query.context import QueryContext, describe_times
+from ..query.plan import Plan
+
+
+def amounts(plan: Plan, cluster: str, resource: Resource) -> Iterator[CheckFinding]:
+    """One for each day on which such runs ended, and one for the time of reported figures."""
+    query, code = plan.query, FindingCode.AMOUNT_UNKNOWN
+    for source in (source for source in plan.sources if source.cluster == cluster and source.answers):
+        since, until = source.answers[0][0], source.answers[-1][1]
+        if source.views is not None:
+            message = (
+                f"{source.origin} does not give all {resource.unit} of {describe_times(source.answers, plan.zone)}."
+            )
+            yield CheckFinding(code, since, until, message, tuple(source.answers), f"{source.origin} {resource.amount}")
+            continue
+        counts, first_starts = Counter[TimeRange](), dict[TimeRange, int]()
+        for quarter, count, first in query.store.records([cluster]).rows(
+            f"""SELECT coalesce(ended_at, seen_at) / {QUARTER}, count(*), min(started_at) FROM runs
+            WHERE cluster = $cluster AND origin = $origin AND {resource.amount} IS NULL AND {COUNTED}
+                AND started_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= {since - 2 * clock.DAY}) GROUP BY 1""",
+            {"cluster": cluster, "origin": str(source.origin)},
+        ):
+            day = clock.whole_days(quarter * QUARTER, quarter * QUARTER + 1, query.zone)
+            counts[day] += count
+            first_starts[day] = min(first, first_starts.get(day, first))
+        for day, count in sorted(counts.items()):
+            if times := clipped(source.answers, first_starts[day], day[1]):
+                message = (
+                    f"{count:,} of the runs that ended on {describe_times([day], query.zone)}, or were last seen then, "
+                    f"do not say their {resource.unit}. None is charged for them."
+                )
+                yield CheckFinding(
+                    code, *day, message, tuple(times), f"{source.origin} {resource.amount} {day[0]} {count}"
+                )
+
+
+def gpus(plan: Plan, cluster: str) -> Iterator[CheckFinding]:
+    """For a cluster whose GPU time has a price or a budget."""
+    query = plan.query
+    blind = merged(
+        part
+        for source in plan.sources
+        if source.cluster == cluster and source.origin.traits.may_omit_gpus
+        for part in source.answers
+    )
+    if not (blind := without(blind, _without_gpus(query, cluster))):
+        return
+    places = (
+        f"monthly WHERE cluster = $cluster AND (gpu_ms > 0 OR lacking & {UNCOUNTED_GPUS} > 0)",
+        "runs WHERE cluster = $cluster AND ended_at IS NULL AND (gpus > 0 OR uncounted_gpus)",
+    )
+    if not query.store.find(
+        [cluster], ((f"SELECT 1 FROM {place} LIMIT 1", Values(cluster=cluster)) for place in places)
+    ):
+        message = (
+            f"No record of {cluster} has any GPU, so they may not be recorded. If it has some, add gres/gpu to its "
+            f"AccountingStorageTRES. If it has none, add gpus = 0 to its capacity under [clusters.{cluster}]."
+        )
+        yield CheckFinding(FindingCode.GPUS_NOT_RECORDED, blind[0][0], blind[-1][1], message, tuple(blind), "gpus")
+
+
+def _without_gpus(query: QueryContext, cluster: str) -> Intervals:
+    steps = sorted(
+        (clock.midnight(step.since, query.zone) if step.since else EARLIEST, step.gpus)
+        for step in query.settings.cluster(cluster).capacity
+        if step.gpus is not None
+    )
+    return merged((since, until) for (since, count), (until, _) in pairwise([*steps, (LATEST, 0)]) if count == 0)
