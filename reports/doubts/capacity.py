@@ -32,7 +32,6 @@ def findings(
         # YARN hands out more vcores than it has, unless it enforces them.
         if not origin.traits.has_usage_alone or settings.enforces_cores:
             found += [(origin, *each) for each in _days_of_log(query, origin, log, sizes, window)]
-            found += [(origin, *each) for each in _large_runs(query, cluster, origin, log, window)]
     for origin in (origin for origin in held.reported if origin.traits.is_profile):
         found += [(origin, *each) for each in _slots(query, cluster, origin, sizes, window)]
     for origin, time, subject, message in found:
@@ -42,7 +41,7 @@ def findings(
 def _days_of_log(
     query: QueryContext, origin: Origin, log: Log, sizes: _Sizes, window: TimeRange
 ) -> Iterator[tuple[TimeRange, str, str]]:
-    for day, (_, core_ms, _) in sorted(log.days.items()):
+    for day, (_, core_ms) in sorted(log.days.items()):
         if core_ms and window[0] <= day[0] < window[1]:
             parts = [(length(clipped([day], since, until)), cores) for since, until, cores in sizes]
             most, is_known = sum(time * cores for time, cores in parts), sum(time for time, _ in parts) == length([day])
@@ -53,23 +52,6 @@ def _days_of_log(
                     "or another cluster's files were imported here."
                 )
                 yield day, f"{day[0]} {core_ms}", message
-
-
-def _large_runs(
-    query: QueryContext, cluster: str, origin: Origin, log: Log, window: TimeRange
-) -> Iterator[tuple[TimeRange, str, str]]:
-    """Against the most that the settings ever give it: a sample may be from a day when much was down."""
-    most = max((step.cores or 0 for step in query.settings.cluster(cluster).capacity), default=0)
-    days = sorted(day for day, own in log.days.items() if most and 2 * (own.job_size or 0) > most)
-    if not (days := clipped(days, *window)):
-        return
-    for job_id, key, cores, started_at, ended_at in query.store.records([cluster], *window).rows(
-        f"""SELECT job_id, key, cores, started_at, ended_at FROM runs WHERE cluster = $cluster AND origin = $origin
-            AND cores > {most} AND forwarded_to IS NULL AND ended_at >= {days[0][0]} AND started_at < {days[-1][1]}""",
-        {"cluster": cluster, "origin": str(origin)},
-    ):
-        message = f"Job {job_id} has {cores:,} cores on a cluster of {most:,}. Its record or the capacity is wrong."
-        yield (started_at, ended_at + 1), f"{key} {cores}", message
 
 
 def _slots(

@@ -40,11 +40,16 @@ def short_of_runs(
     found: Intervals = []
     for origin in answers.keys() & held.logs.keys():
         log, times = held.logs[origin], answers[origin]
-        if not times or not (gaps := clipped(log.gaps, times[0][0], times[-1][1] + LONGEST_REACH)):
+        if not times:
             continue
+        gaps = clipped(log.gaps, times[0][0], times[-1][1] + LONGEST_REACH)
+        # A log holds only the runs that ended after it began. An open span asks no further back.
+        first_end = log.ended[0][0] if log.ended else EARLIEST
+        if bounds.since is None:
+            gaps = clipped(gaps, first_end, LATEST)
+        elif bounds.stretch[1] <= first_end and query.settings.cluster(cluster).since is None:
+            gaps = merged(gaps + without(times, log.evidence.watched))
         gaps = clipped(gaps, *lifetime(query, cluster))
-        if bounds.since is None and log.ended:  # the log began where it began
-            gaps = clipped(gaps, log.ended[0][0], LATEST)
         reach = _overhang(query, cluster, origin, gaps) if gaps else 0
         short = common(merged((since - reach, until) for since, until in gaps), times)
         found += without(short, answers.get(WHOLE_JOBS, []))

@@ -20,6 +20,10 @@ class Excess(NamedTuple):
     theirs: int
 
     @property
+    def is_in_jobs(self) -> bool:
+        return WHOLE_JOBS in (self.answering, self.other)
+
+    @property
     def subject(self) -> str:
         return f"{self.day[0]} {self.answering} {self.other} {self.theirs - self.ours}"
 

@@ -108,13 +108,14 @@ class Checks:
         # Only another origin that shows more can mean that usage is missing.
         excesses = list(origins.excesses(self._query, self._cluster, self._held, self._answers, self._reach))
         for each in excesses:
-            ours, theirs = (f"{n:,} jobs" if WHOLE_JOBS in each[1:3] else f"{hours(n)} core-hours" for n in each[3:])
+            what, shown = ("ended jobs", "{:,}".format) if each.is_in_jobs else ("core-hours", hours)
+            ours, theirs = shown(each.ours), shown(each.theirs)
             message = (
-                f"On {self._on(each.day)}, {each.answering} answers with {ours}, and {each.other} has "
-                f"{theirs}. {_ORIGINS_DIFFER}"
+                f"On {self._on(each.day)}, {what} differ by {spread([each.ours, each.theirs]):.1%}: {each.answering} {ours}, "
+                f"{each.other} {theirs}. {_ORIGINS_DIFFER}"
             )
             yield CheckFinding(FindingCode.ORIGINS_DISAGREE, *each.day, message, (each.day,), each.subject)
-        told = merged(each.day for each in excesses if WHOLE_JOBS not in each[1:3])
+        told = merged(each.day for each in excesses if not each.is_in_jobs)
         for day, said in self._said.items():
             types = {f"{w.credential_type}": f.core_ms for w, f in said.items() if w.credential_type}
             totals: dict[str, int] = {}

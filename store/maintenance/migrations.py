@@ -120,7 +120,7 @@ _FORMAT_2 = (
         changed_at bigint NOT NULL, started_at bigint, wall_ms bigint,
         cores integer, nodes integer, gpus integer, memory_kib bigint, hosts text[], slots_through bigint[])""",
     *(f"ALTER TABLE findings ADD COLUMN {column}" for column in ("missing_runs bigint", "mended_by text")),
-    *(f"ALTER TABLE log_days ADD COLUMN {column}" for column in ("core_ms bigint", "job_size integer")),
+    "ALTER TABLE log_days ADD COLUMN core_ms bigint",
     *(f"ALTER TABLE {table} ADD COLUMN load_id bigint" for table in (*_JOURNALED_2, "cluster_gauges")),
     *(
         f"CREATE TABLE replaced_{table} AS SELECT 0::bigint AS replaced_by, * FROM {table} LIMIT 0"

@@ -18,8 +18,6 @@ _KEYS = {"daily": ", ".join(NAMES), "monthly": ", ".join(MONTHLY_NAMES)}
 _COLUMNS = {table: f"cluster, origin, day, {keys}, {', '.join(AMOUNTS)}" for table, keys in _KEYS.items()}
 # So many share few daily rows with those before, and finding those few would cost more than it saves.
 _MANY_RUNS = 20_000
-# Of a job_size such as 33-64.
-_LEAST_CORES = "split_part(replace(job_size, '+', ''), '-', 1)::integer"
 
 
 def add(session: Session, cluster: str, runs: str, count: int, days: Intervals, zone: ZoneInfo) -> None:
@@ -152,11 +150,7 @@ def _note_days(session: Session, cluster: str, days: list[TimeRange]) -> None:
     session.run(f"DELETE FROM log_days WHERE {mine} AND day IN (SELECT day FROM {table} AS days)", values)
     session.run(
         f"""INSERT INTO log_days
-        SELECT cluster, origin, day, day_end, sum(ends), sum(core_ms), max({_LEAST_CORES}) FROM (
-            SELECT cluster, origin, day, sum(runs_ended) AS ends,
-                CASE WHEN forwarded_to IS NULL THEN job_size END AS job_size,
-                CASE WHEN forwarded_to IS NULL THEN sum(core_ms) END AS core_ms
-            FROM daily WHERE {mine} GROUP BY cluster, origin, day, job_size, forwarded_to
-        ) AS sized JOIN {table} AS days USING (day) GROUP BY cluster, origin, day, day_end""",
+        SELECT cluster, origin, day, day_end, sum(runs_ended), sum(core_ms) FILTER (WHERE forwarded_to IS NULL)
+        FROM daily JOIN {table} AS days USING (day) WHERE {mine} GROUP BY cluster, origin, day, day_end""",
         values,
     )

@@ -33,10 +33,8 @@ class LogDay(NamedTuple):
     """Of the runs that have ended."""
 
     ends: int
-    # These two leave out jobs that were forwarded to another cluster.
+    # Without the jobs that were forwarded to another cluster.
     core_ms: int | None
-    # No run had twice as many cores.
-    job_size: int | None
 
 
 @dataclass(frozen=True)
@@ -110,11 +108,11 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
     touched: dict[tuple[str, Origin], Intervals] = defaultdict(list)
     days: dict[tuple[str, Origin], dict[TimeRange, LogDay]] = defaultdict(dict)
     unfinished: set[tuple[str, Origin]] = set()
-    for cluster, origin, since, until, ends, core_ms, job_size in session.rows(
-        f"""SELECT cluster, origin, day, day_end, ends, core_ms, job_size FROM log_days WHERE {mine}
+    for cluster, origin, since, until, ends, core_ms in session.rows(
+        f"""SELECT cluster, origin, day, day_end, ends, core_ms FROM log_days WHERE {mine}
         UNION ALL
         SELECT cluster, origin,
-            min(least(submitted_at, started_at, seen_at)), max(greatest(submitted_at, seen_at)), NULL, NULL, NULL
+            min(least(submitted_at, started_at, seen_at)), max(greatest(submitted_at, seen_at)), NULL, NULL
         FROM runs WHERE {mine} AND ended_at IS NULL AND {COUNTED}
         GROUP BY cluster, origin, seen_at / {clock.HOUR}""",
         values,
@@ -124,7 +122,7 @@ def logs(session: Session, clusters: Collection[str], zone: ZoneInfo) -> dict[tu
         if ends is None:
             unfinished.add(log)
         else:
-            days[log][since, until] = LogDay(ends, core_ms, job_size)
+            days[log][since, until] = LogDay(ends, core_ms)
     evidence = vouched.evidence(session, clusters, zone) if touched else {}
     return {
         log: Log(zone, merged(times), days[log], log in unfinished, evidence.get(log, Evidence([], [])))

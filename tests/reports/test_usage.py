@@ -245,7 +245,8 @@ def test_a_run_last_seen_just_before_the_span_may_have_run_in_it(site):
 
 def test_a_day_without_ends_in_a_busy_log_is_doubted(site):
     site.load(*(job(f"2024-03-0{day}T10:00", f"2024-03-0{day}T11:00") for day in (4, 6) for _ in range(100)))
-    assert site.codes(since="2024-03-04", through="2024-03-06") == ["LOG_MAY_BE_MISSING"]
+    assert site.codes(since="2024-03-04", through="2024-03-06") == ["NOT_COVERED"]
+    assert site.by_day()["2024-03-05"] is None
 
 
 def test_one_call_answers_for_three_schedulers_and_importing_again_changes_nothing(site):

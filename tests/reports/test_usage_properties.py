@@ -81,7 +81,7 @@ def copies(random, run):
     if random.random() < 0.3 and run.wall_ms > 1:
         yield run._replace(ended_at=None, seen_at=run.started_at + 1, result=Result.RUNNING, core_ms=1, wall_ms=1)
     if random.random() < 0.3 and run.ended_at and run.started_at:
-        yield run._replace(core_ms=run.core_ms + 5000, user_name="someone-else")
+        yield run._replace(core_ms=run.core_ms + 5000, queue="another")
     if random.random() < 0.3 and run.ended_at and run.wall_ms > 1:
         yield run._replace(ended_at=run.ended_at - run.wall_ms // 2, queue="earlier")
 

@@ -31,8 +31,8 @@ def test_a_missing_field_comes_from_the_next_best_copy_in_any_order(site):
 
 def test_of_two_copies_that_disagree_the_smaller_counts_with_one_finding(site):
     for cores in (8, 2, 8, 2):
-        site.load(job(job_id=1, cores=cores, user_name=f"user{cores}"))
-    assert site.by_key(groupBy="user") == {"user2": 2}
+        site.load(job(job_id=1, cores=cores, queue=f"queue{cores}"))
+    assert site.by_key(groupBy="queue") == {"queue2": 2}
     with site.service.engine.reading() as session:
         [(message,)] = session.rows("SELECT message FROM findings")
     assert "28,800 core-seconds" in message

@@ -10,6 +10,7 @@ from corehours.store.tables.findings import Finding
 from support.records import HOUR, job, ms, slot
 
 NOON = ms("2024-03-05T12:00")
+DOUBTED = ms("2024-03-05T10:00"), ms("2024-03-05T11:00") + 1
 PRICES = {
     "rates": [{"core_hour": "0.5"}],
     "budgets": [
@@ -45,7 +46,7 @@ def fill(site, lsf, moab, word, cores=1):
         lists[Listing.BPARAMS_ALL] = Parameter("DEFAULT_QUEUE", f"{word}-changed")
     statistics = Snapshot(Topic.STATISTICS, "showstats", NOON + cores, Statistics(None, {word: cores}))
     site.load(statistics, cluster=moab, scheduler=Scheduler.MOAB)
-    set_aside = Finding("RECORD_SET_ASIDE", f"{word}.acct, line 3: {word}-user is no number.", None)
+    set_aside = Finding("RECORD_SET_ASIDE", f"{word}.acct, line 3: {word}-user is no number.", None, *DOUBTED)
     site.load(set_aside, cluster=lsf, scheduler=Scheduler.LSF)
 
 

@@ -42,7 +42,7 @@ def test_gpus_with_no_unit_are_for_each_host_unless_the_site_says_task(site):
     site.imported(case("gpus-without-unit.acct"))
     assert (site.total("gpuHours"), site.codes(measures="gpuHours")) == (4, [])
     site.restart(clusters={"c1": {"gpus_per_task": True}})
-    assert site.imported(case("gpus-without-unit.acct"))["updated"] == 1
+    assert site.imported(case("gpus-without-unit.acct"))["new"] == 0
     assert (site.total("gpuHours"), findings(site, "COPIES_DISAGREE")) == (8 * 2 + 2, [])
 
 

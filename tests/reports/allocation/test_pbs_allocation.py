@@ -28,7 +28,7 @@ def test_a_file_for_each_record_in_every_order(embedded, name):
     orders = list(permutations(others))
     for number, order in enumerate(orders):
         for line in order:
-            embedded.imported(line, f"c{number}")
+            embedded.imported(line, f"c{number}", allowCopies=True)
     assert embedded.by_key(groupBy="cluster") == {f"c{number}": CORE_HOURS[name] for number in range(len(orders))}
     assert embedded.http.post("/v1/checks").json()["faults"] == []
 

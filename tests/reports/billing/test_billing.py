@@ -265,15 +265,18 @@ def test_budgets_are_found_by_account_and_shown_only_whole(budgeted):
     [
         ({"queue": "normal"}, []),
         ({"queue": "Normal"}, ["RATE_NOT_APPLIED"]),
-        ({"cluster": "C1"}, ["RATE_NOT_APPLIED"]),
+        ({"queue": "nromal"}, ["RATE_NOT_APPLIED"]),
         ({"account": "to-come"}, ["UNKNOWN_VALUE"]),
     ],
 )
-def test_a_rate_for_a_name_that_no_record_has_warns_those_who_see_everything(site, named, codes):
+def test_a_rate_for_a_name_that_no_record_has_warns_and_is_named_to_those_who_see_everything(site, named, codes):
     site.restart(rates=[{"core_hour": "1"}, {"core_hour": "5", **named}])
     site.load(job())
     assert site.codes("statement", **DAY, groupBy="user") == codes
-    assert site.codes("statement", **DAY, groupBy="user", headers=site.token(users=["user01"])) == []
+    assert site.codes("statement", **DAY, groupBy="user", headers=site.token(users=["user02"])) == []
+    own = site.get("statement", **DAY, groupBy="user", headers=site.token("own", users=["user01"]))
+    assert own["complete"] == ("RATE_NOT_APPLIED" not in codes)
+    assert not any(name in str(own["warnings"]) for name in named.values())
 
 
 @pytest.mark.parametrize(("price", "amount"), [("gpu_hour", "gpu_ms"), ("memory_gib_hour", "memory_mib_ms")])

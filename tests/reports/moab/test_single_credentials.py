@@ -80,7 +80,7 @@ def test_what_holds_a_whole_type_is_whole(site, content):
 def test_whole_replies_settle_it_in_any_order(site):
     for number, order in enumerate(permutations([reply(ALICE), reply(ALICE, BOB, IDLE), GROUPS])):
         for content in order:
-            site.imported(content, f"c{number}")
+            site.imported(content, f"c{number}", allowCopies=True)
         asked = {"cluster": f"c{number}", "groupBy": "user", **DAY}
         assert (site.by_key(**asked), site.codes(**asked)) == ({"bob": 48, "alice": 24}, [])
 

@@ -116,11 +116,11 @@ def test_records_set_aside_are_findings_in_pages_newest_first(site):
         site.imported(content, file="lsb.acct.3")
     first = site.get("findings", first=2)
     rows = first["rows"] + site.get("findings", first=2, after=first["next"])["rows"]
-    assert [row["code"] for row in rows] == [
-        "END_BEFORE_START",
-        "USED_ABOVE_DEDICATED",
-        "END_BEFORE_START",
-        "RECORD_SET_ASIDE",
+    assert [(row["code"], row["at"][:13]) for row in rows] == [
+        ("END_BEFORE_START", "2024-03-09T11"),
+        ("RECORD_SET_ASIDE", "2024-03-05T11"),
+        ("USED_ABOVE_DEDICATED", "2024-03-05T00"),
+        ("END_BEFORE_START", "2024-03-02T11"),
     ]
     assert rows[0]["message"].startswith("lsb.acct.3, line 3: job ")
     assert "ends 3,600 s before it starts" in rows[0]["message"]
