@@ -10,6 +10,7 @@ from ..model.findings import FindingCode
 from ..model.plausibility import LARGEST_AMOUNT, LARGEST_COUNT, LATEST, LONGEST_KEY, YEAR_MS
 from ..model.records import SetAside
 from .input.frames import first_that_holds
+from .neighbours import span_of
 
 LAST_MOMENT = pl.coalesce("ended_at", "seen_at")
 _FIRST = pl.min_horizontal("submitted_at", "started_at", LAST_MOMENT)
@@ -56,6 +57,7 @@ def set_aside(run: dict[str, Any]) -> SetAside:
             "the clocks of two hosts may differ, or one was set back"
         )
         return SetAside(line, cause, key, last, code=FindingCode.END_BEFORE_START, since=run["submitted_at"])
-    return SetAside(
-        line, f"{job} {failed}", key, None if failed == _IMPOSSIBLE_TIME else last, since=run["submitted_at"]
-    )
+    if failed == _IMPOSSIBLE_TIME or last is None:
+        own = span_of(run["submitted_at"], run["started_at"], last)
+        return SetAside(line, f"{job} {failed}", key, since=run["submitted_at"], around=own)
+    return SetAside(line, f"{job} {failed}", key, last, since=run["submitted_at"])

@@ -44,6 +44,8 @@ class Format:
     whole: Callable[[bytes], int] | None = None
     # Whether the same bytes always give the same records, so that a file can be known by its digest.
     holds_only_runs: bool = False
+    # Whether it lists ended runs, though it cannot be known by its digest.
+    lists_runs: bool = False
     # Whether it holds usage that its scheduler added up.
     holds_figures: bool = False
     # The name of a log that its scheduler does not make until it has a record for it.
@@ -54,7 +56,7 @@ class Format:
     @property
     def has_usage(self) -> bool:
         """Whether a record of it that is lost can change an amount."""
-        return self.holds_only_runs or self.holds_figures
+        return self.holds_only_runs or self.lists_runs or self.holds_figures
 
 
 def whole_lines(piece: bytes) -> int:

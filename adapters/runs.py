@@ -14,6 +14,7 @@ from ..model.arrow import RUN_SCHEMA
 from ..model.records import Run, Runs, SetAside
 from . import checks
 from .input.frames import WIDE
+from .neighbours import with_neighbours
 
 # What a mapping may give beside a run's fields.
 _OTHER_COLUMNS = {
@@ -63,13 +64,24 @@ _USED = ("wall_ms", "core_ms", "node_ms", "gpu_ms", "memory_mib_ms")
 _TEXTS = [name for name, kind in _STORED.items() if kind == pl.String]
 
 
-def checked_runs(mapped: pl.DataFrame, unreadable: Iterable[SetAside] = ()) -> list[Runs | SetAside]:
-    """The sound runs as one table, if there are any. Then the others, with `unreadable`, by line."""
+def checked_runs(
+    mapped: pl.DataFrame, unreadable: Iterable[SetAside] = (), *, in_order: bool = True
+) -> list[Runs | SetAside]:
+    """The sound runs as one table, if there are any. Then the others, with `unreadable`, by line.
+
+    Unless the lines are `in_order` of time, one that shows no time may have that of any other.
+    """
     runs = with_checks(mapped)
     sound, failed = runs.filter(col("failed").is_null()), runs.filter(col("failed").is_not_null())
     set_aside = [*unreadable, *map(checks.set_aside, failed.iter_rows(named=True))]
     set_aside.sort(key=lambda record: record.line or 0)
+    set_aside = with_neighbours(set_aside, lambda: ends_of(sound), in_order=in_order)
     return [Runs(storable(sound)), *set_aside] if len(sound) else [*set_aside]
+
+
+def ends_of(runs: pl.DataFrame) -> pl.DataFrame:
+    """As `with_neighbours` takes them."""
+    return runs.select(col("line").cast(pl.Int64), at=checks.LAST_MOMENT.cast(pl.Int64))
 
 
 def with_checks(mapped: pl.DataFrame) -> pl.DataFrame:

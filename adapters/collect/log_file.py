@@ -152,12 +152,12 @@ class LogFile:
             return
         position = Position(kind.name, size, crc=crc, start_crc=crc32(content.edge))
         if position not in self._ledger.starting_like(content.edge, kind.name):
-            yield Heading(self._name, kind.scheduler)
+            yield Heading(self._name, kind.scheduler, kind.has_usage)
             # A sample with no time of its own gets the same one however often the file is read.
             hints = dataclasses.replace(self._poll.hints, at=min(self._stamp.modified_at, self._poll.hints.at))
             yield from (record for record in kind.read(content.text().stream, hints) if not isinstance(record, Carry))
             if content.damage:
-                yield SetAside(None, content.damage)
+                yield SetAside(None, content.damage, is_cut=True)
         last = self._last and self._last.position
         self._note(position, goes_on=bool(last and last.start_crc == position.start_crc))
 
@@ -171,7 +171,7 @@ class LogFile:
         last = self._last and self._last.position
         goes_on = bool(last and (last in matches or not last.offset))
 
-        heading = iter([Heading(self._name, kind.scheduler)])
+        heading = iter([Heading(self._name, kind.scheduler, kind.has_usage)])
         held, saved = b"", position.offset
         for more in _gathered(content.chunks(position.offset)):
             held += more
@@ -200,7 +200,7 @@ class LogFile:
             yield from self._records(kind, held, position)
             position = replace(position, tail_crc=crc32(held))
         if content.damage:
-            yield from chain(heading, [SetAside(None, content.damage)])
+            yield from chain(heading, [SetAside(None, content.damage, is_cut=True)])
         self._note(position, goes_on=goes_on)
 
     def _matches(self, content: _Content, known: list[Position]) -> tuple[list[Position], bytes, bool]:

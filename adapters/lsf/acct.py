@@ -7,11 +7,12 @@ from typing import TextIO
 import polars as pl
 from polars import col
 
-from ...model.records import Record
+from ...model.records import Change, Record, SetAside
 from ...model.settings.declared import ClusterSettings
 from ..format import Hints
 from ..input.frames import map_ahead, skipped
-from ..input.lines import blocks
+from ..input.lines import Block, blocks
+from ..neighbours import is_prose
 from .entries import RECORD_START, records_in
 from .fields import fields_of
 from .job_finish import runs_of
@@ -28,8 +29,31 @@ def recognises(head: str) -> bool:
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
-    for records in map_ahead(lambda block: read_records(records_in(block), hints.settings), blocks(text, RECORD_START)):
+    for records in map_ahead(lambda block: _read_block(block, hints.settings), blocks(text, RECORD_START)):
         yield from records
+
+
+def _read_block(block: Block, settings: ClusterSettings) -> list[Record]:
+    entries = records_in(block)
+    records = read_records(entries, settings)
+    if not any(isinstance(record, SetAside) for record in records):
+        return records
+    prose = _prose_lines(entries)
+    cut_line = entries["line"][-1] if block.unended.strip() else None
+
+    def marked(record: SetAside) -> SetAside:
+        if record.line in prose:
+            return record._replace(holds_usage=False, around=None)
+        return record._replace(is_cut=record.line == cut_line)
+
+    return [marked(record) if isinstance(record, SetAside) else record for record in records]
+
+
+def _prose_lines(entries: pl.DataFrame) -> set[int]:
+    """Those above or below the log. Between two records, any text may stand where a third was."""
+    is_record = col("type").is_not_null()
+    outside = entries.filter((is_record.cum_sum() == 0) | (is_record.cum_sum(reverse=True) == 0))
+    return {line for line, text in outside.select("line", "text").rows() if is_prose(text)}
 
 
 def read_records(records: pl.DataFrame, settings: ClusterSettings) -> list[Record]:
@@ -39,5 +63,7 @@ def read_records(records: pl.DataFrame, settings: ClusterSettings) -> list[Recor
     named_job = pl.when(~is_sound).then("text").str.extract(r'(?s)("JOB_FINISH" .*)')
     finished = records.filter(~is_no_run).with_columns(text=pl.when(is_sound).then("text").otherwise(named_job))
     others = records.filter(is_no_run)
-    phases = starmap(phase_in, others.filter(col("type") == "JOB_RESIZE").select("line", "text").rows())
-    return [*runs_of(fields_of(finished), settings), *phases, *skipped(others["type"])]
+    resizes = list(starmap(phase_in, others.filter(col("type") == "JOB_RESIZE").select("line", "text").rows()))
+    phases = [each for each in resizes if isinstance(each, Change)]
+    unreadable = [each for each in resizes if isinstance(each, SetAside)]
+    return [*runs_of(fields_of(finished), settings, unreadable), *phases, *skipped(others["type"])]

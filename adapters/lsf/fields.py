@@ -29,7 +29,9 @@ _OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{_HOST})+$")).then("allocSl
 
 def fields_of(records: pl.DataFrame) -> pl.DataFrame:
     """Add a column for each field, null where it is missing or empty, and `fault`: why no run can be made."""
-    fields = records.select("line", "damage", padded=_padded(col("text")), is_ended=col("text").str.ends_with("\n"))
+    fields = records.select(
+        "line", "damage", "text", padded=_padded(col("text")), is_ended=col("text").str.ends_with("\n")
+    )
     fields = fields.with_columns(rest="padded")
     for part in layout.REQUIRED:
         fields = _read(fields, part)

@@ -1,5 +1,7 @@
 """Maps the fields of JOB_FINISH records to runs."""
 
+import re
+
 import polars as pl
 from polars import col
 
@@ -7,11 +9,15 @@ from ...model.records import Runs, SetAside
 from ...model.schedulers import Origin
 from ...model.settings.declared import ClusterSettings
 from ..input.frames import WIDE, positive
+from ..neighbours import span_of
 from ..runs import checked_runs, job_key, with_allocation
 from . import outcomes
 from .requirements import with_reserved
 
 _UNLIMITED = 2**31 - 1
+# eventTime, submitTime and startTime by their places, whatever has become of the tokens between them.
+_TIMES = re.compile(r"\S+ +\S+ +(\S+) +(?:(?:\S+ +){4}(\S+) +(?:(?:\S+ +){2}(\S+) )?)?")
+_EPOCH = re.compile(r"[0-9]{10}")
 
 
 def _moment(field: str) -> pl.Expr:
@@ -70,7 +76,8 @@ def _slots_in(entry: pl.Expr) -> pl.Expr:
     return entry.str.extract(r'^"([0-9]+)\*').fill_null("1").cast(pl.Int64)
 
 
-def runs_of(fields: pl.DataFrame, settings: ClusterSettings) -> list[Runs | SetAside]:
+def runs_of(fields: pl.DataFrame, settings: ClusterSettings, others: list[SetAside]) -> list[Runs | SetAside]:
+    """`others` are the records of other types that were set aside among these."""
     # An exclusive job, or one that is bound to cores, is allocated more slots than it has tasks.
     tasks = pl.when(col("allocSlotsList").is_not_null()).then("execHostsList").list.eval(_slots_in(pl.element()))
     readable = fields.filter(col("fault").is_null())
@@ -86,7 +93,7 @@ def runs_of(fields: pl.DataFrame, settings: ClusterSettings) -> list[Runs | SetA
         system_us=_microseconds("ru_stime"),
     )
     mapped = with_reserved(readable, settings).select("line", *_AS_FOUND, **_RUN)
-    return checked_runs(mapped, _set_aside(fields.filter(col("fault").is_not_null())))
+    return checked_runs(mapped, [*_set_aside(fields.filter(col("fault").is_not_null())), *others])
 
 
 def _set_aside(faulty: pl.DataFrame) -> list[SetAside]:
@@ -95,4 +102,12 @@ def _set_aside(faulty: pl.DataFrame) -> list[SetAside]:
         return []
     key = job_key(_ELEMENT_ID, _moment("submitTime"))
     ended_at = pl.when(col("eventTime").is_between(1, 2**32 - 1)).then(col("eventTime") * 1000)
-    return [SetAside(*row) for row in faulty.select("line", "fault", key=key, at=ended_at).rows()]
+    rows = faulty.select("line", "fault", key.alias("key"), ended_at.alias("at"), "text").rows()
+    return [
+        SetAside(line, fault, key, at, around=None if at else _legible(text)) for line, fault, key, at, text in rows
+    ]
+
+
+def _legible(text: str | None) -> tuple[int, int] | None:
+    found = _TIMES.match((text or "")[:1000].lstrip())
+    return found and span_of(*(int(token) * 1000 for token in found.groups("") if _EPOCH.fullmatch(token)))

@@ -99,7 +99,7 @@ def _read(text: TextIO, hints: Hints) -> Iterator[Record]:
     yield from _mixed_groupings((headers[line], line, figure) for line, figure in kept.values())
     distinct = len({tuple(row.cells.values()) for row in table})
     if {_DEFAULT_CUT, _DEFAULT_CUT - unread} & {distinct, *sizes.values()} - {0}:
-        yield _cut_short(max((figure.starts_at for _, figure in kept.values()), default=None))
+        yield _cut_short([figure for _, figure in kept.values()])
 
 
 def _is_total_or_note(row: Row) -> bool:
@@ -253,31 +253,42 @@ def _bad_number(row: Row, numbers: Mapping[str, Decimal]) -> str | None:
 def _mixed_groupings(rows: Iterable[tuple[int, int, Figure]]) -> Iterator[LoadFinding]:
     """Takes each figure with the lines of its header and its own. A project or host may really be called N/A."""
     days: defaultdict[tuple[int, int], dict[str, _Grouping]] = defaultdict(dict)
+    ends: dict[int, int] = {}
     for header, line, figure in rows:
+        ends[figure.starts_at] = figure.ends_at
         views = days[header, figure.starts_at]
         first, jobs, core_ms = views.get(figure.view, (line, 0, 0))
         views[figure.view] = _Grouping(first, jobs + (figure.ended or 0), core_ms + (figure.core_ms or 0))
+    mixed: list[tuple[int, int, int]] = []
     for (_, at), views in days.items():
         one, *others = views.values()
         # Whole exports of one day agree on these two.
         if other := next((each for each in others if (each.jobs, each.core_ms) != (one.jobs, one.core_ms)), None):
-            yield LoadFinding(
-                FindingCode.POSSIBLY_LOST,
-                f"Lines {one.line} and {other.line} of an RTM export are of one day, and have N/A in different "
-                "columns. Such rows are read as exports that overlap, and are not added up. "
-                "If N/A is a name there, replace it with another and import again.",
-                at,
-            )
-            return
+            mixed.append((at, one.line, other.line))
+    if mixed:
+        at, line, other_line = mixed[0]
+        yield LoadFinding(
+            FindingCode.POSSIBLY_LOST,
+            f"Lines {line} and {other_line} of an RTM export are of one day, and have N/A in different "
+            "columns. Such rows are read as exports that overlap, and are not added up. "
+            "If N/A is a name there, replace it with another and import again.",
+            at,
+            (min(mixed)[0], ends[max(mixed)[0]]),
+        )
 
 
-def _cut_short(at: int | None) -> LoadFinding:
+def _cut_short(figures: Sequence[Figure]) -> LoadFinding:
     return LoadFinding(
         FindingCode.POSSIBLY_LOST,
         f"An RTM export has exactly {_DEFAULT_CUT:,} rows, which is where RTM cuts one by default, so rows may be "
         "missing from any of its days. Export fewer days at a time, or raise RTM's limit, and import again.",
-        at,
+        max((figure.starts_at for figure in figures), default=None),
+        _days_of(figures),
     )
+
+
+def _days_of(figures: Sequence[Figure]) -> tuple[int, int] | None:
+    return (min(each.starts_at for each in figures), max(each.ends_at for each in figures)) if figures else None
 
 
 FORMATS = (
@@ -287,5 +298,6 @@ FORMATS = (
         "The CSV export of RTM's Daily Statistics, by day.",
         lambda head: spreadsheet.has_header(head, _REQUIRED),
         _read,
+        holds_figures=True,
     ),
 )

@@ -15,6 +15,7 @@ FORMATS: tuple[Format, ...] = (
         "The XML of `mcredctl -q profile ... --format=xml`, or a day file from Moab's stats folder.",
         profile.recognises,
         profile.read,
+        holds_figures=True,
     ),
     Format(
         "moab-statistics",

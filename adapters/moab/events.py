@@ -14,6 +14,7 @@ from ...model.schedulers import Scheduler
 from ..format import Format, Hints, whole_lines
 from ..input.bad_record import BadRecord
 from ..input.lines import lines
+from ..neighbours import is_prose, span_of
 from .event_fields import fields_of, legible_time
 from .event_jobs import STOPS, Copy, Job, Jobs
 from .event_mapping import event_of
@@ -48,8 +49,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
         if head:
             _take_event(jobs, head, number, batch)
         elif line.strip() and (jobs.now or line[0].isdigit()):
-            cause = "the line does not start with a time, an object and an event"
-            batch.set_aside.append(SetAside(number, cause, None, jobs.now or None))
+            batch.add_undated(number, "the line does not start with a time, an object and an event", line, jobs.now)
         elif line.strip():
             has_banner = True
         characters += len(line)
@@ -71,6 +71,8 @@ class _Batch:
     def __init__(self) -> None:
         self.set_aside: list[SetAside] = []
         self.skipped = Counter[str]()
+        # The places in `set_aside` of the lines since the last event that show no time.
+        self.undated: list[int] = []
         self._attempts: list[tuple[int | None, Attempt]] = []
         self._corrections: list[tuple[int | None, Run]] = []
 
@@ -80,6 +82,19 @@ class _Batch:
                 self._attempts.append((line, copy))
             else:
                 self._corrections.append((line, copy))
+
+    def add_undated(self, number: int, cause: str, line: str, now: int) -> None:
+        """Prose is taken to stand below the log, until an event follows it."""
+        record = SetAside(number, cause, around=span_of(now), is_cut=_is_cut(line))
+        self.undated.append(len(self.set_aside))
+        self.set_aside.append(record._replace(holds_usage=False, is_cut=False) if is_prose(line) else record)
+
+    def date(self, next_event_at: int) -> None:
+        for place in self.undated:
+            record = self.set_aside[place]
+            around = span_of(*record.around or (), next_event_at)
+            self.set_aside[place] = record._replace(around=around, holds_usage=True)
+        self.undated.clear()
 
     def records(self) -> Iterator[Record]:
         checked = [*checked_attempts(self._attempts), *checked_corrections(self._corrections)]
@@ -94,9 +109,10 @@ def _take_event(jobs: Jobs, head: re.Match[str], number: int, batch: _Batch) -> 
     epoch, object_type, job_id, name = head.groups()
     at, name, line = int(epoch) * 1000, name.upper(), head.string
     if not 0 < at < LATEST:
-        cause = "the event has a time before 1970 or after 2099"
-        batch.set_aside.append(SetAside(number, cause, None, jobs.now or None))
+        batch.add_undated(number, "the event has a time before 1970 or after 2099", line, jobs.now)
         return
+    if batch.undated:
+        batch.date(at)
 
     event = None
     if object_type.lower() == "job":
@@ -129,10 +145,17 @@ def _take_lost_event(jobs: Jobs, head: re.Match[str], number: int, batch: _Batch
     key = job_key(job_id, submitted_at) if submitted_at else None
     if submitted_at and name in STOPS:
         batch.add(jobs.abandon(job_id, submitted_at), number)
-    # Answers warn until a run ends at this time. A last line that only opens a run has lost no usage.
+    # Answers warn until a run ends at this time. A last line that only opens a run is no run's end.
     end = (name == "JOBEND" and legible_time(payload, "COMPLETETIME")) or int(epoch) * 1000
-    is_loss = line[-1] in "\r\n" or name in STOPS
-    batch.set_aside.append(SetAside(number, f"the {name} of job {job_id} {fault}", key, end if is_loss else None))
+    record = SetAside(number, f"the {name} of job {job_id} {fault}", key, end, is_cut=_is_cut(line))
+    if (record.is_cut and name not in STOPS) or end >= LATEST:
+        record = record._replace(at=None, around=span_of(submitted_at, int(epoch) * 1000))
+    batch.set_aside.append(record)
+
+
+def _is_cut(line: str) -> bool:
+    """A line that is too long comes without its end, wherever it stands."""
+    return line[-1] not in "\r\n" and len(line) <= _LONGEST_LINE
 
 
 FORMAT = Format(

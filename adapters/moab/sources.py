@@ -146,7 +146,7 @@ def _query(kind: str, first: int, last: int, poll: Poll) -> Generator[Item, None
     name, span = f"mcredctl -q profile {kind}", f"time:{first},{last}"
     with run(poll, [*name.split(), "--format=xml", timeout, "-o", span]) as output:
         output.check()
-        yield Heading(name, Scheduler.MOAB)
+        yield Heading(name, Scheduler.MOAB, has_usage=True)
         complained, newest = is_client_error(output.errors), None
         if not output.head.strip():
             if complained:

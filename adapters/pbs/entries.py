@@ -52,7 +52,7 @@ _DAMAGE = first_that_holds(
 
 
 def entries_in(block: Block) -> pl.DataFrame:
-    """A row for each line: `line`, `stamp`, `type`, `id`, `message`, and `damage`: why it is lost.
+    """A row for each line: `line`, `stamp`, `type`, `id`, `message`, `is_cut`, and `damage`: why it is lost.
 
     A line that is no entry has no type, and its text as the message.
     """
@@ -74,6 +74,7 @@ def entries_in(block: Block) -> pl.DataFrame:
             "id",
             message=pl.when(col("type").is_null()).then(_TEXT).otherwise("message"),
             damage=_DAMAGE,
+            is_cut=col("line") == block.first_line + len(block.lines),
         )
         .collect(engine="in-memory")
     )

@@ -8,8 +8,9 @@ from polars import col
 
 from ...model.records import Change, Record, Runs, SetAside, Skipped
 from ..format import Hints
-from ..input.frames import map_ahead
+from ..input.frames import WIDE, map_ahead
 from ..input.lines import Block, blocks
+from ..neighbours import with_neighbours
 from .changes import changes_in
 from .entries import HEAD, entries_in
 from .fields import end_fields, start_fields
@@ -65,6 +66,7 @@ def _records(ends: pl.DataFrame, changes: list[Change | SetAside], notes: Notes)
     set_aside = [record for record in records if isinstance(record, SetAside)]
     set_aside.sort(key=lambda record: places.get(record.line or 0) or record.line or 0)
     sound = [record for record in records if not isinstance(record, SetAside)]
+    set_aside = with_neighbours(set_aside, lambda: ends.select("line", at=col("end").cast(WIDE) * 1000))
     return [*sound, *set_aside, *(Skipped(kind, count) for kind, count in notes.skipped.items())]
 
 
@@ -73,6 +75,7 @@ def _provisional(starts: list[OpenStart]) -> list[Runs | SetAside]:
         return []
     fields = start_fields(pl.DataFrame(starts, orient="row", schema_overrides={"seen_at": pl.Int64}))
     faulty = fields.filter(col("fault").is_not_null()).select("line", "fault", "id", "message")
-    # An S holds no usage to warn about, and so gets no time.
     unreadable = [SetAside(line, fault, key_in(job, message)) for line, fault, job, message in faulty.rows()]
-    return provisional_runs(fields.filter(col("fault").is_null()), unreadable)
+    records = provisional_runs(fields.filter(col("fault").is_null()), unreadable)
+    # An S holds no usage to warn about.
+    return [each._replace(holds_usage=False, around=None) if isinstance(each, SetAside) else each for each in records]

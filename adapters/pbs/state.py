@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
+from polars import col
 
 from ...model.records import Carry, SetAside, job_key
 from ..format import Hints
+from ..neighbours import is_prose, span_of
 from .stamps import instant
 
 _PART_OF_A_RECORD = re.compile(r"^[0-9]{2}/|;[A-Za-z];|\b(?:ctime|end|Exit_status|run_count)=|resources_used\.")
@@ -16,6 +18,8 @@ _PART_OF_A_RECORD = re.compile(r"^[0-9]{2}/|;[A-Za-z];|\b(?:ctime|end|Exit_statu
 _CREATED = re.compile(r"(?<![^ ])ctime=([0-9]{1,10}) ")
 _QUEUED = re.compile(r"(?<![^ ])qtime=([0-9]{1,10}) ")
 _ENDED = re.compile(r" end=([1-3][0-9]{9})(?![^ ])")
+_ANOTHER_ENTRY = re.compile(r":[0-9]{2};[A-Za-z];")
+_ANY_TIME = re.compile(r"\b(?:[cq]time|start|end)=([0-9]{10})\b")
 
 _DELETIONS_HELD = 50_000
 _DELETIONS_CARRIED = 500
@@ -33,6 +37,8 @@ class AccountingEntry(NamedTuple):
     # Empty for an E or R that gives a run.
     message: str
     damage: str | None
+    # The text stops in it.
+    is_cut: bool
     fault: str | None
     is_ambiguous: bool | None
     # In epoch seconds: the start of an S, or the end of an E or R that gives a run.
@@ -68,6 +74,10 @@ def key_in(job: str, message: str) -> str | None:
     return job_key(job, int(created[1]) * 1000) if created else None
 
 
+def _times_in(message: str) -> tuple[int, int] | None:
+    return span_of(*(int(seconds) * 1000 for seconds in _ANY_TIME.findall(message)))
+
+
 class LogState:
     def __init__(self, hints: Hints) -> None:
         self._zone = hints.zone
@@ -83,10 +93,11 @@ class LogState:
     def take(self, entries: pl.DataFrame) -> Notes:
         """Give the blocks in the log's order, with the columns of AccountingEntry."""
         notes = Notes()
+        last_entry = entries.select(col("line").filter(col("type").is_not_null()).max()).item() or 0
         columns = [entries[name].to_list() for name in AccountingEntry._fields]
         for entry in map(AccountingEntry._make, zip(*columns, strict=True)):
             if entry.type is None:
-                self._take_stray_line(entry, notes)
+                self._take_stray_line(entry, notes, is_below=entry.line > last_entry)
             elif entry.damage:
                 notes.set_aside.append(self._set_aside(entry, entry.damage))
             else:
@@ -103,12 +114,16 @@ class LogState:
         awaited = [job for job, is_awaited in self._deleted.items() if is_awaited]
         return Carry(" ".join(awaited[-_DELETIONS_CARRIED:]))
 
-    def _take_stray_line(self, entry: AccountingEntry, notes: Notes) -> None:
+    def _take_stray_line(self, entry: AccountingEntry, notes: Notes, is_below: bool) -> None:
         is_blank = not entry.message.strip("-\r\n\t ")
         is_banner = not self._last_stamp and not _PART_OF_A_RECORD.search(entry.message)
-        if not is_blank and not is_banner:
-            cause = "the line does not start with a time, a one-letter type and an id"
-            notes.set_aside.append(SetAside(entry.line, cause))
+        if is_blank or is_banner:
+            return
+        cause = "the line does not start with a time, a one-letter type and an id"
+        if is_below and is_prose(entry.message):
+            notes.set_aside.append(SetAside(entry.line, cause, holds_usage=False))
+        else:
+            notes.set_aside.append(SetAside(entry.line, cause, around=_times_in(entry.message), is_cut=entry.is_cut))
 
     def _take_sound(self, entry: AccountingEntry, kind: str, notes: Notes) -> None:
         self._last_stamp = entry.stamp
@@ -161,11 +176,18 @@ class LogState:
 
     def _set_aside(self, entry: AccountingEntry, cause: str) -> SetAside:
         key = key_in(entry.id, entry.message)
-        # Answers warn until a run with this key ends at exactly this time. An S holds no usage to warn about.
+        stamped_at = self._instant(entry.stamp)
         if entry.type == "S":
-            return SetAside(entry.line, cause, key)
+            # An S holds no usage, but what was cut off with it, or follows on its line, may.
+            if not entry.is_cut and not _ANOTHER_ENTRY.search(entry.message):
+                return SetAside(entry.line, cause, key, holds_usage=False)
+            return SetAside(entry.line, cause, key, around=span_of(stamped_at), is_cut=entry.is_cut)
+        # Answers warn until a run with this key ends at exactly this time.
         ended = _ENDED.search(entry.message)
-        return SetAside(entry.line, cause, key, int(ended[1]) * 1000 if ended else self._instant(entry.stamp))
+        at = int(ended[1]) * 1000 if ended else stamped_at
+        return SetAside(
+            entry.line, cause, key, at, around=None if at else _times_in(entry.message), is_cut=entry.is_cut
+        )
 
     def _instant(self, stamp: str) -> int | None:
         return instant(stamp, self._zone, self._witness)

@@ -15,6 +15,7 @@ FORMATS: tuple[Format, ...] = (
         about="The output of sacct --json from Slurm 21.08 on, or slurmrestd's reply about accounted jobs.",
         recognises=documents.recognises,
         read=documents.read,
+        lists_runs=True,
     ),
     Format(
         name="slurm-sacct",

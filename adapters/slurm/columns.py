@@ -138,6 +138,7 @@ _FIELDS = {
     "cause": pl.when(~_HAS_NO_OWN_ID).then(pl.format("job {}: {}", col("JobID").str.head(80), "undecided")),
     "lost_key": pl.lit(None, _TEXT),
     "lost_at": pl.lit(None, WIDE),
+    "lost_bounds": pl.lit(None, ENTRY["lost_bounds"]),
     "Elapsed": col("wall_ms"),
     "Suspended": pl.coalesce("suspended_ms", _NOT_ELAPSED_MS),
     "Timelimit": limit_ms(col("Timelimit")),

@@ -16,9 +16,9 @@ from .table import Damaged
 
 # The name comes last, since it can hold anything.
 COLUMNS = (
-    *("JobID", "JobIDRaw", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "End", "ElapsedRaw"),
-    *("Suspended", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "Timelimit"),
-    *("TotalCPU", "SystemCPU", "MaxRSS", "NodeList", "JobName"),
+    *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "End"),
+    *("ElapsedRaw", "Suspended", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES"),
+    *("Timelimit", "TotalCPU", "SystemCPU", "MaxRSS", "NodeList", "JobName"),
 )
 _SACCT = (
     *("env", "TZ=UTC0", "SLURM_TIME_FORMAT=standard", "SLURM_BITSTR_LEN=0"),

@@ -23,6 +23,8 @@ _LANDMARK = re.compile(
 )
 # Every release writes a job's account first, and so does a sort by key.
 _NEXT_JOB = re.compile(r'\{\s*"account"\s*:')
+# How a whole document ends: with the list of jobs, or that of errors or warnings.
+_CLOSED = re.compile(r"\]\s*\}\s*$")
 _VALUE = re.compile(r"[^\s,]")
 _OPENING = re.compile(r'^[ \t]*\{\s*"(?:meta|jobs|errors|warnings)"\s*:', re.MULTILINE)
 _OWN = re.compile(r'"(?:allocation_nodes|submission)"\s*:|"openapi\\?/(?:dbv0|slurmdbd)|"[^"\n]{0,200}sacct"')
@@ -59,15 +61,20 @@ def _entries(window: Window) -> Iterator[Entry]:
 def _jobs(window: Window, is_old: bool) -> Iterator[Entry]:
     # After damage, what starts like a job may be a part of one.
     is_lost = False
+    # It waits until we know whether the text goes on after it.
+    damaged: SetAside | None = None
     while (found := window.seek(_NEXT_JOB if is_lost else _VALUE, leave=_TAIL)) and found[0] != "]":
         line = window.line
+        if damaged:
+            yield line, "", damaged
+            damaged = None
         try:
             value = window.take_value(_LONGEST_JOB)
         except BadRecord as fault:
             is_lost = True
             window.advance(1)
             cause = str(fault) if isinstance(fault, TooLong) else "is cut off, or is not valid JSON"
-            yield line, "", SetAside(line, f"a job {cause}")
+            damaged = SetAside(line, f"a job {cause}")
             continue
         if is_job(value):
             is_lost = False
@@ -75,5 +82,7 @@ def _jobs(window: Window, is_old: bool) -> Iterator[Entry]:
         elif not is_lost:
             is_lost = True
             yield line, "", SetAside(line, "an entry of the list has no job_id, or no times")
-    if not found and not is_lost:
-        yield window.line, "", SetAside(window.line, "the list of jobs is cut off")
+    if damaged:
+        yield window.line, "", damaged._replace(is_cut=not _CLOSED.search(window.ahead(_TAIL)))
+    elif not found and not is_lost:
+        yield window.line, "", SetAside(window.line, "the list of jobs is cut off", is_cut=True)

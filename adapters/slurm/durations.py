@@ -1,5 +1,7 @@
 """sacct's lengths of time, as expressions on its text. Each is null for text that is no such length."""
 
+import re
+
 import polars as pl
 
 from ..input.frames import WIDE
@@ -9,6 +11,7 @@ _DURATION = (
     r"^(?:(?:(?<days>[0-9]{1,6})-)?(?<hours>[0-9]{1,6}):)?"
     r"(?<minutes>[0-9]{1,2}):(?<seconds>[0-5][0-9])(?:\.(?<fraction>[0-9]{1,6}))?$"
 )
+_ELAPSED = re.compile(r"(?:(?:([0-9]{1,4})-)?([0-9]{1,4}):([0-9]{2}):)?([0-9]{1,8})")
 
 
 def whole(text: pl.Expr) -> pl.Expr:
@@ -26,6 +29,14 @@ def duration_us(text: pl.Expr) -> pl.Expr:
 def run_time_ms(text: pl.Expr) -> pl.Expr:
     """From Elapsed or ElapsedRaw."""
     return pl.coalesce(whole(text) * 1000, duration_us(text) // 1000)
+
+
+def run_time_ms_in(text: str) -> int:
+    """The same for one cell of a damaged line. 0 if it cannot be read."""
+    if not (found := _ELAPSED.fullmatch(text)):
+        return 0
+    days, hours, minutes, seconds = map(int, found.groups("0"))
+    return (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000
 
 
 def limit_ms(text: pl.Expr) -> pl.Expr:

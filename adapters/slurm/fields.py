@@ -44,6 +44,8 @@ ENTRY = {
     "cause": _TEXT,
     "lost_key": _TEXT,
     "lost_at": WIDE,
+    # Its `around`, `is_cut` and `holds_usage`.
+    "lost_bounds": pl.Struct({"since": pl.Int64, "until": pl.Int64, "is_cut": pl.Boolean, "holds_usage": pl.Boolean}),
 }
 IS_JOB = col("skipped").is_null() & col("cause").is_null()
 
@@ -62,14 +64,25 @@ def frame_of(entries: Iterable[Entry]) -> pl.DataFrame:
     return pl.DataFrame([_row(*entry) for entry in entries], ENTRY | JOB)
 
 
+def set_aside_in(row: dict[str, Any]) -> SetAside:
+    """For a row with a cause."""
+    record = SetAside(row["line"], row["cause"], row["lost_key"], row["lost_at"])
+    if not (bounds := row["lost_bounds"]):
+        return record
+    around = bounds["since"] and (bounds["since"], bounds["until"])
+    return record._replace(around=around, is_cut=bounds["is_cut"], holds_usage=bounds["holds_usage"])
+
+
 def _row(line: int, cluster: str, entry: Job | SetAside | Skipped) -> dict[str, Any]:
     if isinstance(entry, SetAside):
+        since, until = entry.around or (None, None)
         return {
             "line": entry.line,
             "Cluster": cluster,
             "cause": entry.cause,
             "lost_key": entry.key,
             "lost_at": entry.at,
+            "lost_bounds": {"since": since, "until": until, "is_cut": entry.is_cut, "holds_usage": entry.holds_usage},
         }
     if isinstance(entry, Skipped):
         return {"line": line, "Cluster": cluster, "skipped": entry.kind}

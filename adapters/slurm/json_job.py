@@ -6,6 +6,7 @@ from ...model.enums import Result
 from ...model.errors import quoted
 from ...model.records import SetAside, job_key
 from ..input.bad_record import BadRecord
+from ..neighbours import span_of
 from .fields import HELD, Entry, Job
 from .resources import Resources, resources_of
 from .states import RESULTS, REVOKED, state_in
@@ -32,9 +33,17 @@ def _if_lost(job: object, line: int) -> SetAside:
     """With the run's key and time where they can be read, so that answers warn until a whole copy is loaded."""
     raw_id, submit, end = _at(job, "job_id"), _at(job, "time.submission"), _at(job, "time.end")
     if type(raw_id) is not int or type(submit) is not int or not 0 < raw_id < 2**32:
-        return SetAside(line, "")
-    at = _bounded(end if type(end) is int and end else submit) * 1000
-    return SetAside(line, f"job {raw_id}: ", job_key(str(raw_id), submit * 1000), at)
+        return SetAside(line, "", around=_own_times(job))
+    record = SetAside(line, f"job {raw_id}: ", job_key(str(raw_id), submit * 1000))
+    if type(end) is int and end:
+        return record._replace(at=_bounded(end) * 1000)
+    return record._replace(around=_own_times(job))
+
+
+def _own_times(job: object) -> tuple[int, int] | None:
+    values = (_at(job, f"time.{name}") for name in ("submission", "start", "end", "elapsed"))
+    submit, start, end, elapsed = (value * 1000 if type(value) is int else 0 for value in values)
+    return span_of(submit, start, end, start and start + elapsed)
 
 
 def _fields(job: object, is_old: bool) -> dict[str, Any]:

@@ -15,6 +15,13 @@ XDMOD = (
     *("Eligible", "Start", "End", "Elapsed", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "ReqTRES"),
     *("AllocTRES", "Timelimit", "NodeList", "JobName"),
 )
+# For saved output. No user can write any of these freely, so none can forge a record. A time that is cut off cannot
+# be read, so with End last, every cut inside a line shows.
+ADVISED = (
+    *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "Elapsed"),
+    *("State", "ExitCode", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "Timelimit", "TotalCPU", "SystemCPU", "MaxRSS"),
+    *("NodeList", "End"),
+)
 # The columns that are read. Each is the first of its names that a layout has.
 READ = {
     "JobID": ("jobid", "jobidraw"),
@@ -268,6 +275,6 @@ def _checked(layout: Layout) -> Layout:
     if layout.lack:
         raise Problem(
             Code.BAD_INPUT,
-            f"This sacct output lacks {layout.lack}. Run sacct --parsable2 with --format={','.join(XDMOD)}.",
+            f"This sacct output lacks {layout.lack}. Run sacct --parsable2 with --format={','.join(ADVISED)}.",
         )
     return layout

@@ -1,7 +1,8 @@
 """What only the whole of sacct's output can tell: which cluster it is about, and when its waiting jobs waited."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from functools import cache
+from itertools import chain, islice, pairwise
 
 import polars as pl
 from polars import col
@@ -9,13 +10,14 @@ from polars import col
 from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
 from ...model.findings import FindingCode
-from ...model.records import LoadFinding, Record, Run, Runs, SetAside
+from ...model.records import ClusterName, LoadFinding, Record, Run, Runs, SetAside
 from .. import checks
 from ..format import Hints
 from ..input.frames import skipped
-from ..runs import checked_runs, storable
+from ..neighbours import with_neighbours
+from ..runs import checked_runs, ends_of, storable
 from .arrays import is_cut
-from .fields import IS_JOB, Entry, Job, frame_of
+from .fields import IS_JOB, Entry, Job, frame_of, set_aside_in
 from .hosts import with_host_lists
 from .runs import IS_RUN, with_contradictions, with_runs
 
@@ -50,20 +52,25 @@ def _unless_contradicted(entry: Entry, contradiction: str | None) -> Entry:
 
 def records_in(blocks: Iterator[pl.DataFrame], hints: Hints, listed_at: int = 0) -> Iterator[Record]:
     """From what `with_runs` gives. `listed_at` is when sacct ran, if we ran it."""
-    mine, ahead = _own_cluster(blocks, hints.cluster.lower())
+    name, ahead = _own_cluster(blocks, hints.cluster.lower())
+    if name:
+        yield ClusterName(name)
+    mine = name or hints.cluster.lower()
     waiting = _Waiting(listed_at)
-    for block in chain(ahead, blocks):
-        entries = _without_foreign_jobs(block, mine, hints)
+    own_blocks = (_without_foreign_jobs(block, mine, hints) for block in chain(ahead, blocks))
+    # The last run of a block comes with the next, as steps of it may follow.
+    for entries, following in pairwise(chain(own_blocks, [None])):
+        assert entries is not None
         runs = entries.filter(IS_RUN)
         yield from _tables(runs.filter(~_IS_WAITING))
-        yield from _remarks(entries)
+        yield from _remarks(entries, following)
         yield from skipped(entries["skipped"].drop_nulls())
         yield from waiting.take(runs)
     yield from waiting.release()
 
 
-def _own_cluster(blocks: Iterable[pl.DataFrame], named: str) -> tuple[str, list[pl.DataFrame]]:
-    """Slurm's name for our cluster, and the blocks that were read to learn it.
+def _own_cluster(blocks: Iterable[pl.DataFrame], named: str) -> tuple[str | None, list[pl.DataFrame]]:
+    """Slurm's name for our cluster, if the records have one, and the blocks that were read to learn it.
 
     Our name for a cluster need not be Slurm's, unless the output holds several.
     """
@@ -77,7 +84,7 @@ def _own_cluster(blocks: Iterable[pl.DataFrame], named: str) -> tuple[str, list[
         if named in clusters or room <= 0:
             break
     if named in clusters or not clusters:
-        return named, ahead
+        return named if clusters else None, ahead
     if len(clusters) > 1:
         raise Problem(
             Code.BAD_INPUT,
@@ -96,7 +103,9 @@ def _without_foreign_jobs(entries: pl.DataFrame, mine: str, hints: Hints) -> pl.
 
     is_foreign = ~_CLUSTER.is_in(["", mine])
     foreign = pl.when(is_foreign).then("Cluster")
-    entries = entries.with_columns(pl.when(~is_foreign).then(col("skipped", "cause", "lost_key", "lost_at")))
+    entries = entries.with_columns(
+        pl.when(~is_foreign).then(col("skipped", "cause", "lost_key", "lost_at", "lost_bounds"))
+    )
     if mine == hints.cluster.lower():
         return entries.with_columns(skipped=pl.coalesce("job of cluster " + foreign.str.head(64), "skipped"))
     return entries.with_columns(cause=pl.coalesce(foreign.map_elements(cause_for, pl.String), "cause"))
@@ -106,14 +115,22 @@ def _tables(runs: pl.DataFrame) -> Iterator[Runs]:
     return (Runs(storable(part)) for part in with_host_lists(runs))
 
 
-def _remarks(entries: pl.DataFrame) -> Iterator[SetAside | LoadFinding]:
+def _remarks(entries: pl.DataFrame, following: pl.DataFrame | None) -> Iterator[SetAside | LoadFinding]:
+    @cache
+    def ends() -> pl.DataFrame:
+        return pl.concat(ends_of(block.filter(IS_RUN)) for block in (entries, following) if block is not None)
+
+    set_aside: list[SetAside] = []
     has_failed = IS_JOB & col("failed").is_not_null()
     is_folded = IS_RUN & col("job_id").str.contains("[", literal=True)
     for entry in entries.filter(col("cause").is_not_null() | has_failed | is_folded).iter_rows(named=True):
         if entry["cause"] is not None:
-            yield SetAside(entry["line"], entry["cause"], entry["lost_key"], entry["lost_at"])
+            record = set_aside_in(entry)
+            # Above a run, any text may stand where another was.
+            is_above_a_run = not record.holds_usage and len(ends()) > 0 and ends()["line"][-1] > record.line
+            set_aside.append(record._replace(holds_usage=True) if is_above_a_run else record)
         elif entry["failed"]:
-            yield checks.set_aside(entry)
+            set_aside.append(checks.set_aside(entry))
         elif is_cut(entry["job_id"]):
             yield LoadFinding(
                 FindingCode.POSSIBLY_LOST,
@@ -121,6 +138,7 @@ def _remarks(entries: pl.DataFrame) -> Iterator[SetAside | LoadFinding]:
                 "did not start. Run sacct with SLURM_BITSTR_LEN=0.",
                 entry["ended_at"] or entry["submitted_at"],
             )
+    yield from with_neighbours(set_aside, ends)
 
 
 class _Waiting:

@@ -125,7 +125,7 @@ class OddLines:
         if fitted is None:
             return None
         self._has_begun = True
-        if line.text[-1] != "\n" and layout.names[-1] in _FRAGILE and not _WHOLE_TRES.search(fitted[-1]):
+        if line.text[-1] != "\n" and _may_be_cut(layout.names[-1], fitted[-1]):
             return Damaged(line, fitted, "the last line has no line end, so its last column may have been cut")
         spare = fields[layout.width :]
         return Fitted(line, fitted, holds_another=len(spare) >= layout.width - 1 and _has_moment(spare))
@@ -153,6 +153,12 @@ class OddLines:
             yield Damaged(line, fields, f"the line has {len(fields)} columns, not {layout.width}")
         else:
             yield Damaged(line, fields, line.fault or "the line does not fit its columns")
+
+
+def _may_be_cut(column: str, value: str) -> bool:
+    if column == "end":
+        return not (_MOMENT.match(value) or value in ("Unknown", "None"))
+    return column in _FRAGILE and not _WHOLE_TRES.search(value)
 
 
 def _is_like_a_record(line: Line) -> bool:

@@ -14,8 +14,10 @@ from ..format import Hints
 from ..input.bad_record import BadRecord
 from ..input.frames import map_ahead
 from ..input.lines import blocks
+from ..neighbours import is_prose, span_of
 from .cells import Stretch, cells_in, cells_of, stretches_in
 from .columns import part_of
+from .durations import run_time_ms_in
 from .fields import Entry, frame_of
 from .layout import JOB_ID
 from .listing import records_in
@@ -128,15 +130,22 @@ def _others(verdicts: list[Verdict], faults: dict[int, str], zone: tzinfo) -> Pa
 def _set_aside(damaged: Damaged, zone: tzinfo) -> SetAside:
     """With the run's key and time where they can be read, so that answers warn until a whole copy is loaded."""
     line, fields, cause = damaged
-    job_id, raw_id, submit, end = (
-        line.layout.cell(fields, name) or "" for name in ("JobID", "JobIDRaw", "Submit", "End")
+    if is_prose(line.text) and len(line.fields) == 1:
+        return SetAside(line.number, cause, holds_usage=False)
+    job_id, raw_id, submit, start, end, elapsed = (
+        line.layout.cell(fields, name) or "" for name in ("JobID", "JobIDRaw", "Submit", "Start", "End", "Elapsed")
     )
+    submitted_at, started_at, ended_at = (_certain(text, zone) for text in (submit, start, end))
+    own = span_of(submitted_at, started_at, ended_at, started_at and started_at + run_time_ms_in(elapsed))
+    is_cut = not line.text.endswith("\n") and len(line.text) < LONGEST_LINE
     if not JOB_ID.fullmatch(job_id):
-        return SetAside(line.number, cause)
-    submitted_at, ended_at = _certain(submit, zone), _certain(end, zone)
+        return SetAside(line.number, cause, around=own, is_cut=is_cut)
     has_key = submitted_at and JOB_ID.fullmatch(raw_id) and "." not in raw_id
     key = job_key(raw_id, submitted_at)[:100] if has_key else None
-    return SetAside(line.number, f"job {job_id[:80]}: {cause}", key, ended_at or submitted_at)
+    record = SetAside(line.number, f"job {job_id[:80]}: {cause}", key, ended_at, is_cut=is_cut)
+    if not ended_at:
+        return record._replace(around=own)
+    return record if key else record._replace(since=submitted_at or started_at)
 
 
 def _certain(text: str, zone: tzinfo) -> int | None:

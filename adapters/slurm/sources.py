@@ -3,12 +3,13 @@
 from collections.abc import Generator, Iterator
 from datetime import UTC, datetime
 
+import polars as pl
 from msgspec import Struct, convert, to_builtins
 
 from ...model.errors import Problem
-from ...model.records import Record, Runs, Skipped
+from ...model.records import Record, Runs, SetAside, Skipped, Watched
 from ...model.samples import Gauges, Size
-from ...model.schedulers import Scheduler
+from ...model.schedulers import Origin, Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time import clock
 from ...model.time.clock import DAY, HOUR
@@ -40,6 +41,8 @@ class _Progress(Struct):
     widest: int | None = None
     # The keys of running runs that were asked for by id since the last review. Slurm may have purged them.
     sought: list[str] = []
+    # The start of the first ended run that any poll gave. Before it, slurmdbd may have purged the records.
+    first_run_at: int | None = None
 
 
 def sources(settings: ClusterSettings) -> list[Source]:
@@ -48,7 +51,7 @@ def sources(settings: ClusterSettings) -> list[Source]:
 
 def _jobs(poll: Poll) -> Iterator[Item]:
     progress = _resumed(poll)
-    yield Heading("sacct", Scheduler.SLURM)
+    yield Heading("sacct", Scheduler.SLURM, has_usage=True)
     listed = yield from _pieces(poll, progress)
     missing = unlisted.keys_beside(poll, listed)
     if missing != set(progress.sought):
@@ -68,12 +71,15 @@ def _pieces(poll: Poll, progress: _Progress) -> Generator[Item, None, set[str]]:
         until = min(max(since, progress.until) + progress.piece, now)
         if progress.widest:
             until = min(until, since + progress.widest - _SKEW)
-        records, unended = 0, set[str]()
+        records, unended, is_whole = 0, set[str](), True
         try:
             for record in _window(poll, since, until + _SKEW if until == now else until):
                 records += _count(record)
                 if isinstance(record, Runs):
                     unended.update(unlisted.unended_keys(record))
+                    progress.first_run_at = _first_start(record, progress.first_run_at)
+                elif isinstance(record, SetAside) and record.is_cut:
+                    is_whole = False
                 yield record
         except TooWide:
             if until - since <= _NARROWEST_WINDOW:
@@ -88,9 +94,17 @@ def _pieces(poll: Poll, progress: _Progress) -> Generator[Item, None, set[str]]:
             raise
         factor = 2 if records < _FEW_RECORDS else 0.5 if records > _MANY_RECORDS else 1
         progress.piece = min(max(int(progress.piece * factor), _SHORTEST_PIECE), _LONGEST_PIECE)
+        if is_whole and progress.first_run_at is not None and progress.first_run_at < until:
+            yield Watched(Origin.SLURM_SACCT, max(since, progress.first_run_at), until)
         progress.until, since = max(progress.until, until), until
         yield Checkpoint(to_builtins(progress))
     return unended
+
+
+def _first_start(runs: Runs, known: int | None) -> int | None:
+    """A run with no end is never purged, so it shows nothing of how far back the records go."""
+    start = pl.coalesce("started_at", "ended_at").filter(pl.col("ended_at").is_not_null()).min()
+    return pl.DataFrame(runs.table).select(pl.min_horizontal(start, pl.lit(known, pl.Int64))).item()
 
 
 def _count(item: Item) -> int:
@@ -104,8 +118,10 @@ def _resumed(poll: Poll) -> _Progress:
     now, day = poll.hints.at, poll.settings.backfill_since
     saved = None if poll.state is None else convert(poll.state, _Progress)
     since = max(clock.midnight(day, poll.hints.zone), DAY) if day else saved.since if saved else now - 365 * DAY
-    if saved is None or since < saved.since:
-        return _Progress(since, since, now, widest=saved.widest if saved else None)
+    if saved is None:
+        return _Progress(since, since, now)
+    if since < saved.since:
+        return _Progress(since, since, now, widest=saved.widest, first_run_at=saved.first_run_at)
     saved.since, saved.until = since, max(since, saved.until)
     if now - saved.reviewed_at >= _REVIEW_EVERY:
         saved.until, saved.reviewed_at = max(since, saved.until - _REVIEWED), now

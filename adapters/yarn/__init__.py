@@ -17,10 +17,11 @@ FORMATS: tuple[Format, ...] = (
         "/ws/v1/applicationhistory/apps, as JSON or XML.",
         recognises=recognises,
         read=read,
+        lists_runs=True,
     ),
     *saved_state.FORMATS,
     Format(
-        name="yarn-summary",
+        name=summary.NAME,
         scheduler=Scheduler.YARN,
         about="The ResourceManager's rm-appsummary.log, or its main log where that holds the summary lines.",
         recognises=summary.recognises,

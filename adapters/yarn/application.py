@@ -45,6 +45,8 @@ COLUMNS: dict[str, pl.DataType] = {
     "damage": pl.String(),
     # A whole clause, in a row that stands for a fault between applications.
     "reply_fault": pl.String(),
+    # With either of those: the text stops here.
+    "is_cut": pl.Boolean(),
 }
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

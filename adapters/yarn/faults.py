@@ -10,6 +10,7 @@ from ...model.errors import quoted
 from ...model.plausibility import LATEST
 from ...model.records import SetAside
 from ..input.frames import WIDE, first_that_holds
+from ..neighbours import span_of
 from .application import GPU, ID, LIVE_STATES, MOST_DIGITS, NUMBERS, TEXTS, as_written
 
 TIMES_HIDDEN = (
@@ -73,14 +74,21 @@ def _unexpected(name: str, expected: str, condition: pl.Expr) -> tuple[str, pl.E
     return f"{name}: {expected}", condition
 
 
-def set_aside(row: dict[str, Any]) -> SetAside:
+def set_aside(row: dict[str, Any], captured_at: int) -> SetAside:
     """Under the application's id and time, where those can be read."""
+    is_cut = bool(row["is_cut"])
     if row["reply_fault"]:
-        return SetAside(row["line"], row["reply_fault"])
+        return SetAside(row["line"], row["reply_fault"], is_cut=is_cut)
     submitted_at, ended_at = row["startedTime as number"], row["finishedTime as number"]
-    last = next((at for at in (ended_at, submitted_at) if at and 0 < at < LATEST), None)
     cause = f"{row['key'] or 'an application'} {_in_words(row)}"
-    return SetAside(row["line"], cause, row["key"], last, since=submitted_at)
+    record = SetAside(row["line"], cause, row["key"], since=submitted_at, is_cut=is_cut)
+    if ended_at and 0 < ended_at < LATEST:
+        return record._replace(at=ended_at)
+    if row["fault"] == TIMES_HIDDEN:
+        # An id holds the start of the ResourceManager that gave it out.
+        return record._replace(around=span_of(int(row["key"].split("_")[1]), captured_at))
+    last_seen = submitted_at and submitted_at + (row["elapsedTime as number"] or 0)
+    return record._replace(around=span_of(submitted_at, row["launchTime as number"], last_seen))
 
 
 def _in_words(row: dict[str, Any]) -> str:

@@ -11,15 +11,16 @@ from ...model.enums import Result
 from ...model.errors import Problem
 from ...model.findings import FindingCode
 from ...model.plausibility import LATEST
-from ...model.records import LoadFinding, Record, Run, Runs, SetAside
-from ...model.schedulers import Scheduler
+from ...model.records import LoadFinding, Record, Run, Runs, SetAside, Watched
+from ...model.schedulers import Origin, Scheduler
 from ...model.time import clock
 from ..format import Hints
 from ..input.text import Text
 from ..source import Checkpoint, Heading, Item, Poll
-from . import live_counts, queue_tree, replies
+from . import live_counts, queue_tree, replies, summary
 from .application import LIVE_STATES
 from .client import Active, Forgotten, Memory, Standing, active, failure
+from .live_first_poll import RETAINED, Kept, has_forgotten, sequences, watched_since
 
 _LIVE = ",".join(LIVE_STATES)
 _ENDED = "FINISHED,FAILED,KILLED"
@@ -29,8 +30,6 @@ _OVERLAP_MS = 900_000
 # YARN may cache a list by its query for 30 s, and an old list would not match the counts. So polls take turns among
 # this many queries. A new one each time would fill the ResourceManager's memory, which keeps expired lists too.
 _QUERIES = 32
-# The default of yarn.resourcemanager.max-completed-applications.
-_RETAINED = 1000
 _REMEDY = "Import the ResourceManagers' application summary logs to fill the gap."
 _LEFT_OUT = (
     "YARN counts applications that it does not list for the user who asks, so their usage is missing. That is what "
@@ -75,6 +74,7 @@ class _Sightings:
         self.live, self._hints = dict(live), hints
         self.ids: set[str] = set()
         self.newest: tuple[int, str] | None = None
+        self.first_submission: int | None = None
         self.hidden = False
         self.ends: dict[str, int] = {}
         self.users: set[str] = set()
@@ -88,7 +88,7 @@ class _Sightings:
                 for run in rows_of(record):
                     self._note(run)
             elif isinstance(record, SetAside):
-                if "cut off" in record.cause:
+                if record.is_cut:
                     raise failure(url, "is cut off. The next poll asks again; if it goes on, check any proxy.")
                 self.ids.update([record.key] if record.key else [])
                 self.lists[-1].add(record.key or "")
@@ -100,6 +100,8 @@ class _Sightings:
         self.ids.add(run.key)
         self.lists[-1].add(run.key)
         self.users.add(run.user_name or "")
+        if run.submitted_at:
+            self.first_submission = min(self.first_submission or LATEST, run.submitted_at)
         if run.ended_at is None:
             fields = run._replace(live=None)._asdict()
             self.live[run.key] = {name: value for name, value in fields.items() if value is not None}
@@ -128,7 +130,7 @@ def applications(memory: Memory, poll: Poll) -> Iterator[Item]:
         # This leaves nothing out.
         fresh = {"startedTimeEnd": str(LATEST + turn)}
         first = live_counts.counts(manager)
-        yield Heading("YARN's applications", Scheduler.YARN)
+        yield Heading("YARN's applications", Scheduler.YARN, has_usage=True)
         try:
             # In this order, one that ends between the two calls is in both. In the other it would be in neither.
             with (
@@ -149,20 +151,28 @@ def applications(memory: Memory, poll: Poll) -> Iterator[Item]:
         is_hiding = bool(first and last and live_counts.are_left_out(before.submitted, first, listed, last))
         hiding = _hiding(before.hiding, is_hiding, seen, poll.hints)
         if hiding and (before.hiding is None or before.hiding.day != hiding.day):
-            yield LoadFinding(FindingCode.NO_VIEW_RIGHTS, _LEFT_OUT, poll.hints.at)
+            yield _left_out(before, epoch, poll.hints)
         # Hidden applications leave the same holes as forgotten ones.
         if not (is_hiding and before.epoch == epoch) and (loss := _loss(before, seen, manager.standing, poll.hints)):
             yield loss
-        sequence = max([before.sequence if before.epoch == epoch else 0, *_sequences(seen.ids, epoch)])
+        since = before.polled_at
+        if before.epoch is None:
+            kept = Kept(seen.ids, len(seen.lists[1]), seen.first_submission)
+            is_whole = not has_forgotten(kept, epoch, first)
+            since = watched_since(kept, epoch, is_whole, poll.hints.at)
+            if not (is_whole or is_hiding):
+                yield _lost_before_first_poll(seen, epoch, poll.hints)
+        watched = [Watched(Origin.YARN_APPS, since, poll.hints.at)] if since < poll.hints.at else []
+        sequence = max([before.sequence if before.epoch == epoch else 0, *sequences(seen.ids, epoch)])
         after = _Progress(epoch, poll.hints.at, seen.newest, sequence, seen.hidden or not leaves, seen.live)
         after.submitted = last.submitted if last else None
         after.hiding, after.turn = hiding, turn
         try:
-            yield from _vanished(manager, seen)
+            yield from _vanished(manager, seen, poll.hints.at)
         except Problem:
-            yield Checkpoint(to_builtins(after))
+            yield from (*watched, Checkpoint(to_builtins(after)))
             raise
-        yield Checkpoint(to_builtins(after))
+        yield from (*watched, Checkpoint(to_builtins(after)))
 
 
 def _leaves(manager: Active, hints: Hints) -> tuple[str, ...]:
@@ -181,7 +191,7 @@ def _listed(before: _Progress, seen: _Sightings, epoch: int, now: int) -> live_c
     # Ids are taken some time before the submission, so a low one may be new. One that waited may be counted only now.
     counted = {key for key, fields in before.live.items() if "started_at" in fields}
     for key, ended_at in seen.ends.items():
-        if ended_at <= before.newest[0] and max(_sequences({key}, epoch), default=0) <= before.sequence:
+        if ended_at <= before.newest[0] and max(sequences({key}, epoch), default=0) <= before.sequence:
             counted.add(key)
     return live_counts.Listed(len(maybe_live), len(ended), len((live | ended) - counted))
 
@@ -194,7 +204,14 @@ def _hiding(before: _Hiding | None, is_hiding: bool, seen: _Sightings, hints: Hi
     return before if before and seen.users <= before.users else None
 
 
-def _vanished(manager: Active, seen: _Sightings) -> Iterator[Record]:
+def _left_out(before: _Progress, epoch: int, hints: Hints) -> LoadFinding:
+    """It stands for the rest of the day's polls too."""
+    since = epoch if before.epoch is None else before.polled_at
+    _, tomorrow = clock.whole_days(hints.at, hints.at + 1, hints.zone)
+    return LoadFinding(FindingCode.NO_VIEW_RIGHTS, _LEFT_OUT, hints.at, (min(since, hints.at), tomorrow), summary.NAME)
+
+
+def _vanished(manager: Active, seen: _Sightings, now: int) -> Iterator[Record]:
     forgotten: list[str] = []
     fault = None
     for key in [key for key in seen.live if key not in seen.ids]:
@@ -215,11 +232,16 @@ def _vanished(manager: Active, seen: _Sightings) -> Iterator[Record]:
         runs = [_closed(seen.live.pop(key)) for key in forgotten]
         yield runs_of(runs)
         named = ", ".join(forgotten[:3]) + (f" and {len(forgotten) - 3:,} more" if len(forgotten) > 3 else "")
+        last_seen = max(run.ended_at or 0 for run in runs)
+        # An application has one total, which is spread over all its time.
+        since = min(run.started_at or run.submitted_at or last_seen for run in runs)
         yield LoadFinding(
             FindingCode.POSSIBLY_LOST,
             f"YARN forgot {named} before the end was seen. Usage counts up to the last sighting, "
             f"and the result is unknown. {_REMEDY}",
-            max(run.ended_at or 0 for run in runs),
+            last_seen,
+            (since, max(now, last_seen + 1)),
+            summary.NAME,
         )
     if fault:
         raise fault
@@ -240,18 +262,31 @@ def _loss(before: _Progress, seen: _Sightings, standing: Standing, hints: Hints)
         cause = "The ResourceManager restarted, and no longer lists the applications from before"
         remedy = "Check yarn.resourcemanager.recovery.enabled."
     else:
-        new = [number for number in _sequences(seen.ids, standing.id) if number > before.sequence]
+        new = [number for number in sequences(seen.ids, standing.id) if number > before.sequence]
         # An id can be taken and never used, so a hole alone proves nothing.
         holes = max(new, default=before.sequence) - before.sequence - len(new)
-        filled_up = before.newest is None and not before.again and len(seen.ids - seen.live.keys()) >= _RETAINED
+        filled_up = before.newest is None and not before.again and len(seen.ids - seen.live.keys()) >= RETAINED
         if not holes or not (mark_is_gone or filled_up):
             return None
         cause = f"More applications ended between two polls than YARN keeps, and {holes:,} of their ids were never seen"
         remedy = "Poll more often, or raise yarn.resourcemanager.max-completed-applications."
-    since = f"{clock.local(before.polled_at, hints.zone):%Y-%m-%d %H:%M:%S %Z}"
+    since = _local(before.polled_at, hints)
     message = f"{cause}. Some that ran after the poll of {since} may be missing. {remedy} {_REMEDY}"
-    return LoadFinding(FindingCode.POSSIBLY_LOST, message, before.polled_at)
+    # One that had begun by the last poll was seen then.
+    stretch = before.polled_at, max(hints.at, before.polled_at + 1)
+    return LoadFinding(FindingCode.POSSIBLY_LOST, message, before.polled_at, stretch, summary.NAME)
 
 
-def _sequences(ids: set[str], epoch: int) -> list[int]:
-    return [int(key.rpartition("_")[2]) for key in ids if key.startswith(f"application_{epoch}_")]
+def _lost_before_first_poll(seen: _Sightings, epoch: int, hints: Hints) -> LoadFinding:
+    """YARN forgets the oldest ends first, so what is lost had ended by the oldest that it lists."""
+    since = min(epoch, seen.first_submission or epoch)
+    until = max(min(seen.ends.values(), default=hints.at), since + 1)
+    message = (
+        "At the first poll, YARN no longer listed all its applications, or hid some from the user who asks. "
+        f"Some that ran before {_local(until, hints)} are missing. {_REMEDY}"
+    )
+    return LoadFinding(FindingCode.POSSIBLY_LOST, message, until - 1, (since, until), summary.NAME)
+
+
+def _local(at: int, hints: Hints) -> str:
+    return f"{clock.local(at, hints.zone):%Y-%m-%d %H:%M:%S %Z}"

@@ -80,7 +80,7 @@ _RUN = {
 }
 
 
-def runs_of(fields: pl.DataFrame, hints: Hints) -> list[Runs | SetAside]:
+def runs_of(fields: pl.DataFrame, hints: Hints, *, in_order: bool = True) -> list[Runs | SetAside]:
     """From `line` and any others of application.COLUMNS. What is set aside comes last, in the order of its rows."""
     if fields.is_empty():
         return []
@@ -92,8 +92,8 @@ def runs_of(fields: pl.DataFrame, hints: Hints) -> list[Runs | SetAside]:
     is_sound = col("fault").is_null()
     sound = _with_site_names(judged.filter(is_sound), hints)
     mapped = sound.lazy().select("line", **_RUN).collect(engine="in-memory")
-    unreadable = map(set_aside, judged.filter(~is_sound).iter_rows(named=True))
-    records = checked_runs(mapped, unreadable)
+    unreadable = (set_aside(row, hints.at) for row in judged.filter(~is_sound).iter_rows(named=True))
+    records = checked_runs(mapped, unreadable, in_order=in_order)
     lines = fields["line"]
     return [each._replace(line=lines[each.line or 0]) if isinstance(each, SetAside) else each for each in records]
 

@@ -10,11 +10,12 @@ from ...model.errors import Code, Problem
 from ...model.findings import FindingCode
 from ...model.limits import RECORD_BYTES
 from ...model.records import LoadFinding, Record, SetAside
+from ...model.time import clock
 from ..format import Hints
 from ..input.bad_record import BadRecord
 from ..input.json_reader import Window
 from ..input.lines import BLOCK_CHARACTERS
-from . import json_syntax, refusals, xml_syntax
+from . import json_syntax, refusals, summary, xml_syntax
 from .activity import REQUESTS
 from .application import COLUMNS, Fields, Row, row_of
 from .faults import TIMES_HIDDEN
@@ -54,13 +55,18 @@ _Reader = Callable[[Fields, int], Row]
 
 
 def read(source: TextIO, hints: Hints, *, nothing_deselected: bool = False) -> Iterator[Record]:
-    any_hidden = False
+    hidden_since: int | None = None
     for batch in _batches(rows_in(source, nothing_deselected)):
-        for record in runs_of(pl.DataFrame(batch, COLUMNS), hints):
-            any_hidden |= isinstance(record, SetAside) and record.cause.endswith(TIMES_HIDDEN)
+        # YARN lists applications in no order.
+        for record in runs_of(pl.DataFrame(batch, COLUMNS), hints, in_order=False):
+            if isinstance(record, SetAside) and record.cause.endswith(TIMES_HIDDEN):
+                hidden_since = min(hidden_since or hints.at, *record.around or (hints.at,))
             yield record
-    if any_hidden:
-        yield LoadFinding(FindingCode.NO_VIEW_RIGHTS, _NO_VIEW_RIGHTS)
+    if hidden_since is not None:
+        # Dated by the day, so that a day's polls give one finding between them.
+        today, tomorrow = clock.whole_days(hints.at, hints.at + 1, hints.zone)
+        at, stretch = max(today, hidden_since), (hidden_since, tomorrow)
+        yield LoadFinding(FindingCode.NO_VIEW_RIGHTS, _NO_VIEW_RIGHTS, at, stretch, summary.NAME)
 
 
 def rows_in(source: TextIO, nothing_deselected: bool = False) -> Iterator[Row]:
@@ -136,7 +142,7 @@ def _reply(window: Window, syntax: Syntax, read_row: _Reader) -> Iterator[Row]:
             break
         if not (yield from _next(window, syntax, read_row, in_list=True)):
             return
-    yield _reply_fault(window.line, _CUT_BETWEEN)
+    yield _reply_fault(window.line, _CUT_BETWEEN) | {"is_cut": True}
 
 
 def _reply_fault(line: int, cause: str) -> Row:
@@ -195,5 +201,5 @@ def _damage(window: Window, syntax: Syntax, fault: BadRecord, in_list: bool) -> 
         window.advance(len(found[0]))
     goes_on = bool(found and found.lastgroup == "application")
     is_cut = not goes_on and (isinstance(fault, Unfinished) or (in_list and not closed))
-    yield row_of(clues, line) | {"damage": _CUT_INSIDE if is_cut else cause}
+    yield row_of(clues, line) | {"damage": _CUT_INSIDE if is_cut else cause, "is_cut": is_cut}
     return goes_on

@@ -11,6 +11,8 @@ from ..input.lines import blocks
 from .mapping import runs_of
 from .summary_fields import LOGGER, START, fields_of
 
+NAME = "yarn-summary"
+
 _SUMMARY = re.compile(START, re.MULTILINE)
 _MAIN_LOG = re.compile(
     r"^STARTUP_MSG: Starting ResourceManager"

@@ -50,7 +50,7 @@ def fields_of(lines: pl.DataFrame) -> pl.DataFrame:
         may_end=pl.Boolean(),
         **dict.fromkeys(_REST_NAMES, pl.Int64()),
     )
-    fields = summaries.with_columns(damage=_DAMAGE).select("line", "damage", **_VALUES)
+    fields = summaries.with_columns(damage=_DAMAGE).select("line", "damage", is_cut=_IS_CUT, **_VALUES)
     # As a name, N/A is what REST gives too.
     fields = fields.with_columns(pl.when(col(name) != "N/A").then(name) for name in _VALUES if name != "name")
     escaped = fields.select(col(*_VALUES).str.contains(rf"[\\{_COMMA}]").any())
@@ -116,6 +116,7 @@ def _unescaped(value: pl.Expr) -> pl.Expr:
 _VALUES = {name: _value(key) for key, name in _REST_NAMES.items()}
 # What follows the last sound pair and its comma.
 _UNREAD = pl.when(~col("is_beyond")).then(_PAIRS.list.slice("sound_pairs").list.join(","))
+_IS_CUT = ~col("has_line_end") & ~col("is_too_large") & (col("line") != col("line").shift(-1)).fill_null(True)
 _DAMAGE = first_that_holds(
     (_TOO_LARGE, col("is_too_large")),
     (pl.format("has two values for {}", "repeated"), col("repeated").is_not_null()),

@@ -12,8 +12,8 @@ import pytest
 
 from corehours.adapters.format import Hints
 from corehours.adapters.slurm import sources
-from corehours.adapters.source import Poll
-from corehours.model.records import Runs
+from corehours.adapters.source import Checkpoint, Poll
+from corehours.model.records import ClusterName, Runs, Watched
 from corehours.model.settings.declared import ClusterSettings
 from corehours.model.time import clock
 from support.records import HOUR, ms
@@ -241,6 +241,31 @@ def test_samples_and_waiting_jobs_are_dated_when_the_answer_came(slurm, monkeypa
     _, size, gauges = queues.poll(poll)
     [waiting] = (item.table["seen_at"][0].as_py() for item in jobs.poll(poll) if isinstance(item, Runs))
     assert (size.at, gauges.at, waiting) == (NOW + HOUR, NOW + 2 * HOUR, NOW + 3 * HOUR)
+
+
+def polled(slurm, now, state=None):
+    settings = ClusterSettings(command_prefix=tuple(slurm.prefix))
+    state = state or {"since": NOW - 9 * DAY, "until": NOW - 9 * DAY, "reviewed_at": NOW}
+    return list(sources(settings)[0].poll(Poll(settings, Hints(ZoneInfo("UTC"), now), state, Event())))
+
+
+def test_polls_vouch_from_the_first_ended_run_up_to_their_own_time(slurm):
+    runaway = record(1, NOW - 400 * DAY, 1, "RUNNING")
+    slurm.holds(runaway, record(2, NOW - 7 * DAY, 1, Cluster="Alpha"))
+    items = polled(slurm, NOW)
+    watched = [item for item in items if isinstance(item, Watched)]
+    assert (watched[0].since, watched[-1].until, items[0].has_usage) == (NOW - 7 * DAY, NOW, True)
+    assert all(before.until == after.since for before, after in pairwise(watched))
+    assert all(isinstance(after, Checkpoint) for item, after in pairwise(items) if item in watched)
+    assert ClusterName("alpha") in items
+
+    slurm.holds()
+    later = polled(slurm, NOW + HOUR, items[-1].state)
+    assert [item[1:] for item in later if isinstance(item, Watched)] == [(NOW - HOUR, NOW + HOUR)]
+
+
+def test_polls_that_never_gave_a_run_vouch_for_nothing(slurm):
+    assert not any(isinstance(item, Watched) for item in polled(slurm, NOW))
 
 
 def test_a_job_cancelled_while_held_is_found(embedded, slurm):

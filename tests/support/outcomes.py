@@ -2,12 +2,15 @@
 
 import json
 
+# The last three depend on the lines around a record, and have tests of their own.
+_LEFT_OUT = ("code", "records", "around", "is_cut", "holds_usage")
+
 
 def describe(records, ordinary):
     """Short enough to check by eye: a run is told by the fields in which it differs from the ordinary one."""
     described = []
     for record in records:
-        fields = {name: value for name, value in record._asdict().items() if name not in ("code", "records")}
+        fields = {name: value for name, value in record._asdict().items() if name not in _LEFT_OUT}
         if fields.keys() == ordinary._asdict().keys():
             fields = {name: value for name, value in fields.items() if value != getattr(ordinary, name)}
         else:

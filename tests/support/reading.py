@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 from corehours.adapters.format import Hints
 from corehours.model.arrow import rows_of
 from corehours.model.enums import Result
-from corehours.model.records import Fetched, Runs, Skipped, Unfinished
+from corehours.model.records import ClusterName, Fetched, Runs, Skipped, Unfinished
 from corehours.model.schedulers import Origin
 
 
@@ -32,6 +32,6 @@ def one_by_one(records):
             singles += [Skipped(record.kind)] * record.records
         elif isinstance(record, Unfinished):
             singles.append(record._replace(runs=tuple(_rows(record.runs)) if record.runs else ()))
-        else:
+        elif not isinstance(record, ClusterName):
             singles.append(record)
     return singles

@@ -93,7 +93,7 @@ def test_files_come_oldest_first_under_a_heading_and_end_with_a_checkpoint(log):
     log.write("a", jobs(2))
     items = list(log.items())
     assert [type(item) for item in items] == [Heading, Run, Checkpoint] * 2
-    assert items[::3] == [Heading(str(log.folder / name), Scheduler.LSF) for name in "ba"]
+    assert items[::3] == [Heading(str(log.folder / name), Scheduler.LSF, has_usage=True) for name in "ba"]
 
 
 def test_an_unchanged_file_is_not_opened_even_under_a_new_name(log, monkeypatch):
@@ -166,7 +166,7 @@ def test_an_open_quote_holds_up_nothing_and_is_set_aside_at_its_line_in_the_file
     log.write("acct", jobs(1, name="a\nb") + b'"JOB_FINISH" "10.1\n')
     assert log.poll() == [1]
     log.write("acct", jobs(2))
-    assert log.poll() == [2, SetAside(3, "a quote is never closed")]
+    assert log.poll() == [2, SetAside(3, "a quote is never closed", around=(1_700_000_200_000,) * 2)]
 
 
 def test_an_unfinished_record_is_read_after_a_day_and_again_if_it_goes_on(log):

@@ -325,7 +325,7 @@ def test_an_element_that_is_set_aside_has_the_key_of_its_whole_record():
 
 
 def test_an_unreadable_head_gives_no_key():
-    assert one(number="8x2") == SetAside(1, "jobId is not a whole number")
+    assert one(number="8x2") == SetAside(1, "jobId is not a whole number", around=(SUBMIT * 1000, END * 1000))
 
 
 @pytest.mark.parametrize("following", [record(number=2), record(number=2, command='"a\nb"')], ids=["plain", "split"])

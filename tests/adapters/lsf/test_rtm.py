@@ -222,3 +222,14 @@ def test_rows_of_one_day_that_are_not_added_up_are_pointed_out():
     [message] = doubts(export({}, named_so))
     assert "Lines 2 and 3" in message
     assert doubts(export({}) + export(named_so)) == doubts(export({}, {"projectName": "N/A"})) == []
+
+
+def test_a_cut_export_puts_all_its_days_in_doubt_and_mixed_groupings_their_own():
+    def stretches(*rows):
+        return [record.stretch for record in read(export(*rows)) if isinstance(record, LoadFinding)]
+
+    april_7, day, ninth = 1_680_825_600_000, 86_400_000, dates("2023-04-09", "2023-04-10")
+    assert stretches(ninth, *({"user": f"user{n}"} for n in range(999))) == [(april_7, april_7 + 3 * day)]
+    assert stretches({}, ninth, ninth | {"projectName": "N/A", "wall_time": "4000", "core_eff": "100"}) == [
+        (april_7 + 2 * day, april_7 + 3 * day)
+    ]

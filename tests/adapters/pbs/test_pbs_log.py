@@ -205,7 +205,9 @@ def test_the_size_of_a_block_changes_nothing(monkeypatch):
     ended, noise, running = read(text)
     assert (ended.result, noise.line, running.seen_at) == (Result.CANCELLED, 5, (NOON + 1800) * 1000)
     monkeypatch.setattr(lines, "BLOCK_CHARACTERS", 1)
-    assert Counter(records_of(PBS, text)) == Counter(at_once)
+    # Only its own block bounds the time of a stray line.
+    unbounded = [each._replace(around=None) if isinstance(each, SetAside) else each for each in at_once]
+    assert Counter(records_of(PBS, text)) == Counter(unbounded)
 
 
 def test_other_records_are_skipped_by_kind():

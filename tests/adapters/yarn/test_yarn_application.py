@@ -139,7 +139,8 @@ def test_a_bad_field_sets_the_application_aside(changes, cause):
 
 
 def test_an_ended_application_needs_its_end():
-    assert run(finishedTime=0) == SetAside(7, f"{ID} is FINISHED and has no finishedTime", ID, T, since=T)
+    lost = run(finishedTime=0, elapsedTime=64_000)
+    assert lost == SetAside(7, f"{ID} is FINISHED and has no finishedTime", ID, since=T, around=(T, T + 64_000))
 
 
 @pytest.mark.parametrize("value", [None, "", 42, "job_1_1", f"{ID}\ud800"])
