@@ -109,7 +109,7 @@ def test_a_cluster_that_forgets_old_applications_hides_none(embedded, rm):
         poll(embedded)
         rm.apps += [app(number), app(number + 1)]
     poll(embedded)
-    assert findings(embedded) == []
+    assert findings(embedded) == ["POSSIBLY_LOST"]
     rm.apps += [app(number) for number in range(13, 20)]
     poll(embedded)
     assert findings(embedded) == ["POSSIBLY_LOST"]

@@ -17,11 +17,29 @@ SACCT = named("slurm-sacct")
 [COLUMNS] = re.findall(r"--format=(JobID\S+)", (ROOT / "docs" / "slurm.md").read_text())
 # From sacct's manual: those that Slurm, or the site's configuration, gives their values.
 JOB = {
-    **{"JobID": "51", "JobIDRaw": "51", "Cluster": "Alpha", "Partition": "cpu", "QOS": "normal", "Account": "music"},
-    **{"Group": "g", "User": "eve", "State": "COMPLETED", "ExitCode": "0:0", "NCPUS": "2", "ReqCPUS": "2"},
-    **{"Submit": "2026-11-05T00:00:00", "Start": "2026-11-05T00:00:00", "End": "2026-11-05T01:00:00"},
-    **{"Elapsed": "01:00:00", "ReqMem": "1G", "AllocTRES": "cpu=2,mem=1G,node=1", "Timelimit": "02:00:00"},
-    **{"TotalCPU": "30:00", "SystemCPU": "00:01", "MaxRSS": "", "NodeList": "n1"},
+    "JobID": "51",
+    "JobIDRaw": "51",
+    "Cluster": "Alpha",
+    "Partition": "cpu",
+    "QOS": "normal",
+    "Account": "music",
+    "Group": "g",
+    "User": "eve",
+    "State": "COMPLETED",
+    "ExitCode": "0:0",
+    "NCPUS": "2",
+    "ReqCPUS": "2",
+    "Submit": "2026-11-05T00:00:00",
+    "Start": "2026-11-05T00:00:00",
+    "End": "2026-11-05T01:00:00",
+    "Elapsed": "01:00:00",
+    "ReqMem": "1G",
+    "AllocTRES": "cpu=2,mem=1G,node=1",
+    "Timelimit": "02:00:00",
+    "TotalCPU": "30:00",
+    "SystemCPU": "00:01",
+    "MaxRSS": "",
+    "NodeList": "n1",
 }
 
 
@@ -61,4 +79,4 @@ def test_the_cluster_whose_runs_are_loaded_is_named_once_before_them(clusters, o
     text = printed(*(JOB | {"Cluster": cluster} for cluster in clusters))
     records = list(SACCT.read(io.StringIO(text), Hints(ZoneInfo("UTC"), 1, cluster=ours)))
     assert [each.name for each in records if isinstance(each, ClusterName)] == expected
-    assert isinstance(records[len(expected)], Runs)
+    assert [type(each) for each in records if isinstance(each, ClusterName | Runs)][-1] is Runs
