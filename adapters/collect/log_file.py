@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from ...model import limits
 from ...model.errors import Code, Problem
-from ...model.records import Carry, Record, SetAside, Skipped
+from ...model.findings import FindingCode
+from ...model.records import Carry, LoadFinding, Record, SetAside, Skipped
 from .. import registry
 from ..format import Format, whole_lines
 from ..input.text import Text, is_utf16
@@ -27,6 +28,8 @@ _CHECKPOINT_BYTES = 256 << 20
 _HELD_BYTES = 4 * limits.RECORD_BYTES.value
 _COPYING_MS = 60_000
 _AT_ONCE = 0
+# A log of up to this size is checked whole at every change. A larger one waits a minute for each such part of it.
+_CHECKED_BYTES = 16 << 20
 
 
 class Stopped(Problem):
@@ -110,6 +113,10 @@ class LogFile:
         self._name, self._descriptor, self._poll, self._ledger = name, descriptor, poll, ledger
         self._stamp = stamp_of(os.fstat(descriptor))
         self._last = ledger.last_visit(self._stamp)
+        self._name_crc = crc32(name.encode())
+        self._checked_at = poll.hints.at
+        # When to check the whole text, if this visit did not.
+        self._check_due_at: int | None = None
         # After a day without change, nothing more is coming to finish it.
         self._settles_at = self._stamp.modified_at + DAY_MS
         self._settled = poll.hints.at >= self._settles_at
@@ -172,6 +179,9 @@ class LogFile:
         goes_on = bool(last and (last in matches or not last.offset))
 
         heading = iter([Heading(self._name, kind.scheduler, kind.has_usage)])
+        if self._is_edited(content, known, matches, ends_early):
+            message = f"{self._name} changed before the place that had been read, and was read again."
+            yield from chain(heading, [LoadFinding(FindingCode.LOG_EDITED, message, self._poll.hints.at)])
         held, saved = b"", position.offset
         for more in _gathered(content.chunks(position.offset)):
             held += more
@@ -205,11 +215,14 @@ class LogFile:
 
     def _matches(self, content: _Content, known: list[Position]) -> tuple[list[Position], bytes, bool]:
         """Those that lie in this text, the edge before the last of them, and whether the text ends short of one."""
-        # A live log that has only grown is not checked from its start at every poll.
+        # A large log that has grown is not checked from its start at every poll.
         if (last := self._last) and (own := last.position) and content.is_plain and own in known:
             grown = last.stamp == self._stamp or last.stamp.size < self._stamp.size
             edge = content.stored_edge_before(own.offset)
-            if grown and own.offset == known[-1].offset and crc32(edge) == own.end_crc:
+            due_at = last.checked_at + own.offset * 60_000 // _CHECKED_BYTES
+            may_wait = own.offset > _CHECKED_BYTES and last.checked_at <= self._poll.hints.at < due_at
+            if may_wait and grown and own.offset == known[-1].offset and crc32(edge) == own.end_crc:
+                self._checked_at, self._check_due_at = last.checked_at, due_at
                 return [own], edge, False
 
         matches: list[Position] = []
@@ -226,6 +239,21 @@ class LogFile:
                 matches.append(position)
                 matched_edge = edge
         return matches, matched_edge, False
+
+    def _is_edited(self, content: _Content, known: list[Position], matches: list[Position], ends_early: bool) -> bool:
+        """Whether this is a text that was read, and no longer what it was. A rotated log starts with another text."""
+        if content.damage:
+            return False
+        for visit in (self._last, self._ledger.last_named(self._name_crc)):
+            if not (visit and (own := visit.position) and own.offset):
+                continue
+            if own in known:
+                return own not in matches
+            # An edit near the start leaves only the end to know it by.
+            if content.is_plain and crc32(content.stored_edge_before(own.offset)) == own.end_crc:
+                return True
+        # One that is only shorter may be an older copy.
+        return bool(known) and not matches and not ends_early
 
     def _copied_at(self, content: _Content) -> int:
         """Until when a short text that starts like a known one may be a copy that is still being written."""
@@ -250,6 +278,9 @@ class LogFile:
         self, position: Position | None, due_at: int | None = None, *, goes_on: bool = False, unknown_kind: bool = False
     ) -> None:
         """The last visit stays unless this one goes on from it: its text may turn up in another file."""
-        visit = Visit(self._stamp, position, due_at, unknown_kind).aged(self._poll.hints.at)
+        due_at = min((at for at in (due_at, self._check_due_at) if at is not None), default=None)
+        checked_at = self._checked_at if position and position.offset > _CHECKED_BYTES else 0
+        visit = Visit(self._stamp, position, due_at, unknown_kind, None, checked_at, self._name_crc)
+        visit = visit.aged(self._poll.hints.at)
         self._ledger.note(visit, self._last if self._last and (goes_on or not self._last.position) else None)
         self._last = visit

@@ -49,6 +49,10 @@ class Visit(Struct, frozen=True, array_like=True):
     due_at: int | None = None
     unknown_kind: bool = False
     missed_at: int | None = None
+    # Of a large log: when all the text before the position was last compared with its checksum.
+    checked_at: int = 0
+    # Of its name at the time. An editor that saves a file gives it a new inode.
+    name_crc: int | None = None
 
     def aged(self, now: int) -> "Visit":
         """Without its carry, once the file is not likely to go on."""
@@ -69,6 +73,7 @@ class Ledger:
         self.unsaved = 0
         self._visits: dict[Stamp, Visit] = {}
         self._by_inode: dict[int, Visit] = {}
+        self._by_name: dict[int | None, Visit] = {}
         # By the length of the first edge, and then by its checksum.
         self._by_start = defaultdict[int, dict[int, list[Position]]](dict)
         try:
@@ -96,6 +101,9 @@ class Ledger:
         """To this file, or to an earlier one that had its inode."""
         return self._visits.get(stamp) or self._by_inode.get(stamp.inode)
 
+    def last_named(self, name_crc: int) -> Visit | None:
+        return self._by_name.get(name_crc)
+
     def starting_like(self, head: bytes, format_name: str) -> list[Position]:
         """The positions that may lie in a text with this head, nearest first."""
         found = {
@@ -110,6 +118,8 @@ class Ledger:
         if instead_of:
             self._visits.pop(instead_of.stamp, None)
         self._visits[visit.stamp] = self._by_inode[visit.stamp.inode] = visit
+        if visit.position:
+            self._by_name[visit.name_crc] = visit
         if (position := visit.position) and position.offset:
             self._by_start[min(position.offset, EDGE_BYTES)].setdefault(position.start_crc, []).append(position)
         self.unsaved += 1

@@ -102,7 +102,7 @@ def test_lsf_keeps_the_times_on_both_sides_of_a_damaged_count():
 @pytest.mark.parametrize("name", LOGS)
 def test_only_the_record_in_which_the_text_stops_is_cut(name):
     half = LOGS[name](7, 3, 4)[:100].removesuffix("4\n")[:-3]
-    early, last = read(name, log(name, 1) + half + "x\n" + log(name, 2) + half)
+    early, last = read(name, log(name, 1) + half + " DPROCS=x\n" + log(name, 2) + half)
     assert (early.is_cut, last.is_cut, last.holds_usage) == (False, True, True)
 
 

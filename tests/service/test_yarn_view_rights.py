@@ -112,7 +112,7 @@ def test_a_cluster_that_forgets_old_applications_hides_none(embedded, rm):
     assert findings(embedded) == ["POSSIBLY_LOST"]
     rm.apps += [app(number) for number in range(13, 20)]
     poll(embedded)
-    assert findings(embedded) == ["POSSIBLY_LOST"]
+    assert findings(embedded) == ["POSSIBLY_LOST"] * 2
 
 
 @pytest.mark.parametrize(("starting", "ending"), [(3, 0), (3, 3), (1, 4)])

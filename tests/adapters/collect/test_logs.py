@@ -19,7 +19,7 @@ from corehours.adapters.source import Checkpoint, Heading, Poll
 from corehours.demo.writers.lsf import acct_lines
 from corehours.model.enums import Result
 from corehours.model.errors import Code, Problem
-from corehours.model.records import Carry, Run, SetAside, Skipped
+from corehours.model.records import Carry, LoadFinding, Run, SetAside, Skipped
 from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import ClusterSettings
 from support.marks import thorough
@@ -150,7 +150,7 @@ def test_a_file_that_was_changed_in_the_middle_is_read_again(log):
     log.write("acct", jobs(1, 2, 3, 4, 5, 6, 7))
     log.poll()
     log.write("acct", jobs(1, 2, 3, 9, 5, 6, 7), "wb")
-    assert log.poll() == [1, 2, 3, 9, 5, 6, 7]
+    assert told(log.poll()) == ["LOG_EDITED", 1, 2, 3, 9, 5, 6, 7]
 
 
 def test_a_record_of_several_lines_waits_until_it_is_whole(log):
@@ -355,3 +355,58 @@ def test_every_record_is_seen_exactly_once_whatever_happens_to_the_files(log, mo
         seen.update(log.poll())
         log.now += 2 * DAY
     assert (seen, log.failure) == (Counter(range(1, written + 1)), None)
+
+
+def told(items):
+    return [item.code.name if isinstance(item, LoadFinding) else item for item in items]
+
+
+@pytest.mark.parametrize("saved_as_a_new_file", [False, True])
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        (jobs(*range(10, 15), 99, *range(16, 21)), [*range(10, 15), 99, *range(16, 21)]),
+        (jobs(99, *range(11, 21)), [99, *range(11, 21)]),
+        (jobs(*range(10, 15), *range(16, 20)), [*range(10, 15), *range(16, 20)]),
+    ],
+    ids=["same length, and grown", "first record", "a line deleted"],
+)
+def test_an_edited_log_is_read_again_with_one_finding(log, tmp_path, edited, expected, saved_as_a_new_file):
+    log.write("acct", jobs(*range(10, 20)))
+    log.poll()
+    if saved_as_a_new_file:
+        log.write("new", edited)
+        log.rename("new", "acct")
+    else:
+        log.write("acct", edited, "wb")
+    log.now += 61
+    assert told(log.poll()) == ["LOG_EDITED", *expected]
+    log.write("acct", jobs(30))
+    assert log.poll() == [30]
+    log.write("acct.1.gz", compressed(log.take("acct"), "gz", tmp_path))
+    log.write("acct", jobs(31))
+    log.now += 61
+    assert log.poll() == [31]
+
+
+def test_a_large_log_is_checked_at_a_pace_that_suits_its_size_also_once_it_has_stopped_growing(log, monkeypatch):
+    monkeypatch.setattr(log_file, "_CHECKED_BYTES", len(jobs(10, 11)))
+    log.write("acct", jobs(*range(10, 30)))
+    log.poll()
+    log.write("acct", jobs(*range(10, 20), 99, *range(21, 31)), "wb")
+    assert log.poll() == [30]
+    log.now += 9 * 60
+    assert log.poll() == []
+    log.now += 2 * 60
+    assert told(log.poll()) == ["LOG_EDITED", *range(10, 20), 99, *range(21, 31)]
+    log.now += DAY
+    assert log.poll() == []
+
+
+def test_a_copy_that_lacks_the_last_lines_before_a_truncation_is_no_edit(log):
+    log.write("acct", jobs(*range(10, 20)))
+    log.poll()
+    log.write("acct.1", jobs(*range(10, 19)))
+    log.write("acct", jobs(*range(20, 40)), "wb")
+    log.now += 61
+    assert "LOG_EDITED" not in told(log.poll())
