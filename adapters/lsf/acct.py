@@ -15,7 +15,7 @@ from ..input.lines import Block, blocks
 from ..neighbours import is_prose
 from .entries import RECORD_START, records_in
 from .fields import fields_of
-from .job_finish import runs_of
+from .job_finish import damaged_tails, runs_of
 from .job_resize import phase_in
 
 # lsb.events has the same syntax, shares most of lsb.stream's types, and never holds these.
@@ -66,4 +66,5 @@ def read_records(records: pl.DataFrame, settings: ClusterSettings) -> list[Recor
     resizes = list(starmap(phase_in, others.filter(col("type") == "JOB_RESIZE").select("line", "text").rows()))
     phases = [each for each in resizes if isinstance(each, Change)]
     unreadable = [each for each in resizes if isinstance(each, SetAside)]
-    return [*runs_of(fields_of(finished), settings, unreadable), *phases, *skipped(others["type"])]
+    fields = fields_of(finished)
+    return [*runs_of(fields, settings, unreadable), *damaged_tails(fields), *phases, *skipped(others["type"])]

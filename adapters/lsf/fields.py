@@ -14,7 +14,7 @@ _USER_GROUP_KEY = "1075 "
 _VOLCLAVA_POST_EXEC = 0x40000000
 # How many parts of the tail a release writes, of those that a run is made from.
 _PARTS_BY_RELEASE = {"5": 0, "6": 1, "7": 3, "8": 3, "9": 5, "9.13": 6}
-_UP_TO_PLACEMENT, _ALL_PARTS = 4, 6
+_UP_TO_PLACEMENT, _UP_TO_RUN_TIME, _ALL_PARTS = 4, 5, 6
 # One slot, "node01", or with SHORT_EVENTFILE several, "16*node01".
 _HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 
@@ -22,6 +22,9 @@ _HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 _REST = col("rest")
 _IS_OPENLAVA = col("is_openlava").fill_null(True)
 _PARTS_WRITTEN = col("parts_written")
+_HAS_SHORT_TAIL = col("tail_parts") < _PARTS_WRITTEN
+# lsb.stream leaves out the part about resizing, and what it writes after the placement is not read.
+_IS_FROM_STREAM = col("lastResizeTime").is_null() & col("runLimit").is_not_null()
 # The allocated slots, where they are not just the execution hosts again.
 _DIFFERING = pl.when(col("allocSlots") != col("execHosts")).then("allocSlots")
 _OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{_HOST})+$")).then("allocSlots")
@@ -48,6 +51,8 @@ def fields_of(records: pl.DataFrame) -> pl.DataFrame:
         fault=pl.coalesce("damage", "misfit", _FAULT),
         # Whether its release logs the requirement that was in force, and the record lacks it.
         lacks_placement=~_IS_OPENLAVA & (_PARTS_WRITTEN >= _UP_TO_PLACEMENT) & col("runLimit").is_null(),
+        # The same for its run time or its allocated slots.
+        lacks_amounts=~_IS_OPENLAVA & (_PARTS_WRITTEN >= _UP_TO_RUN_TIME) & _HAS_SHORT_TAIL & ~_IS_FROM_STREAM,
     )
 
 
@@ -147,7 +152,7 @@ _FAULT = first_that_holds(
     # The rest may say that the job was requeued or forwarded, and will be there when the file is next read.
     (
         "the record is cut short, and has no line end",
-        ~col("is_ended") & ~_IS_OPENLAVA & (col("tail_parts") < _PARTS_WRITTEN),
+        ~col("is_ended") & ~_IS_OPENLAVA & _HAS_SHORT_TAIL,
     ),
     ("the record stands for several array elements, and they cannot be counted", (col("idx") < 0) & ~_IS_COUNTED_ARRAY),
     _miscounted("list of requested hosts", "numAskedHosts", "askedHostsList"),

@@ -5,7 +5,8 @@ import re
 import polars as pl
 from polars import col
 
-from ...model.records import Runs, SetAside
+from ...model.findings import FindingCode
+from ...model.records import LoadFinding, Runs, SetAside
 from ...model.schedulers import Origin
 from ...model.settings.declared import ClusterSettings
 from ..input.frames import WIDE, positive
@@ -94,6 +95,22 @@ def runs_of(fields: pl.DataFrame, settings: ClusterSettings, others: list[SetAsi
     )
     mapped = with_reserved(readable, settings).select("line", *_AS_FOUND, **_RUN)
     return checked_runs(mapped, [*_set_aside(fields.filter(col("fault").is_not_null())), *others])
+
+
+def damaged_tails(fields: pl.DataFrame) -> list[LoadFinding]:
+    """One finding for all the runs that count by less than their records should have said."""
+    damaged = fields.select("jobId", "idx", "startTime", "eventTime", "lacks_amounts", "fault")
+    damaged = damaged.filter("lacks_amounts", col("fault").is_null(), _HAS_STARTED)
+    stretch = span_of(*(seconds * 1000 for seconds in (*damaged["startTime"], *damaged["eventTime"])))
+    if stretch is None:
+        return []
+    more = f" and of {len(damaged) - 1:,} more" if len(damaged) > 1 else ""
+    message = (
+        f"The end of the JOB_FINISH record of job {damaged.select(_ELEMENT_ID).item(0, 0)}{more} cannot be read. "
+        "Such a job may count from its start to its end, with any suspension, and on its tasks, not its allocated "
+        "slots. Compare it with `bacct -l`."
+    )
+    return [LoadFinding(FindingCode.AMOUNT_UNKNOWN, message, stretch[1], (stretch[0], stretch[1] + 1))]
 
 
 def _set_aside(faulty: pl.DataFrame) -> list[SetAside]:

@@ -106,7 +106,7 @@ SUBMISSION = Part(
     ("_resizeNotifyCmd", TEXT),
 )
 # lsb.stream leaves these out.
-RESIZE = Part(("_lastResizeTime", INTEGER), ("_rsvId _jobDescription", TEXT), before=_WHOLE, optional=True)
+RESIZE = Part(("lastResizeTime", INTEGER), ("_rsvId _jobDescription", TEXT), before=_WHOLE, optional=True)
 PAIR = rf"{_WHOLE}{QUOTED}"
 EXTENSIONS = Part(
     ("numSubmitExt", INTEGER),

@@ -292,7 +292,16 @@ FROM_THE_TAIL = ("qos", "application", "group_name", "time_limit_ms")
 )
 def test_a_damaged_tail_keeps_the_job_and_gives_nothing_from_the_damage_on(changes, kept):
     lost = [*FROM_THE_TAIL[kept:], "suspended_ms", *(["gpus", "gpu_ms"] if kept < 4 else [])]
-    assert one(**changes) == one()._replace(**dict.fromkeys(lost))
+    run, finding = read(record(**changes))
+    assert run == one()._replace(**dict.fromkeys(lost))
+    assert (finding.code.name, finding.stretch) == ("AMOUNT_UNKNOWN", (START * 1000, END * 1000 + 1))
+
+
+def test_damaged_tails_give_one_finding_and_none_for_a_job_that_never_started():
+    text = record(limit="") + record(number=813, limit="", end=END + 50) + record(**PENDING, limit="")
+    *_, last_run, finding = read(text)
+    assert (type(last_run), finding.stretch) == (Run, (START * 1000, (END + 50) * 1000 + 1))
+    assert "job 812 and of 1 more" in finding.message
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from corehours.adapters.lsf import FORMATS
+from corehours.model.records import LoadFinding
 from support.outcomes import describe, expected_in
 from support.reading import records_of
 
@@ -79,11 +80,15 @@ def record(changes):
     return (" ".join(filter(None, parts.values())) + "\n").encode(errors="surrogateescape")
 
 
+def read(text):
+    return [each for each in records_of(ACCT, text) if not isinstance(each, LoadFinding)]
+
+
 def outcomes(kind):
     base, varied = KINDS[kind]
-    [ordinary] = records_of(ACCT, record({}))
+    [ordinary] = read(record({}))
     return {
-        f"{kind} {part} {value!a}": describe(records_of(ACCT, record(base | {part: value})), ordinary)
+        f"{kind} {part} {value!a}": describe(read(record(base | {part: value})), ordinary)
         for part in varied
         for value in PARTS[part]
     }
