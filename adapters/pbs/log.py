@@ -41,6 +41,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
     for records in map_ahead(lambda block: _records(*block), noted):
         yield from records
     yield from _provisional(state.open_starts())
+    yield from state.reruns.findings()
     yield state.carry()
 
 

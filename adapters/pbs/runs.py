@@ -60,12 +60,17 @@ _END = _JOB | {
     "reported_wall_ms": pl.when(_RAN_BEFORE | (_REPORTED_MS < _ELAPSED_MS)).then(_REPORTED_MS),
     "suspended_ms": pl.when(_REPORTED_MS.is_not_null()).then(0),
     "uncounted_gpus": _HAS_STARTED & col("gpus").is_null(),
-    "requested_memory_kib": _kib(col("memory_bytes")),
     "peak_memory_kib": _kib(size_bytes(col("resources_used.mem"))),
     "cpu_us": pl.when(_HAS_STARTED).then(duration_ms(col("resources_used.cput")) * 1000).otherwise(0),
 }
 _PLACED = ("cores", "nodes", "hosts", "slots_through")
-_REQUESTED = ("requested_cores", "gpus", "gpu_model", "memory_bytes")
+_REQUESTED = ("requested_cores", "gpus", "gpu_model", "memory_bytes", "requested_memory_kib")
+
+_SIZES = ("cores", "nodes", "gpus", "memory_bytes")
+# With -1 to -3, both products say that the job could not be started. Such a record has a start, and may have no hosts.
+_HELD_NOTHING = (
+    col("status").is_between(-3, -1) & _HAS_STARTED & col("cores").is_null() & col("exec_host").is_null()
+) & (duration_ms(col("resources_used.walltime")).fill_null(0) == 0)
 
 _LIMIT_MS = duration_ms(col("Resource_List.walltime"))
 _STATUS = matching(col("Exit_status"), "-?[0-9]{1,9}").cast(pl.Int64)
@@ -77,6 +82,10 @@ def ended_runs(fields: pl.DataFrame) -> list[Runs | SetAside]:
         return []
     # Only a lazy frame works out once what several columns share.
     known = with_request(with_placement(fields)).lazy().with_columns(limit_ms=_LIMIT_MS, status=_STATUS)
+    known = known.with_columns(
+        *(pl.when(_HELD_NOTHING).then(0).otherwise(size).alias(size) for size in _SIZES),
+        requested_memory_kib=_kib(col("memory_bytes")),
+    )
     return checked_runs(known.select("line", *_PLACED, *_REQUESTED, **_END).collect(engine="in-memory"))
 
 

@@ -11,6 +11,7 @@ from polars import col
 from ...model.records import Carry, SetAside, job_key
 from ..format import Hints
 from ..neighbours import is_prose, span_of
+from .reruns import Reruns
 from .stamps import instant
 
 _PART_OF_A_RECORD = re.compile(r"^[0-9]{2}/|;[A-Za-z];|\b(?:ctime|end|Exit_status|run_count)=|resources_used\.")
@@ -89,6 +90,8 @@ class LogState:
         # Each job's last S. Most meet their end, and are never parsed.
         self._starts: OrderedDict[str, AccountingEntry] = OrderedDict()
         self._held_characters = 0
+        self.reruns = Reruns(is_continued=hints.carried is not None)
+        self._last_ended = ""
 
     def take(self, entries: pl.DataFrame) -> Notes:
         """Give the blocks in the log's order, with the columns of AccountingEntry."""
@@ -136,6 +139,8 @@ class LogState:
             return
         if entry.stated_at is not None:
             self._witness = entry.stamp, entry.stated_at * 1000
+        if kind == "R" or entry.id in self.reruns.open:
+            self._follow_rerun(entry)
         if entry.id in self._starts:
             self._release(entry.id)
             notes.skipped["S"] += 1
@@ -143,6 +148,16 @@ class LogState:
             self._hold(entry, notes)
         else:
             self._take_end(entry, notes)
+
+    def _follow_rerun(self, entry: AccountingEntry) -> None:
+        if entry.type != "R":
+            self.reruns.close(entry.id, is_logged=entry.type == "E" and entry.stated_at is not None)
+            return
+        is_empty = entry.stated_at is None and not entry.fault
+        start = self._starts.get(entry.id)
+        # With RERUNUSAGE, the attempt's own E may come just before.
+        if is_empty and (start or entry.id != self._last_ended) and (rerun_at := self._instant(entry.stamp)):
+            self.reruns.take(entry.id, start.stated_at * 1000 if start and start.stated_at else None, rerun_at)
 
     def _note_deletion(self, entry: AccountingEntry) -> None:
         if entry.type == "D":
@@ -153,6 +168,7 @@ class LogState:
             self._deleted.pop(entry.id, None)
 
     def _take_end(self, entry: AccountingEntry, notes: Notes) -> None:
+        self._last_ended = entry.id
         if entry.type == "E" and entry.id in self._deleted and not entry.is_ambiguous:
             self._deleted[entry.id] = False
             notes.deleted_lines.append(entry.line)

@@ -11,7 +11,7 @@ from corehours.adapters.pbs import state
 from corehours.adapters.registry import named
 from corehours.model import limits
 from corehours.model.enums import Result
-from corehours.model.records import Carry, Run, SetAside, Skipped
+from corehours.model.records import Carry, LoadFinding, Run, SetAside, Skipped
 from support.reading import one_by_one, records_of
 
 PBS = named("pbs-log")
@@ -287,3 +287,41 @@ def test_damage_loses_no_line_in_silence():
         log.append("".join(text))
     *records, _ = records_of(PBS, "".join(log))
     assert len(records) == len(log)
+
+
+def unknown_stretches(text):
+    return [record.stretch for record in records_of(PBS, text) if isinstance(record, LoadFinding)]
+
+
+def test_attempts_that_torque_reran_give_one_finding_from_their_start():
+    starts = line("S", start=NOON - 7200, at="10:00:00") + line("S", job="9.head", start=NOON - 3600, at="11:00:00")
+    text = starts + bare("R", at="11:30:00") + bare("R", "9.head") + line("S", start=NOON)
+    assert unknown_stretches(text) == [((NOON - 7200) * 1000, NOON * 1000 + 1)]
+
+
+def test_a_rerun_attempt_that_began_in_an_earlier_file_reaches_back_a_week():
+    assert unknown_stretches(bare("R") + line("S", start=NOON)) == [((NOON - 7 * 86_400) * 1000, NOON * 1000 + 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        line("S", start=NOON - 5, at="11:59:55") + bare("R") + line("S", start=NOON),
+        line("S", at="11:58:20") + line() + bare("R") + line("S", start=NOON),
+        line("S", at="11:58:20") + bare("R") + line() + line("S", start=NOON),
+        line("S", at="11:58:20") + line("R", f"{PRO} exec_host=a/0") + line("S", start=NOON),
+    ],
+    ids=["a failed start", "its E before", "its E after", "PBS Pro"],
+)
+def test_a_rerun_that_lost_no_usage_gives_no_finding(text):
+    assert unknown_stretches(text) == []
+
+
+def test_a_job_that_could_not_be_started_on_any_host_held_nothing():
+    def amounts(status):
+        words = f"{TORQUE} Resource_List.nodes=8:ppn=24:gpus=1 Resource_List.mem=1gb"
+        run = only(line(words=words, status=status).replace(f" {USED}", ""))
+        return run.core_ms, run.node_ms, run.gpu_ms, run.memory_mib_ms, run.requested_memory_kib
+
+    assert amounts(-3) == (0, 0, 0, 0, 2**20)
+    assert amounts(1) == (None, None, 800_000, 102_400_000, 2**20)

@@ -15,7 +15,7 @@ from support.site import Site
 PBS = named("pbs-log")
 # Jobs, those that never ran, those with no allocation, users; then seconds of cores, CPU and waiting.
 TOTALS = {
-    "torque5-2016-06/20160604": (182, 8, 4, 27, 329391694, 138985629, 8817),
+    "torque5-2016-06/20160604": (182, 8, 0, 27, 329391694, 138985629, 8817),
     "torque5-2016-06/20160613": (144, 94, 0, 37, 267580444, 103773018, 7855),
     "torque5-2016-06/20160616": (8, 8, 0, 3, 0, 0, 0),
     "torque5-2016-06/20160617": (146, 12, 0, 46, 54043286, 46243727, 31525840),
@@ -66,7 +66,7 @@ def test_the_totals_of_each_file(name):
 
 def test_the_seven_days_together():
     runs = ended(*DAYS)
-    assert totals(runs) == (1220, 183, 4, 106, 923_719_241, 434_169_869, 64_957_592)
+    assert totals(runs) == (1220, 183, 0, 106, 923_719_241, 434_169_869, 64_957_592)
     statuses = Counter(run.exit_code for run in runs if run.started_at)
     assert [statuses.pop(status) for status in (0, 271, 265, -11, -3, -1)] == [677, 65, 15, 49, 4, 1]
     assert statuses.total() == 226
