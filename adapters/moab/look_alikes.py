@@ -12,6 +12,9 @@ LOOK_ALIKES = {
         f"This is the plain output of `showstats`. Save that of `showstats --xml` instead. {_PROFILES}"
     ),
     r"^Creds: +user:|<job [^<>]{0,2000}\bJobID=": f"This describes single jobs, as `checkjob` does. {_JOBS}",
+    r"^(?:JobID|Name) +State +(?:Par +)?Proc .*\bWCLimit\b": (
+        f"This is the output of `mdiag -j`, which lists open jobs. {_JOBS}"
+    ),
     r"^(?:compute )?node summary|^diagnosing node table": (
         "This is the plain output of `mdiag -n`. Save that of `mdiag -n --xml` instead."
     ),

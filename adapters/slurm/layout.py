@@ -193,6 +193,8 @@ def from_header(line: str) -> Layout | None:
     padded = any(name != name.strip(" ") for name in names)
     layout = Layout(names if names[-1] else names[:-1], delimiter, closed=not names[-1], padded=padded)
     bare = {name.strip('"') for name in layout.names}
+    if "wclimit" in bare:  # Moab's `mdiag -j`
+        return None
     # squeue's header has capitals alone, and none of these times.
     is_sacct = bare & {"jobid", "jobidraw"} and (bare & _TIMES or {"JobID", "State"} <= set(map(str.strip, names)))
     return layout if is_sacct else None
