@@ -159,7 +159,7 @@ class LogFile:
             return
         position = Position(kind.name, size, crc=crc, start_crc=crc32(content.edge))
         if position not in self._ledger.starting_like(content.edge, kind.name):
-            yield Heading(self._name, kind.scheduler, kind.has_usage)
+            yield Heading(self._name, kind.scheduler, kind.has_usage, kind.name)
             # A sample with no time of its own gets the same one however often the file is read.
             hints = dataclasses.replace(self._poll.hints, at=min(self._stamp.modified_at, self._poll.hints.at))
             yield from (record for record in kind.read(content.text().stream, hints) if not isinstance(record, Carry))
@@ -178,7 +178,7 @@ class LogFile:
         last = self._last and self._last.position
         goes_on = bool(last and (last in matches or not last.offset))
 
-        heading = iter([Heading(self._name, kind.scheduler, kind.has_usage)])
+        heading = iter([Heading(self._name, kind.scheduler, kind.has_usage, kind.name)])
         if self._is_edited(content, known, matches, ends_early):
             message = f"{self._name} changed before the place that had been read, and was read again."
             yield from chain(heading, [LoadFinding(FindingCode.LOG_EDITED, message, self._poll.hints.at)])

@@ -46,7 +46,7 @@ class _Progress(Struct):
 
 
 def sources(settings: ClusterSettings) -> list[Source]:
-    return [Source("sacct", _jobs), Source("queues", _queues)] if settings.commands else []
+    return [Source("sacct", _jobs, timezone="UTC"), Source("queues", _queues)] if settings.commands else []
 
 
 def _jobs(poll: Poll) -> Iterator[Item]:
