@@ -2,6 +2,7 @@
 
 from ...model.schedulers import Scheduler
 from ..format import Format
+from ..unended import noticing_a_cut
 from . import acct, entries, hosts, identity, jobs, parameters, pools, queues, resources, rtm
 from .look_alikes import LOOK_ALIKES
 from .sources import sources
@@ -14,7 +15,7 @@ FORMATS: tuple[Format, ...] = (
         scheduler=Scheduler.LSF,
         about="lsb.acct or lsb.stream of LSF 5 to 10.1, OpenLava or volclava.",
         recognises=acct.recognises,
-        read=acct.read,
+        read=noticing_a_cut(acct.read),
         whole=entries.whole,
         holds_only_runs=True,
         made_late="lsb.acct",

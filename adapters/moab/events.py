@@ -15,6 +15,7 @@ from ..format import Format, Hints, whole_lines
 from ..input.bad_record import BadRecord
 from ..input.lines import lines
 from ..neighbours import is_prose, span_of
+from ..unended import noticing_a_cut
 from .event_fields import fields_of, legible_time
 from .event_jobs import STOPS, Copy, Job, Jobs
 from .event_mapping import event_of
@@ -163,7 +164,7 @@ FORMAT = Format(
     Scheduler.MOAB,
     "An event log from Moab's stats folder, positional or key=value.",
     recognises,
-    read,
+    noticing_a_cut(read),
     whole=whole_lines,
     holds_only_runs=True,
 )

@@ -2,6 +2,7 @@
 
 from ...model.schedulers import Scheduler
 from ..format import Format, whole_lines
+from ..unended import noticing_a_cut
 from . import log
 from .look_alikes import LOOK_ALIKES
 
@@ -13,7 +14,7 @@ FORMATS: tuple[Format, ...] = (
         scheduler=Scheduler.PBS,
         about="A file of server_priv/accounting, from Torque, PBS Pro or OpenPBS.",
         recognises=log.recognises,
-        read=log.read,
+        read=noticing_a_cut(log.read),
         whole=whole_lines,
         holds_only_runs=True,
     ),

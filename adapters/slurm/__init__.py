@@ -2,6 +2,7 @@
 
 from ...model.schedulers import Scheduler
 from ..format import Format
+from ..unended import noticing_a_cut
 from . import documents, layout, nodes, parsable, queue
 from .look_alikes import LOOK_ALIKES
 from .sources import sources
@@ -22,7 +23,7 @@ FORMATS: tuple[Format, ...] = (
         scheduler=Scheduler.SLURM,
         about="The output of sacct --parsable2: with its header, in Open XDMoD's layout, or with --columns.",
         recognises=layout.recognises,
-        read=parsable.read,
+        read=noticing_a_cut(parsable.read),
         holds_only_runs=True,
         implied_by_columns=True,
     ),

@@ -2,6 +2,7 @@
 
 from ...model.schedulers import Scheduler
 from ..format import Format, whole_lines
+from ..unended import noticing_a_cut
 from . import saved_state, summary
 from .recognition import recognises
 from .replies import read
@@ -25,7 +26,7 @@ FORMATS: tuple[Format, ...] = (
         scheduler=Scheduler.YARN,
         about="The ResourceManager's rm-appsummary.log, or its main log where that holds the summary lines.",
         recognises=summary.recognises,
-        read=summary.read,
+        read=noticing_a_cut(summary.read),
         whole=whole_lines,
         holds_only_runs=True,
     ),

@@ -11,7 +11,7 @@ from corehours.adapters.format import Hints
 from corehours.adapters.registry import formats, named
 from corehours.demo.writers.lsf import acct_lines
 from corehours.model.enums import Result
-from corehours.model.records import LoadFinding, Run, SetAside
+from corehours.model.records import LoadFinding, Run, Runs, SetAside
 from corehours.model.schedulers import Origin
 
 T, HOUR = 1_709_640_000, 3600  # 2024-03-05 12:00 UTC
@@ -162,3 +162,23 @@ def test_hidden_times_lie_between_the_epoch_of_the_id_and_the_capture():
 def test_every_format_with_ended_runs_or_figures_has_usage():
     with_usage = {name for name, kind in formats().items() if kind.has_usage}
     assert with_usage == {*LOGS, "slurm-json", "yarn-apps", "moab-profile", "rtm-daily"}
+
+
+@pytest.mark.parametrize(
+    ("name", "last"),
+    [
+        ("lsf-acct", '"JOB_NEW" "10.1" 17000'),
+        ("pbs-log", "03/05/2024 15:00:00;Q;7.head;queue=lo"),
+        ("moab-events", f"12:00:00 {T + 3 * HOUR}:1 node c1 NODEUP STATE=Id"),
+        ("yarn-summary", "2024-03-05 15:00:00,123 INFO resourcemanager.RMAppMan"),
+    ],
+)
+def test_a_cut_in_a_line_that_is_no_run_shows_too(name, last):
+    assert read(name, log(name, 1, 2) + last + "\n") == []
+    [cut] = read(name, log(name, 1, 2) + last)
+    assert (cut.is_cut, cut.holds_usage, cut.around) == (True, True, hours(2, 2))
+
+
+def test_a_cut_in_a_jobs_name_shows_though_the_job_loads():
+    text = "JobID|Start|End|NCPUS|JobName\n" + f"1|{stamp(1)}|{stamp(2)}|4|fol"
+    assert (len(read("slurm-sacct", text, Runs)), [each.is_cut for each in read("slurm-sacct", text)]) == (1, [True])

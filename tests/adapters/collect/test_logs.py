@@ -177,7 +177,8 @@ def test_an_unfinished_record_is_read_after_a_day_and_again_if_it_goes_on(log):
     log.write("acct", jobs(2)[50:] + jobs(3)[:-1])
     assert log.poll() == [2]
     log.now += DAY
-    assert log.poll() == [3]
+    run, cut = log.poll()
+    assert (run, cut.is_cut) == (3, True)
     log.write("acct.gz", gzip.compress(log.take("acct")))
     log.now += DAY
     assert log.poll() == []
@@ -185,7 +186,7 @@ def test_an_unfinished_record_is_read_after_a_day_and_again_if_it_goes_on(log):
 
 def test_an_endless_line_is_not_held(log):
     log.write("acct", jobs(1) + b"x" * (20 << 20))
-    assert [getattr(record, "line", record) for record in log.poll()] == [1, 2]
+    assert [getattr(record, "line", record) for record in log.poll()] == [1, 2, None]
     log.write("acct", b"\n" + jobs(2))
     assert log.poll()[-1] == 2
 

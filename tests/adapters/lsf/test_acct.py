@@ -361,7 +361,8 @@ def test_a_last_line_cut_anywhere_is_the_same_run_or_is_set_aside():
         record(**OPENLAVA, index=12),
     ):
         (whole,) = read(line)
-        assert read(line.rstrip()) == [whole]
+        run, cut = read(line.rstrip())
+        assert (run, cut.is_cut) == (whole, True)
         found = read_each_cut(line)
         assert len(found) == len(line) - 1
         assert {each for each in found if not isinstance(each, SetAside)} == {whole}

@@ -64,7 +64,8 @@ def test_a_log_is_recognised_and_reads_the_same_with_other_line_ends(name):
     assert ACCT.recognises(content(name).decode(errors="replace")[:65536])
     expected = records_of(ACCT, content(name))
     assert records_of(ACCT, content(name).replace(b"\n", b"\r\n")) == expected
-    assert records_of(ACCT, content(name).rstrip()) == expected
+    *records, cut = records_of(ACCT, content(name).rstrip())
+    assert (records, cut.is_cut) == (expected, True)
 
 
 @pytest.mark.parametrize("name", [*TOTALS, STREAM])

@@ -291,8 +291,9 @@ def test_a_last_line_that_is_cut_anywhere_gives_no_wrong_figure(line):
     ends = [word.end() for word in re.finditer(r"\S+", last)]
     for length in sorted({end + offset for end in ends for offset in (-1, 0)}):
         records = records_of(FORMAT, before + last[:length])
-        assert merged(records) == (without if set_aside(records) else whole)
-    assert runs(before + last.rstrip()) == whole
+        [cut] = set_aside(records)
+        assert (cut.is_cut, merged(records)) == (True, without if cut.line else whole)
+    assert merged(records_of(FORMAT, before + last.rstrip())) == whole
 
 
 def test_a_line_that_runs_into_the_next_is_set_aside(line):

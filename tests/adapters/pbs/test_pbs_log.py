@@ -261,9 +261,10 @@ def test_a_bad_record_is_set_aside_and_the_next_is_read(text, cause):
 
 def test_a_last_line_cut_anywhere_is_set_aside():
     text = line().rstrip()
-    assert only(text) == only(line())
+    run, cut = read(text)
+    assert (run, cut.is_cut) == (only(line()), True)
     for length in range(3, len(text)):
-        assert isinstance(only(text[:length]), SetAside)
+        assert only(text[:length]).is_cut
     assert only(text[:100])[2:4] == (KEY, NOON * 1000)
     assert only(text[:-30], zone="Asia/Tokyo")[2:4] == (KEY, NOON * 1000)
 

@@ -116,7 +116,6 @@ def test_each_column_lands_in_its_field():
         (text_of({}).replace("\n", "\r\n"), {}),
         (text_of({}).replace("JobID|JobIDRaw|User", "JOBID|jobidraw|USER"), {}),
         ("Welcome to the cluster\n$ sacct -P\n\n" + text_of({}) + "\n", {}),
-        (text_of({}).rstrip(), {}),
         (text_of({}, columns=[*reversed(JOB)]), {}),
         (text_of({}, columns=XDMOD, header=False), {}),
         (text_of({}, columns=XDMOD, header=False, closing="|"), {}),
@@ -320,8 +319,8 @@ def test_a_file_cut_anywhere_gives_the_right_figures_or_says_so(last):
     # Before its last two columns, each order has the same line. One is cut there.
     first_cut = text.rindex("\n", 0, -1) + 2 if last == "JobName" else text.rindex("|", 0, text.rindex("|"))
     for length in range(first_cut, len(text)):
-        first, second = read(text[:length])
-        assert isinstance(second, SetAside) or second._replace(name="solve") == first, text[:length]
+        first, *second, cut = read(text[:length])
+        assert cut.is_cut and all(run._replace(name="solve") == first for run in second), text[:length]
 
 
 def test_of_several_clusters_only_the_named_one_loads():
