@@ -5,6 +5,7 @@ from typing import TextIO, cast
 
 import polars as pl
 
+from ..model.findings import FindingCode
 from ..model.records import Carry, Record, Runs, SetAside
 from .format import Hints
 from .neighbours import is_prose, span_of
@@ -12,7 +13,10 @@ from .neighbours import is_prose, span_of
 _Read = Callable[[TextIO, Hints], Iterator[Record]]
 # More than a prompt can have.
 _KEPT = 1000
-_CAUSE = "the last line has no line end, so the file may be cut off, and any later records lost"
+_CAUSE = (
+    "the last line has no line end, so the file may be cut off, and any later records lost. "
+    "If it is whole, add a line end and import it again"
+)
 
 
 class _Text:
@@ -52,7 +56,9 @@ def noticing_a_cut(read: _Read) -> _Read:
                 ended = record
             yield record
         if text.unended.strip() and not is_told and not is_prose(text.unended):
-            yield SetAside(None, _CAUSE, around=ended and _last_ends(ended), is_cut=True)
+            yield SetAside(
+                None, _CAUSE, code=FindingCode.POSSIBLY_LOST, around=ended and _last_ends(ended), is_cut=True
+            )
         yield from carry
 
     return read_to_the_end

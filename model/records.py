@@ -115,6 +115,9 @@ class Runs(NamedTuple):
 class ChangeKind(StrEnum):
     # Suspended or resumed.
     SUSPENSION = "SUSPENSION"
+    # Moab's, which are dated exactly. A pause that nothing resumes was a requeue.
+    PAUSE = "PAUSE"
+    RESUMPTION = "RESUMPTION"
     CHECKPOINT = "CHECKPOINT"
     RESTART = "RESTART"
     # The end of a stretch with one allocation, which another follows.
@@ -234,6 +237,11 @@ class SetAside(NamedTuple):
     is_cut: bool = False
     # False for what cannot have held any, such as a title above a log. It then puts no answer in doubt.
     holds_usage: bool = True
+
+    @property
+    def is_record(self) -> bool:
+        """False where every record that is there was read, and only later ones may be lost."""
+        return self.code is not FindingCode.POSSIBLY_LOST
 
 
 class Watched(NamedTuple):

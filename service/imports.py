@@ -146,7 +146,7 @@ class _Import:
     def verify(self, text: Text) -> None:
         kind = self._format(text)
         for record in self._records(kind, text) if kind else ():
-            if isinstance(record, SetAside):
+            if isinstance(record, SetAside) and record.is_record:
                 raise Problem(
                     Code.BAD_INPUT,
                     f"{describe_set_aside(self.options.file, record)} "

@@ -72,7 +72,7 @@ class Loading:
         self._tables: list[pa.Table] = []
         self._outcome, self._skipped = Outcome(), Counter[str]()
         self._lost, self._garbled = LostRecords(is_poll=load.source is not None), GarbledNames()
-        self._set_aside = self._rows = self._bytes = 0
+        self._set_aside = self._set_aside_before = self._rows = self._bytes = 0
         self._has_committed = False
 
     def add(self, record: Record) -> None:
@@ -113,13 +113,13 @@ class Loading:
                 self.commit()
 
     def _note(self, record: SetAside) -> None:
-        self._set_aside += 1
+        self._set_aside += record.is_record
         if self._set_aside <= _FINDINGS_TOLD:
             self.warnings.append(Remark(record.code.name, describe_set_aside(self.heading.name, record)))
         self._lost.add(self.heading.name, record._replace(holds_usage=record.holds_usage and self.heading.has_usage))
 
     def commit(self, ends_file: bool = False) -> None:
-        set_aside = len(self._lost)
+        set_aside, self._set_aside_before = self._set_aside - self._set_aside_before, self._set_aside
         records = [*self._batch, *self._lost.take()]
         if self._tables:
             # DuckDB would share a table's chunks among its threads, and spend more on joining their work.

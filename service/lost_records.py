@@ -80,17 +80,19 @@ class LostRecords:
         is_dated = 0 < at < until < spans.LATEST
         if not record.holds_usage:
             return Finding(code, message, at if is_dated else None, record_key=record.key if is_dated else None)
+        # Another copy of the record in which a file stops does not bring back those after it.
+        key = None if record.is_cut and self._ends and not (self._is_poll or record.view) else record.key
         if not is_dated:
             first, last = record.around or self._ends or (clock.now() if self._is_poll else spans.EARLIEST, clock.now())
             stretch = self._widened(first, last, record.is_cut or not self._is_in_order)
-            return Finding(code, message, first if record.around or self._ends else None, *stretch, view=record.view)
+            return Finding(code, message, first if record.around or self._ends else None, *stretch, key, record.view)
 
         began = record.since or (at if record.view else submission_in(record.key or ""))
         since = min(at, max(began or at, at - _LONGEST_RUN))
         if not record.view and (record.is_cut or began is None):
             wide = self._widened(at, until, record.is_cut and not self._is_in_order)
             since, until = min(since, wide[0]), max(until, wide[1])
-        return Finding(code, message, at, since, until, record.key, record.view)
+        return Finding(code, message, at, since, until, key, record.view)
 
     def _widened(self, first: int, last: int, is_open_ended: bool) -> TimeRange:
         """The lost run may have been the longest."""

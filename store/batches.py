@@ -85,10 +85,10 @@ def store(engine: Engine, load: Load, batch: Batch) -> Outcome:
         writer.close()
         if writer.has_overridden:
             import_digests.drop(session, load.cluster)
-        load.unnamed_findings.update(found.id for found in kinds[Finding] if found.record_key is None)
+        load.findings.update(found.id for found in kinds[Finding])
         if batch.ends_file:
             changed += findings.remove(writer, findings.unfinished_load(load.name))
-            changed += findings.mend_unnamed(writer, load.unnamed_findings)
+            changed += findings.mend_earlier_files(writer, load.findings)
             writer.close()
         versions.raise_months(session, load.cluster, changed, writer.zone)
         versions.raise_scopes(session, [loads.scope(load.cluster)])

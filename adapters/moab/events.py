@@ -8,9 +8,9 @@ from typing import TextIO
 import msgspec
 
 from ...model import limits
-from ...model.plausibility import LATEST
-from ...model.records import Carry, Record, Run, Runs, SetAside, Skipped, job_key
-from ...model.schedulers import Scheduler
+from ...model.plausibility import LATEST, LONGEST_KEY
+from ...model.records import Carry, Change, ChangeKind, Record, Run, Runs, SetAside, Skipped, job_key
+from ...model.schedulers import Origin, Scheduler
 from ..format import Format, Hints, whole_lines
 from ..input.bad_record import BadRecord
 from ..input.lines import lines
@@ -28,6 +28,8 @@ _HEAD = re.compile(
 )
 # Other events of a job only bring its details up to date, so little is lost if one cannot be read.
 _NEEDED = {"JOBSUBMIT", "JOBSTART", *STOPS}
+# These may lie in an earlier day's file than the end of the run that they shorten.
+_MARKS = {"JOBPREEMPT": ChangeKind.PAUSE, "JOBRESUME": ChangeKind.RESUMPTION}
 _LONGEST_LINE = limits.RECORD_BYTES.value
 # Making a table has a fixed cost, so each holds the runs of this much text, or of this many lines.
 BATCH_CHARACTERS, _BATCH_LINES = 16 << 20, 50_000
@@ -72,6 +74,7 @@ class _Batch:
     def __init__(self) -> None:
         self.set_aside: list[SetAside] = []
         self.skipped = Counter[str]()
+        self.changes: list[Change] = []
         # The places in `set_aside` of the lines since the last event that show no time.
         self.undated: list[int] = []
         self._attempts: list[tuple[int | None, Attempt]] = []
@@ -100,6 +103,7 @@ class _Batch:
     def records(self) -> Iterator[Record]:
         checked = [*checked_attempts(self._attempts), *checked_corrections(self._corrections)]
         yield from (record for record in checked if isinstance(record, Runs))
+        yield from self.changes
         impossible = [record for record in checked if isinstance(record, SetAside)]
         # A job that is still open at the end has no line.
         yield from sorted(impossible + self.set_aside, key=lambda record: (record.line is None, record.line or 0))
@@ -136,6 +140,8 @@ def _take_event(jobs: Jobs, head: re.Match[str], number: int, batch: _Batch) -> 
         batch.add(jobs.retract(event), number)
     else:
         batch.add(jobs.take(event), number)
+        if name in _MARKS and len(job_id) <= LONGEST_KEY:
+            batch.changes.append(Change(Origin.MOAB_EVENTS, job_id, _MARKS[name], at))
 
 
 def _take_lost_event(jobs: Jobs, head: re.Match[str], number: int, batch: _Batch, fault: BadRecord) -> None:

@@ -29,10 +29,38 @@ def with_changes(run: Run, changes: Sequence[Change], earlier: Sequence[Run]) ->
     marks = [change for change in in_order if change.started_at is None and since <= change.changed_at <= until]
     resizes = [change for change in in_order if change.started_at == run.started_at]
 
+    run = _without_pauses(run, marks)
     timed = _with_reported_time(run, marks, earlier)
     if timed is run and not resizes:
         return run
     return _with_amounts(timed, _phases(timed, resizes))
+
+
+def _without_pauses(run: Run, marks: list[Change]) -> Run:
+    """The run's own record leaves out only the suspensions that were in the file of its end."""
+    paused_ms, paused_at = 0, None
+    for mark in marks:
+        if not (run.started_at or 0) <= mark.changed_at <= (run.ended_at or 0):
+            continue
+        if mark.kind == ChangeKind.PAUSE:
+            paused_at = paused_at or mark.changed_at
+        elif mark.kind == ChangeKind.RESUMPTION and paused_at:
+            paused_ms, paused_at = paused_ms + mark.changed_at - paused_at, None
+    before_ms = run.wall_ms or 0
+    more_ms = min(paused_ms - (run.suspended_ms or 0), before_ms)
+    if more_ms <= 0:
+        return run
+
+    def less(amount: int | None) -> int | None:
+        return amount and amount * (before_ms - more_ms) // before_ms
+
+    return run._replace(
+        wall_ms=before_ms - more_ms,
+        suspended_ms=(run.suspended_ms or 0) + more_ms,
+        core_ms=less(run.core_ms),
+        node_ms=less(run.node_ms),
+        memory_mib_ms=less(run.memory_mib_ms),
+    )
 
 
 def _with_reported_time(run: Run, marks: list[Change], earlier: Sequence[Run]) -> Run:

@@ -111,8 +111,8 @@ class Checks:
             what, shown = ("ended jobs", "{:,}".format) if each.is_in_jobs else ("core-hours", hours)
             ours, theirs = shown(each.ours), shown(each.theirs)
             message = (
-                f"On {self._on(each.day)}, {what} differ by {spread([each.ours, each.theirs]):.1%}: {each.answering} {ours}, "
-                f"{each.other} {theirs}. {_ORIGINS_DIFFER}"
+                f"On {self._on(each.day)}, {what} differ by {spread([each.ours, each.theirs]):.1%}: "
+                f"{each.answering} {ours}, {each.other} {theirs}. {_ORIGINS_DIFFER}"
             )
             yield CheckFinding(FindingCode.ORIGINS_DISAGREE, *each.day, message, (each.day,), each.subject)
         told = merged(each.day for each in excesses if not each.is_in_jobs)

@@ -25,8 +25,8 @@ OPEN = f"""(NOT {OF_REMOVAL} OR id IN (SELECT id FROM findings WHERE {OF_REMOVAL
     AND NOT EXISTS (SELECT 1 FROM vouched WHERE vouched.cluster = findings.cluster AND format = findings.mended_by
         AND read_at >= findings.until AND vouched.since < findings.until AND vouched.until > findings.happened_at)
     AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
-        AND runs.ended_at >= findings.happened_at - 2000
-        AND (runs.ended_at <= findings.happened_at + 2000 OR attempt = 0)
+        AND runs.ended_at >= coalesce(findings.since, findings.happened_at) - 2000
+        AND (abs(runs.ended_at - findings.happened_at) <= 2000 OR attempt = 0)
         AND (runs.key = findings.record_key OR starts_with(runs.key, findings.record_key || '[')))
     AND NOT EXISTS (SELECT 1 FROM figures WHERE figures.cluster = findings.cluster AND figures.view = findings.view
         AND figures.key = findings.record_key AND figures.starts_at = findings.until - 1)
@@ -34,7 +34,8 @@ OPEN = f"""(NOT {OF_REMOVAL} OR id IN (SELECT id FROM findings WHERE {OF_REMOVAL
         AND findings.record_key IS NULL AND fetched.since < findings.until AND fetched.until >= findings.until
         AND (fetched.only_key IS NULL OR fetched.only_key = '{UNSURE}'))"""
 _SET_ASIDE = f"code IN ('{FindingCode.RECORD_SET_ASIDE.name}', '{FindingCode.END_BEFORE_START.name}')"
-_UNNAMED = f"{_SET_ASIDE} AND record_key IS NULL AND view IS NULL AND since IS NOT NULL"
+_MAY_BE_CUT = f"code = '{FindingCode.POSSIBLY_LOST.name}' AND mended_by IS NULL"
+_OF_A_FILE = f"({_SET_ASIDE} OR {_MAY_BE_CUT}) AND view IS NULL AND since IS NOT NULL"
 _COLUMNS = (
     "id text, code text, message text, happened_at bigint, since bigint, until bigint, record_key text, view text, "
     "missing_runs bigint, mended_by text"
@@ -98,18 +99,21 @@ def remove(writer: Writer, finding: Finding) -> Intervals:
     return changed
 
 
-def mend_unnamed(writer: Writer, still_there: Collection[str]) -> Intervals:
+def mend_earlier_files(writer: Writer, still_there: Collection[str]) -> Intervals:
     """For the end of an import. If it held all of an earlier file and more, it held what that had lost.
 
     `still_there` are the ids of the findings that it had itself.
     """
     values = Values()
-    gone = f"cluster = $cluster AND {_UNNAMED} AND NOT {values.any_of('id', sorted(still_there))}"
+    gone = f"""cluster = $cluster AND {_OF_A_FILE} AND NOT {values.any_of("id", sorted(still_there))}
+        AND load_id IN (SELECT earlier_id FROM rests_on WHERE load_id = $load)"""
     mended = f"""{gone} AND load_id IN (
         SELECT earlier.id FROM loads AS earlier JOIN loads AS own ON own.id = $load
-        JOIN (SELECT load_id, count(*) AS lost FROM findings WHERE {gone} GROUP BY load_id) AS damage
-            ON damage.load_id = earlier.id
-        WHERE earlier.id IN (SELECT earlier_id FROM rests_on WHERE load_id = $load) AND own.new + own.updated >= lost
+        JOIN (
+            SELECT load_id, count(*) FILTER (WHERE {_SET_ASIDE}) AS lost FROM findings
+            WHERE {gone} AND {OPEN} GROUP BY load_id
+        ) AS damage ON damage.load_id = earlier.id
+        WHERE own.new + own.updated >= lost
             AND own.since <= earlier.since AND own.until >= earlier.until
             AND own.unchanged + own.updated >= earlier.new + earlier.updated + earlier.unchanged)"""
     if not writer.rows(f"SELECT 1 FROM findings WHERE {gone} LIMIT 1", values):

@@ -39,8 +39,8 @@ class Load:
     # How many of its records used anything, and how many of those seem to be stored already in another guise.
     compared: int = 0
     copies: int = 0
-    # The ids of its findings that name no record.
-    unnamed_findings: set[str] = field(default_factory=set[str])
+    # The ids of its findings.
+    findings: set[str] = field(default_factory=set[str])
 
 
 def scope(cluster: str) -> str:

@@ -12,6 +12,7 @@ from corehours.adapters.input import lines as text_lines
 from corehours.model.enums import Result
 from corehours.model.records import Run, SetAside
 from corehours.service import imports, loading
+from corehours.service.lost_records import describe_set_aside
 from corehours.store.rollup import rollups
 from support.command import corehours
 from support.reading import records_of
@@ -60,7 +61,7 @@ def test_overlapping_untidy_logs_give_what_their_records_give(site, monkeypatch,
             whole.new,
             whole.updated + whole.unchanged,
         )
-        aside = [loading.describe_set_aside("upload", record) for record in records if isinstance(record, SetAside)]
+        aside = [describe_set_aside("upload", record) for record in records if isinstance(record, SetAside)]
         assert [warning["message"] for warning in receipt["warnings"]] == aside
     assert stored(site, "parts") == stored(site, "whole")
     assert site.by_day(cluster="parts") == site.by_day(cluster="whole")

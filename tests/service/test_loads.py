@@ -79,9 +79,18 @@ def test_a_load_is_remembered_with_who_made_it(site):
     answer(site.http.post(route, content=log, headers=importer))
     [row] = site.get("loads", cluster="c1")["rows"]
     assert row | {"loadedAt": None} == {
-        "id": "1", "cluster": "c1", "name": "lsb.acct.1", "loadedAt": None, "loadedBy": "nightly",
-        "timezone": "Europe/Brussels", "since": "2024-03-05T10:00:00Z", "until": "2024-03-05T15:00:00Z",
-        "new": 2, "updated": 0, "unchanged": 0, "setAside": 1,
+        "id": "1",
+        "cluster": "c1",
+        "name": "lsb.acct.1",
+        "loadedAt": None,
+        "loadedBy": "nightly",
+        "timezone": "Europe/Brussels",
+        "since": "2024-03-05T10:00:00Z",
+        "until": "2024-03-05T15:00:00Z",
+        "new": 2,
+        "updated": 0,
+        "unchanged": 0,
+        "setAside": 1,
     }
     assert site.ask("loads", site.token(users=["user01"])).status_code == 403
     assert site.get("loads", headers=site.token("other", clusters=["c2"]))["rows"] == []

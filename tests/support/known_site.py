@@ -102,7 +102,7 @@ WRITERS = {
         (rb'"10.1" (\d+)', rb"33816594 (\d+)", rb' 0 0 (17\d+) "', rb' 0 1 "(\d+\*)node01" 64'),
     ),
     "pbs": Writer(_pbs, (rb" start=(\d+)", rb" end=(\d+)", rb" ctime=(\d+)", rb" total_execution_slots=(\d+)")),
-    "slurm": Writer(_slurm, (rb"\|(2024-[\dT:-]+)(?=\|)", rb"\|([\d:-]{8,10})\|COMPLETED", rb"0:0\|(\d+)\|")),
+    "slurm": Writer(_slurm, (rb"\|(2024-[\dT:-]+)(?=\|)", rb"\|([\d:-]{8,10})\|0:0", rb"COMPLETED\|1\|(\d+)\|")),
     "yarn": Writer(_yarn, (rb'"vcoreSeconds":(\d+)', rb'"finishedTime":(\d+)', rb'"startedTime":(\d+)')),
     "moab": Writer(_moab, (rb" STARTTIME=(\d+)", rb" COMPLETETIME=(\d+)", rb" SUBMITTIME=(\d+)", rb" DPROCS=(\d+)")),
 }

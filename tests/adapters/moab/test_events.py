@@ -234,15 +234,19 @@ def test_a_job_that_is_cancelled_while_suspended_ran_until_its_suspension(line, 
     assert brief(runs(line(50, "JOBPREEMPT", state, 10), *ending)) == [(Result.CANCELLED, 40)]
 
 
-def test_a_suspension_in_an_earlier_file_counts_until_the_files_are_joined_and_never_twice(line):
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (2, 0, 1, 3), (3, 0, 1, 2)])
+def test_suspensions_in_earlier_files_are_left_out_once_in_any_order(embedded, order):
+    def line(*values, **more):
+        return event("keyed", *values, **more)
+
     days = [
         line(50, "JOBPREEMPT", "Running", 10) + line(60, "JOBRESUME", "Suspended", 10),
-        line(70, "JOBPREEMPT", "Running", 10) + line(90, "JOBRESUME", "Suspended", 10),
-        line(110, "JOBEND", "Completed", 10, end=110),
+        line(70, "JOBPREEMPT", "Running", 10),
+        line(90, "JOBRESUME", "Suspended", 10) + line(130, "JOBEND", "Completed", 10, end=130),
     ]
-    apart = [record for day in days for record in records_of(FORMAT, day)]
-    assert brief(merged(apart)) == [(Result.COMPLETED, 100)]
-    assert brief(merged(apart + records_of(FORMAT, "".join(days)))) == [(Result.COMPLETED, 70)]
+    for place in order:
+        embedded.upload([*days, "".join(days)][place])
+    assert embedded.total() == pytest.approx(8 * 90 / 3600)
 
 
 @pytest.mark.parametrize("command", ["/run.sh", "/run.sh on gpus:2"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from corehours.adapters.moab.events import FORMAT
-from corehours.model.records import Carry
+from corehours.model.records import Carry, Change
 from support.outcomes import describe, expected_in
 from support.reading import records_of
 
@@ -52,7 +52,7 @@ def read_event(layout, changes):
     pairs = [f"{key}={value}" for key, value in fields.items() if key.isupper() and value != "0"]
     payload = [job_id, *pairs] if layout == "keyed" else fields.values()
     line = " ".join(["10:00:00", at, kind, job_id, name, *payload]) + "\n"
-    return [record for record in records_of(FORMAT, line) if not isinstance(record, Carry)]
+    return [record for record in records_of(FORMAT, line) if not isinstance(record, Carry | Change)]
 
 
 def outcomes(layout):

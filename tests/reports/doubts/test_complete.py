@@ -140,8 +140,7 @@ def test_a_missing_week_is_null_and_blocks_until_it_is_accepted(alpha):
     [finding] = alpha.get("findings", **NOVEMBER)["rows"]
     assert (finding["blocks"], finding["acceptedBy"], finding["note"]) == (False, "(local)", "down for maintenance")
 
-    alpha.imported(only(b"2026-11-28T08").replace(b"|10|10|10G", b"|6x|10|10G"), "alpha", file="damaged")
-    alpha.imported(only(b"2026-11-28T08").replace(b"\n109", b"\n209").replace(b"|10|10|", b"|6x|10|"), "alpha")
+    alpha.imported(only(b"2026-11-28T08").replace(b"109", b"209").replace(b"|10|10|", b"|6x|10|"), "alpha")
     assert not bill(alpha)[1]
 
 
@@ -260,6 +259,15 @@ def test_damaged_records_are_dated_by_the_lines_around_them_and_mended_by_a_whol
     assert bill(alpha, period="2025-11")[1]
 
 
+def test_a_log_with_no_last_line_end_loads_whole_and_is_in_doubt_until_it_has_one(alpha):
+    november = only(b"2026-1[01]-..T08")
+    receipt = alpha.imported(november.rstrip(), "alpha", strict=True)
+    assert (receipt["setAside"], bill(alpha)) == (0, ("60.00", False))
+    assert "add a line end" in receipt["warnings"][0]["message"]
+    alpha.imported(november, "alpha")
+    assert bill(alpha) == ("60.00", True)
+
+
 @pytest.mark.parametrize(
     ("asked", "rates", "is_complete"),
     [
@@ -280,8 +288,8 @@ def test_use_with_no_payer_names_the_login_and_its_other_spelling(alpha):
     alpha.restart(people=str(made_up("complete/login-in-capitals.csv")))
     load(alpha, "jobs.sacct")
     statement = alpha.get("statement", groupBy="unit", since="2024-03-01", until="2024-03-05")
-    [warning] = statement["warnings"]
-    assert (statement["complete"], warning["code"]) == (False, "NO_PAYER")
+    [warning] = [each for each in statement["warnings"] if each["code"] == "NO_PAYER"]
+    assert not statement["complete"]
     assert '"ann" (it has "ANN"' in warning["message"]
 
 
@@ -335,7 +343,7 @@ def test_time_before_the_oldest_application_that_yarn_has_kept_is_unknown(site, 
             max(each["finishedTime"] for each in manager.apps),
         )
         manager.epoch = manager.apps[0]["clusterId"]
-        watch(site, manager.url, capacity=[{"cores": 8}])
+        watch(site, manager.url, jmx_urls=[], capacity=[{"cores": 8}])
         poll_at(site, last + 60_000, monkeypatch)
     day = f"{clock.local(first, clock.zone_named('UTC')):%Y-%m-%d}"
     assert site.get("usage", period=day, interval="hour")["rows"][0]["coreHours"] is None
