@@ -32,7 +32,7 @@ class WarningCode(Enum):
     STILL_RUNNING = True, "Some runs had not ended when they were last seen, so the figures will change."
     RECORDS_SET_ASIDE = True, "Records of this span could not be read, and are not counted."
     FORGOTTEN = True, "Runs of this span were removed with `forget`."
-    POSSIBLY_LOST = True, "Records of this span may have been lost, or hidden, before they could be loaded."
+    POSSIBLY_LOST = True, "Records of this span may have been lost or withheld before they could be loaded."
     NEVER_ENDED = True, "A run of this span has no end, though it should have one by now."
     ABOVE_CAPACITY = True, "The records show more in use than the cluster has."
     SUSPECTED_COPIES = True, "Some runs of this span seem to be stored twice."

@@ -47,7 +47,11 @@ def reference() -> str:
             ["Code", "Makes an answer incomplete", "Meaning"],
             [(t.name, "yes" if t.incomplete else "no", t.description) for t in CATALOG.warnings],
         ),
-        table("Findings", ["Code", "Meaning"], [(t.name, t.description) for t in CATALOG.findings]),
+        table(
+            "Findings",
+            ["Code", "Blocks", "Meaning"],
+            [(t.name, "yes" if t.blocks else "no", t.description) for t in CATALOG.findings],
+        ),
         table(
             "Errors", ["Code", "HTTP status", "Meaning"], [(t.name, t.status, t.description) for t in CATALOG.errors]
         ),

@@ -20,6 +20,7 @@ from support.site import Site, client
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 FENCED = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 QUESTIONS = {"query", *(report.path.removeprefix("/v1/") for report in REPORTS)}
+MENDING = ("undo", "rename-cluster", "accept")
 # These install, start or measure it, or need a scheduler.
 NOT_RUN = re.compile(
     r"scripts/run$|.*scripts/(test|check)|\.venv/|python3 |useradd|install |cp |export |TZ=|corehours serve"
@@ -84,16 +85,18 @@ def test_the_commands_that_change_things_work(tmp_path, monkeypatch):
     """Each on a store of one job, where every path leads to a file that suits the command."""
     monkeypatch.chdir(tmp_path)
     (log := tmp_path / "lsb.acct").write_bytes(acct(job()))
-    lsf = {"scheduler": "LSF", "logs": [str(log)], "commands": False, "poll": "1h"}
+    (other := tmp_path / "other.acct").write_bytes(acct(job()))
+    lsf = {"scheduler": "LSF", "commands": False, "poll": "1h"}
+    clusters = {"hpc1": lsf | {"logs": [str(log)]}, "hpc2": lsf | {"logs": [str(other)]}, "lake": lsf}
     changing = [line.removeprefix(re.match(r"(\w+=\S+ )?", line)[0]) for line in lines()]
-    changing = [line for line in changing if not is_question(line)]
+    changing = [line for line in changing if not is_question(line) and line.split()[1] not in MENDING]
     assert len(changing) > 15
-    with Site(tmp_path / "site", clusters=dict.fromkeys(("hpc1", "hpc2", "lake"), lsf)) as site:
+    with Site(tmp_path / "site", clusters=clusters) as site:
         site.imported(log, "hpc1")
         for number, line in enumerate(changing):
             command, secret = line.split()[1], site.service.local_token
             if command == "import":
-                line = f"{line.rpartition(' ')[0]} {log}"
+                line = f"{line.rpartition(' ')[0]} {log} --allow-copies"
             elif command in ("backup", "restore"):  # each restores the backup before it
                 line = f"{line.partition(' /')[0].removesuffix(' moving')} {number - (command == 'restore')}"
             elif "token create" in line:
@@ -101,6 +104,16 @@ def test_the_commands_that_change_things_work(tmp_path, monkeypatch):
             line += {"restore": " --replace", "forget": " --yes"}.get(command, "")
             run(line, site.url, COREHOURS_TOKEN=secret, TOKEN=secret)
         assert site.total(cluster="hpc1") == 1
+
+
+@pytest.mark.parametrize("line", [line for line in lines() if line.split()[1] in MENDING])
+def test_the_commands_that_put_things_right_work(embedded, line):
+    """On a store of twelve loads, which knows nothing of 2026."""
+    for _ in range(12):
+        embedded.load(job(), cluster="hpc1")
+    before = embedded.get("findings", period="2026-11"), embedded.total()
+    run(line + " --yes" * ("undo" in line), embedded.url, COREHOURS_TOKEN=embedded.service.local_token)
+    assert (embedded.get("findings", period="2026-11"), embedded.total()) != before
 
 
 @pytest.mark.parametrize("text", blocks("toml"))

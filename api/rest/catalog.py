@@ -47,6 +47,12 @@ class WarningTerm(Term):
     incomplete: Annotated[bool, Meta(description="Whether requireComplete refuses an answer that has it.")]
 
 
+class FindingTerm(Term):
+    """A code of findings."""
+
+    blocks: Annotated[bool, Meta(description="Whether it can keep answers about its time from being complete.")]
+
+
 class ErrorTerm(Term):
     """A code of errors."""
 
@@ -61,7 +67,7 @@ class Catalog(Struct):
     formats: Annotated[list[Term], Meta(description="The kinds of file that load.")]
     limits: Annotated[list[LimitTerm], Meta(description="As they are in force.")]
     warnings: Annotated[list[WarningTerm], Meta(description="The codes that answers can carry.")]
-    findings: Annotated[list[Term], Meta(description="The codes of findings.")]
+    findings: Annotated[list[FindingTerm], Meta(description="The codes of findings.")]
     errors: Annotated[list[ErrorTerm], Meta(description="The codes of refusals and failures.")]
 
 
@@ -72,7 +78,7 @@ def catalog(settings: Settings) -> Catalog:
         formats=[Term(kind.name, kind.about) for kind in registry.formats().values()],
         limits=[LimitTerm(limit.name, limit.about, limit.value) for limit in limits.in_force(settings)],
         warnings=[WarningTerm(code.name, code.meaning, code.incomplete) for code in WarningCode],
-        findings=[Term(code.name, code.meaning) for code in FindingCode],
+        findings=[FindingTerm(code.name, code.meaning, code.blocks) for code in FindingCode],
         errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
     )
 

@@ -226,7 +226,7 @@ def no_job_records(cluster: str) -> AnswerWarning:
 _FATES = {
     WarningCode.RECORDS_SET_ASIDE: "could not be read and are not counted",
     WarningCode.FORGOTTEN: "were removed with `forget` and are not counted",
-    WarningCode.POSSIBLY_LOST: "may have been lost or hidden before they could be loaded",
+    WarningCode.POSSIBLY_LOST: "may have been lost or withheld before they could be loaded",
     WarningCode.SUSPECTED_COPIES: "seem to be stored twice",
     WarningCode.PAYER_CHANGED: "were given another payer by a later import",
     WarningCode.PARTIAL_MEASURE: "do not say all that their runs used",

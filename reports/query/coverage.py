@@ -124,7 +124,7 @@ def _with_what_else_is_known(query: QueryContext, cluster: str, origin: Origin, 
     removed = f"""SELECT happened_at, until FROM findings WHERE cluster = $cluster AND {findings.OF_REMOVAL}
         AND until > {empty[0][0]} AND happened_at < {empty[-1][1]} AND {findings.STILL_FORGOTTEN}"""
     forgotten = query.store.records([cluster], *window).rows(removed, {"cluster": cluster})
-    unknown = without(merged(clock.whole_days(*times, query.zone) for times in forgotten), log.touched)
+    unknown = without(merged(clock.whole_days(since, until, query.zone) for since, until in forgotten), log.touched)
     if unknown:
         query.store.records([cluster])
     if not (excused or unknown):

@@ -19,15 +19,16 @@ def asked(site, **question):
 
 
 def test_an_answer_stands_until_a_load_touches_its_span(site):
-    site.load(job())
+    days = [f"2024-03-{day:02}" for day in range(1, 32)]
+    site.load(*(job(f"{day}T10:00", f"{day}T11:00") for day in (*days, "2024-04-01")))
     site.load(job(), cluster="c2")
     march = {"period": "2024-03", "cluster": "c1"}
-    assert [asked(site, **march), asked(site, **march)] == [("fwd=miss; stored", 1), ("hit; detail=memory", 1)]
-    site.load(job("2024-04-20T10:00", "2024-04-20T11:00"))
+    assert [asked(site, **march), asked(site, **march)] == [("fwd=miss; stored", 31), ("hit; detail=memory", 31)]
+    site.load(job("2024-04-02T10:00", "2024-04-02T11:00"))
     site.load(job(), cluster="c2")
-    assert asked(site, **march) == ("hit; detail=memory", 1)
+    assert asked(site, **march) == ("hit; detail=memory", 31)
     site.load(job("2024-03-31T23:00", "2024-04-01T05:00"))
-    assert asked(site, **march) == ("fwd=stale; stored", 2)
+    assert asked(site, **march) == ("fwd=stale; stored", 32)
 
 
 def test_loading_the_same_again_keeps_the_cache(site):
@@ -152,14 +153,14 @@ def test_answers_stay_right_while_redis_hangs_dies_and_returns(tmp_path, redis):
         eventually(redis_is_used_again)
 
 
-def test_a_cached_statement_is_incomplete_once_the_first_poll_of_its_cluster_fails(embedded, tmp_path):
-    cluster = {"scheduler": "LSF", "commands": False, "logs": [str(tmp_path / "absent" / "lsb.acct")]}
+def test_a_cached_statement_follows_the_first_poll_of_its_cluster(embedded, tmp_path):
+    cluster = {"scheduler": "LSF", "commands": False, "poll": "1h", "logs": [str(tmp_path / "absent" / "lsb.acct")]}
     embedded.restart(rates=[{"core_hour": 1}], clusters={"c1": cluster})
     embedded.load(job())
     question = {"period": "2024-03-05", "groupBy": "user"}
-    assert embedded.get("statement", **question)["complete"]
+    assert "never polled" in embedded.get("statement", **question)["warnings"][0]["message"]
     assert embedded.ask("statement", **question).headers["cache-status"] == "corehours; hit; detail=memory"
 
     [source] = answer(embedded.http.post("/v1/collections"))["rows"]
     assert source["error"]
-    assert not embedded.get("statement", **question)["complete"]
+    assert "has not been read" in embedded.get("statement", **question)["warnings"][0]["message"]

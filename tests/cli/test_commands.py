@@ -23,13 +23,13 @@ import time
 from corehours.cli.main import main
 from corehours.service import loading
 
-def load(*arguments, plain=loading.store.load):
+def store(*arguments, plain=loading.batches.store):
     plain(*arguments)
     print("stored", flush=True)
     time.sleep(600)
 
 loading._BATCH_RECORDS = loading._BATCH_ROWS = 1_000
-loading.store.load = load
+loading.batches.store = store
 main()
 """
 

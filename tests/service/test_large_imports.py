@@ -84,7 +84,7 @@ def by_digest(site, content, **options):
 def test_a_log_is_known_by_its_digest_until_loading_it_could_change_something(site, monkeypatch):
     assert refusal(by_digest(site, LOG))[:2] == (404, "NOT_FOUND")
     site.imported(LOG)
-    assert answer(by_digest(site, LOG, file="again")) == site.imported(LOG, file="again")
+    assert answer(by_digest(site, LOG, file="again")) | {"load": "3"} == site.imported(LOG, file="again")
     others = [{"cluster": "c2"}, {"timezone": "Asia/Tokyo"}, {"format": "pbs-log"}]
     assert [by_digest(site, LOG, **options).status_code for options in others] == [404] * 3
     assert site.upload(LOG, digest=xxh3_128_hexdigest(LOG)).status_code == 400
@@ -109,5 +109,5 @@ def test_a_log_is_not_known_if_records_were_removed_while_it_loaded(embedded, mo
 def test_the_command_repeats_a_known_logs_warnings_and_strict_still_refuses_it(tmp_path):
     (log := tmp_path / "lsb.acct").write_bytes(LOG + b"not a record\n")
     first, again = (json.loads(corehours("import", "--cluster", "c1", "--output", "json", log).stdout) for _ in "12")
-    assert again == first | {"new": 0, "unchanged": 300}
+    assert again == first | {"new": 0, "unchanged": 300, "load": "2"}
     assert "line 301" in corehours("import", "--cluster", "c1", "--strict", log, status=1).stderr

@@ -120,8 +120,9 @@ def test_what_a_forgotten_span_took_is_missed_until_it_is_loaded_again(site):
     for _ in range(2):
         answer(site.http.delete("/v1/clusters/c1?period=2024-03-06"))
     days = ("2024-03-02", "2024-03-04", "2024-03-06", "2024-03-07")
-    assert [site.codes(period=day) for day in days] == [[], ["FORGOTTEN"], ["FORGOTTEN"], []]
-    assert (site.codes(), [row["code"] for row in site.get("findings")["rows"]]) == ([], ["FORGOTTEN"])
+    assert [site.codes(period=day) for day in days] == [[], ["FORGOTTEN"], ["NOT_COVERED", "FORGOTTEN"], []]
+    assert site.codes() == ["NOT_COVERED"]
+    assert [row["code"] for row in site.get("findings")["rows"]] == ["FORGOTTEN", "GAP"]
     site.load(*daily, long)
     assert (site.codes(period="2024-03-04"), site.get("findings")["rows"]) == ([], [])
 

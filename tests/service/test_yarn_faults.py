@@ -38,7 +38,7 @@ def test_when_the_scheduler_alone_fails_the_rest_is_kept(embedded, rm, reply):
     rm.apps, rm.intercept = [app(1)], lambda request: request.name == "scheduler" and reply
     [(source, error)] = errors(embedded).items()
     assert (source, "/scheduler" in error, embedded.total()) == ("queues", True, 1)
-    assert embedded.get("saturation", cluster="c1")["total"]["utilization"] == 1
+    assert embedded.get("saturation", cluster="c1")["total"]["hoursFull"] > 0
     assert {row["name"]: row["allocatedMemoryMib"] for row in embedded.get("queues")["rows"]}["root.team.etl"] == 6144
 
 

@@ -1,6 +1,7 @@
 """A small store and backup of every format must open, whole. `python tests/store/keep_format.py` keeps a new one."""
 
 import gzip
+import re
 from pathlib import Path
 
 import psycopg
@@ -14,6 +15,11 @@ from support.site import Site, answer
 
 KEPT = Path(__file__).with_name("formats")
 READER = {"authorization": "Bearer " + (KEPT / "token.txt").read_text().strip()}
+
+
+def without_ids(said):
+    """A finding of format 1 keeps the id that it was stored with."""
+    return said | {"findings": re.sub(r'"id":"\w+"', "", said["findings"])}
 
 
 @pytest.mark.parametrize("kept_as", ["store", "backup"])
@@ -32,7 +38,7 @@ def test_it_answers_as_if_it_were_loaded_today(tmp_path, database_url, version, 
             )
         fill(new, "lsf", "moab", "own", cores=3)
         assert old.by_key(groupBy="cluster", headers=READER) == {"lsf": 3, "moab": 3}
-        assert answers(old) == answers(new)
+        assert without_ids(answers(old)) == without_ids(answers(new))
         assert answer(old.http.post("/v1/checks"))["faults"] == []
         fill(old, "lsf", "moab", "own", cores=3)
         assert old.total() == 6

@@ -82,7 +82,8 @@ def _slurm(runs):
 
 def _yarn(runs):
     apps = [run._replace(job_id=f"application_1700000000000_{run.job_id}", memory_mib_ms=run.core_ms) for run in runs]
-    return "".join(apps_json(apps)).encode()
+    tags = iter(f'"applicationTags":"project:{run.account}"' for run in runs)
+    return re.sub('"applicationTags":""', lambda _: next(tags), "".join(apps_json(apps))).encode()
 
 
 def _moab(runs):

@@ -93,7 +93,7 @@ def test_files_come_oldest_first_under_a_heading_and_end_with_a_checkpoint(log):
     log.write("a", jobs(2))
     items = list(log.items())
     assert [type(item) for item in items] == [Heading, Run, Checkpoint] * 2
-    assert items[::3] == [Heading(str(log.folder / name), Scheduler.LSF, has_usage=True) for name in "ba"]
+    assert items[::3] == [Heading(str(log.folder / name), Scheduler.LSF, True, "lsf-acct") for name in "ba"]
 
 
 def test_an_unchanged_file_is_not_opened_even_under_a_new_name(log, monkeypatch):

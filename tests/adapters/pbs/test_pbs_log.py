@@ -269,11 +269,12 @@ def test_a_last_line_cut_anywhere_is_set_aside():
     assert only(text[:-30], zone="Asia/Tokyo")[2:4] == (KEY, NOON * 1000)
 
 
-def test_a_cut_end_warns_until_it_is_loaded_whole_even_if_its_start_is_known(site):
-    site.imported(line(job="9.head") + line("S") + line()[:-30])
+def test_a_cut_file_warns_until_it_is_loaded_whole_as_more_than_one_record_may_be_lost(site):
+    whole = line(job="9.head") + line("S") + line()
+    site.imported(whole[:-30])
     site.imported(line("S"))
-    assert "SET_ASIDE" in " ".join(site.codes())
-    site.imported(line())
+    assert site.codes()[-1] == "RECORDS_SET_ASIDE"
+    site.imported(whole)
     assert (site.codes(), round(site.total() * 3600)) == ([], 800)
 
 

@@ -171,10 +171,10 @@ def test_shards_warn_until_the_setting_gives_their_size(embedded):
     assert report["total"]["gpuHours"] is None
     assert any("shards_per_gpu" in warning["message"] for warning in report["warnings"])
 
-    embedded.restart(clusters={"c2": {"shards_per_gpu": 16}})
-    embedded.imported(made_up("slurm/gpu-shards.sacct"), "c2")
-    assert embedded.total("gpuHours", cluster="c2") == 0.25
-    assert "PARTIAL_MEASURE" not in embedded.codes(measures="gpuHours", cluster="c2")
+    embedded.restart(clusters={"c1": {"shards_per_gpu": 16}})
+    embedded.imported(made_up("slurm/gpu-shards.sacct"))
+    assert embedded.total("gpuHours") == 0.25
+    assert "PARTIAL_MEASURE" not in embedded.codes(measures="gpuHours")
 
 
 def test_jobs_shows_billing_model_and_time_suspended(embedded):

@@ -77,6 +77,7 @@ def runs(draw):
         cores=slots_through[-1],
         nodes=len(hosts),
         gpus=gpus,
+        gpus_per="job" if gpus % len(hosts) else None,
         hosts=hosts,
         slots_through=slots_through,
         peak_memory_kib=draw(st.none() | st.integers(1, 2**40)),

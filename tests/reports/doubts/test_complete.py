@@ -65,9 +65,7 @@ def test_the_same_jobs_with_other_columns_are_refused(alpha):
     without_submit = b"".join(
         b"|".join(line.split(b"|")[:8] + line.split(b"|")[9:]) for line in case("daily.sacct").splitlines(True)
     )
-    later = case("daily.sacct").replace(b"T08:00:00|2026", b"T07:00:00|2026", 1)
-    alpha.imported(later, "gamma", allowCopies=True)
-    assert alpha.upload(without_submit, "alpha").json().get("new", 0) == 0
+    assert "other columns" in refusal(alpha.upload(without_submit, "alpha"))[2]
     assert bill(alpha, cluster="alpha") == ("60.00", True)
 
 
