@@ -61,7 +61,8 @@ def test_another_zone_is_refused_and_the_reporting_zone_changes_no_run(alpha):
 
 
 def test_the_same_jobs_with_other_columns_are_refused(alpha):
-    load(alpha)
+    submitted_earlier = re.sub(rb"(\|ada\|[\d-]+)T08", rb"\1T07", case("daily.sacct"))
+    alpha.imported(submitted_earlier, "alpha")
     without_submit = b"".join(
         b"|".join(line.split(b"|")[:8] + line.split(b"|")[9:]) for line in case("daily.sacct").splitlines(True)
     )
