@@ -51,10 +51,13 @@ def bill(runs, since, until):
 
 
 def files_of(random, runs):
-    """Runs by their end, cut every one to five days."""
+    """Runs by their end, cut every one to five days.
+
+    The last file has no billed run: without it the log would merely stop earlier, which nothing can show.
+    """
     files, since = [], FIRST
     while since < LAST:
-        until = since + random.randint(1, 5) * DAY
+        until = LAST if since >= LAST - DAY else min(since + random.randint(1, 5) * DAY, LAST - DAY)
         files += filter(
             None, [sorted((run for run in runs if since <= run.ended_at < until), key=lambda run: run.ended_at)]
         )
