@@ -7,6 +7,7 @@ from itertools import starmap
 from typing import NamedTuple
 
 from ...model.findings import FindingCode
+from ...model.history.attempts import SAME_START_MS
 from ...model.records import Fetched
 from ...model.time.intervals import Intervals, TimeRange, merged
 from ..engines.engine import Values
@@ -15,7 +16,7 @@ from .writer import Writer
 
 OF_REMOVAL = f"code = '{FindingCode.FORGOTTEN.name}'"
 # Runs that were forgotten stop mattering once as many of their time are loaded again.
-# A record that was set aside stops mattering once a whole copy of it is loaded.
+# A record that was set aside stops mattering once a whole copy of it is loaded, and an attempt once its end is.
 # An array element that was cut before its index has only the array's key, and a record that was cut before
 # its end is dated by when it was written.
 # A reply about one credential does not bring back the others that a file lost.
@@ -26,7 +27,9 @@ OPEN = f"""(NOT {OF_REMOVAL} OR id IN (SELECT id FROM findings WHERE {OF_REMOVAL
         AND read_at >= findings.until AND vouched.since < findings.until AND vouched.until > findings.happened_at)
     AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
         AND runs.ended_at >= coalesce(findings.since, findings.happened_at) - 2000
-        AND (abs(runs.ended_at - findings.happened_at) <= 2000 OR attempt = 0)
+        AND CASE WHEN code = '{FindingCode.AMOUNT_UNKNOWN.name}'
+            THEN runs.started_at <= findings.happened_at + {SAME_START_MS}
+            ELSE abs(runs.ended_at - findings.happened_at) <= 2000 OR attempt = 0 END
         AND (runs.key = findings.record_key OR starts_with(runs.key, findings.record_key || '[')))
     AND NOT EXISTS (SELECT 1 FROM figures WHERE figures.cluster = findings.cluster AND figures.view = findings.view
         AND figures.key = findings.record_key AND figures.starts_at = findings.until - 1)

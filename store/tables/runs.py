@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...model.errors import quoted
 from ...model.findings import FindingCode
-from ...model.history.attempts import runs_of_job
+from ...model.history.attempts import lost_attempts, runs_of_job
 from ...model.history.copies import loses_usage, one_run, outdates, renewed, standing, usage_of, worth_keeping
 from ...model.history.payers import differing_payers, with_latest_payers
 from ...model.records import Run
@@ -70,6 +70,7 @@ def load(writer: Writer, batch: Sequence[Run], revision: Revision, outcome: Outc
             writer.has_overridden |= bool(moves) or len({run.reader for run in (*known, *arrived)}) > 1
             kept = _settle(paid, arrived, {after.attempt for _, after in moves}, outcome, noted)
             after = runs_of_job(kept, changes_by_id[job[0], kept[0][0].job_id], job in revision.followed)
+            noted += [_lost_attempt(after[0], *times) for times in lost_attempts((*known, *arrivals), after)]
             if {copy for run in kept for copy in run} != set(known) or set(after) != set(before):
                 changed.append(job)
                 removed += before
@@ -138,6 +139,15 @@ def _conflict(first: Run, second: Run) -> Finding:
         f"Two records of job {first.job_id} disagree: one has {one}; the other has {other}. The {counting} counts. "
         "A scheduler can log a job again after a restart.",
         first.ended_at or first.seen_at,
+    )
+
+
+def _lost_attempt(run: Run, started_at: int, restarted_at: int) -> Finding:
+    return Finding(
+        FindingCode.AMOUNT_UNKNOWN.name,
+        f"Job {run.job_id} was started again, and no record ends its earlier attempt, so that counts nothing. "
+        "Load the file with its end; or accept this, if the scheduler logs none.",
+        *(started_at, started_at, restarted_at, run.key),
     )
 
 

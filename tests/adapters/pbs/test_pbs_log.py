@@ -319,6 +319,29 @@ def test_a_rerun_that_lost_no_usage_gives_no_finding(text):
     assert unknown_stretches(text) == []
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_an_attempt_whose_start_rerun_and_restart_lie_in_three_files_blocks_until_it_has_an_end(site, order):
+    def early(text):
+        return text.replace(f"ctime={NOON - 500}", f"ctime={NOON - 9000}")
+
+    first = line("S", start=NOON - 7200, at="10:00:00")
+    files = [early(first), bare("R", at="11:00:00"), early(line("S", at="11:58:20") + line())]
+    for place in order:
+        site.imported(files[place])
+    [finding] = site.get("findings")["rows"]
+    assert (finding["code"], finding["at"], site.codes()) == (
+        "AMOUNT_UNKNOWN",
+        "2024-03-05T10:00:00Z",
+        ["PARTIAL_MEASURE"],
+    )
+
+    ended = line("R", f"{PRO} exec_host=a/0", start=NOON - 7200, at="11:00:00").replace(
+        f" end={NOON}", f" end={NOON - 3600}"
+    )
+    site.imported(early(ended))
+    assert (site.get("findings")["rows"], site.codes()) == ([], [])
+
+
 def test_a_job_that_could_not_be_started_on_any_host_held_nothing():
     def amounts(status):
         words = f"{TORQUE} Resource_List.nodes=8:ppn=24:gpus=1 Resource_List.mem=1gb"
