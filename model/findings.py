@@ -23,9 +23,7 @@ class FindingCode(Enum):
         WarningCode.POSSIBLY_LOST,
         "Records may be lost: the scheduler dropped them before they were fetched, or a file was cut short.",
     )
-    FORGOTTEN = _Kind(
-        WarningCode.FORGOTTEN, "Runs were removed with `forget`. It goes once as many runs of that time are back."
-    )
+    FORGOTTEN = _Kind(WarningCode.FORGOTTEN, "Runs were removed with `forget`. It goes once all of them are back.")
     GAP = _Kind(WarningCode.NOT_COVERED, "An origin lacks a stretch of time, or a log has no ends where it should.")
     NO_VIEW_RIGHTS = _Kind(
         WarningCode.POSSIBLY_LOST, "YARN hides applications, or their times, from the user who asks."

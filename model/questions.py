@@ -37,7 +37,7 @@ class WarningCode(Enum):
     ABOVE_CAPACITY = True, "The records show more in use than the cluster has."
     SUSPECTED_COPIES = True, "Some runs of this span seem to be stored twice."
     PAYER_CHANGED = True, "An import changed who pays for a run of this span."
-    UNMATCHED_NAME = True, "A statement's filter names something that no record has."
+    UNMATCHED_NAME = True, "A statement's filter, or the people file, names something that no record has."
     NO_PAYER = True, "A statement has use for which it can name no payer."
     FILTER_NOT_APPLIED = True, "A source cannot apply the filter."
     PARTIAL_MEASURE = True, "Only some records carry a measure, and it is summed over those."

@@ -279,6 +279,8 @@ class LoadFinding(NamedTuple):
     stretch: tuple[int, int] | None = None
     # The format of which a later import mends it, if that holds `at`.
     mended_by: str | None = None
+    # If it is known how many runs ended in the stretch, it is mended only once all are stored.
+    expected_runs: int | None = None
 
 
 class Skipped(NamedTuple):

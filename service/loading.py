@@ -87,9 +87,8 @@ class Loading:
             self._skipped[record.kind if roomy else "other"] += record.records
         elif isinstance(record, LoadFinding):
             since, until = record.stretch or (None, None)
-            self._batch.append(
-                Finding(record.code.name, record.message, record.at, since, until, mended_by=record.mended_by)
-            )
+            finding = Finding(record.code.name, record.message, record.at, since, until)
+            self._batch.append(finding._replace(expected_runs=record.expected_runs, mended_by=record.mended_by))
             if len(self.warnings) < _FINDINGS_TOLD:
                 self.warnings.append(Remark(record.code.name, record.message))
         elif isinstance(record, Watched | ClusterName):

@@ -7,12 +7,13 @@ from typing import TextIO
 import polars as pl
 from polars import col
 
+from ...model.findings import FindingCode
 from ...model.records import Change, Record, SetAside
 from ...model.settings.declared import ClusterSettings
 from ..format import Hints
 from ..input.frames import map_ahead, skipped
 from ..input.lines import Block, blocks
-from ..neighbours import is_prose
+from ..neighbours import is_prose, span_of
 from .entries import RECORD_START, records_in
 from .fields import fields_of
 from .job_finish import damaged_tails, runs_of
@@ -36,6 +37,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
 def _read_block(block: Block, settings: ClusterSettings) -> list[Record]:
     entries = records_in(block)
     records = read_records(entries, settings)
+    records += _lost_line_ends(entries, {record.line for record in records if isinstance(record, SetAside)})
     if not any(isinstance(record, SetAside) for record in records):
         return records
     prose = _prose_lines(entries)
@@ -47,6 +49,21 @@ def _read_block(block: Block, settings: ClusterSettings) -> list[Record]:
         return record._replace(is_cut=record.line == cut_line)
 
     return [marked(record) if isinstance(record, SetAside) else record for record in records]
+
+
+def _lost_line_ends(entries: pl.DataFrame, told: set[int | None]) -> list[SetAside]:
+    """Where one record runs into the next, the log was cut, though both can be read."""
+    places = (~entries["text"].head(-1).str.ends_with("\n")).arg_true()
+    cause = "a record runs into the next with no line end, so the log was cut there, and records may be lost"
+    return [
+        SetAside(line, cause, code=FindingCode.POSSIBLY_LOST, around=_times_of(entries["text"][place : place + 2]))
+        for place in places
+        if (line := entries["line"][place]) not in told
+    ]
+
+
+def _times_of(texts: pl.Series) -> tuple[int, int] | None:
+    return span_of(*(texts.str.extract(r'^ *"\w+" +"[^"]*" +([0-9]{9,10}) ').cast(pl.Int64).drop_nulls() * 1000))
 
 
 def _prose_lines(entries: pl.DataFrame) -> set[int]:

@@ -10,6 +10,7 @@ from ..input.frames import first_that_holds, line_frame
 from ..input.lines import Block
 
 _STAMP = r"[0-9]{2}/[0-9]{2}/[0-9]{4} [0-9]{2}:[0-9]{2}:[0-9]{2}"
+_PART_OF_STAMP = "[0-9]{1,2}|[0-9]{2}/[0-9]{0,2}|[0-9]{2}/[0-9]{2}/[0-9 :]{0,13}"
 _STAMP_LENGTH = len("MM/DD/YYYY HH:MM:SS")
 # server_logs has a four-digit code here, and so never matches.
 _TYPE = "[A-Za-z]"
@@ -45,7 +46,8 @@ _DAMAGE = first_that_holds(
     (f"the record is over {_LONGEST:,} bytes long", _TEXT.str.len_chars() > _LONGEST),
     (
         "a record is cut short, and the next one follows on the same line",
-        col("message").str.contains(f"{_STAMP};{_TYPE};"),
+        col("message").str.contains(f"{_STAMP};{_TYPE};")
+        | col("stamp").str.contains(f"^(?:{_PART_OF_STAMP}){_STAMP}$"),
     ),
     ("the record has no line end, and may be cut short", ~_IS_EVIDENTLY_WHOLE),
 )

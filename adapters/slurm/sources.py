@@ -41,8 +41,8 @@ class _Progress(Struct):
     widest: int | None = None
     # The keys of running runs that were asked for by id since the last review. Slurm may have purged them.
     sought: list[str] = []
-    # The start of the first ended run that any poll gave. Before it, slurmdbd may have purged the records.
-    first_run_at: int | None = None
+    # The first end that any poll gave. slurmdbd may have purged the runs that ended before it.
+    first_end: int | None = None
 
 
 def sources(settings: ClusterSettings) -> list[Source]:
@@ -77,7 +77,7 @@ def _pieces(poll: Poll, progress: _Progress) -> Generator[Item, None, set[str]]:
                 records += _count(record)
                 if isinstance(record, Runs):
                     unended.update(unlisted.unended_keys(record))
-                    progress.first_run_at = _first_start(record, progress.first_run_at)
+                    progress.first_end = _first_end(record, progress.first_end)
                 elif isinstance(record, SetAside) and record.is_cut:
                     is_whole = False
                 yield record
@@ -94,17 +94,17 @@ def _pieces(poll: Poll, progress: _Progress) -> Generator[Item, None, set[str]]:
             raise
         factor = 2 if records < _FEW_RECORDS else 0.5 if records > _MANY_RECORDS else 1
         progress.piece = min(max(int(progress.piece * factor), _SHORTEST_PIECE), _LONGEST_PIECE)
-        if is_whole and progress.first_run_at is not None and progress.first_run_at < until:
-            yield Watched(Origin.SLURM_SACCT, max(since, progress.first_run_at), until)
+        if is_whole and progress.first_end is not None and progress.first_end < until:
+            yield Watched(Origin.SLURM_SACCT, max(since, progress.first_end), until)
         progress.until, since = max(progress.until, until), until
         yield Checkpoint(to_builtins(progress))
     return unended
 
 
-def _first_start(runs: Runs, known: int | None) -> int | None:
+def _first_end(runs: Runs, known: int | None) -> int | None:
     """A run with no end is never purged, so it shows nothing of how far back the records go."""
-    start = pl.coalesce("started_at", "ended_at").filter(pl.col("ended_at").is_not_null()).min()
-    return pl.DataFrame(runs.table).select(pl.min_horizontal(start, pl.lit(known, pl.Int64))).item()
+    first = pl.min_horizontal(pl.col("ended_at").min(), pl.lit(known, pl.Int64))
+    return pl.DataFrame(runs.table).select(first).item()
 
 
 def _count(item: Item) -> int:
@@ -121,7 +121,7 @@ def _resumed(poll: Poll) -> _Progress:
     if saved is None:
         return _Progress(since, since, now)
     if since < saved.since:
-        return _Progress(since, since, now, widest=saved.widest, first_run_at=saved.first_run_at)
+        return _Progress(since, since, now, widest=saved.widest, first_end=saved.first_end)
     saved.since, saved.until = since, max(since, saved.until)
     if now - saved.reviewed_at >= _REVIEW_EVERY:
         saved.until, saved.reviewed_at = max(since, saved.until - _REVIEWED), now

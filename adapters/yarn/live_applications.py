@@ -20,6 +20,7 @@ from ..source import Checkpoint, Heading, Item, Poll
 from . import live_counts, queue_tree, replies, summary
 from .application import LIVE_STATES
 from .client import Active, Forgotten, Memory, Standing, active, failure
+from .live_counts import Counts
 from .live_first_poll import RETAINED, Kept, has_forgotten, sequences, watched_since
 
 _LIVE = ",".join(LIVE_STATES)
@@ -153,15 +154,15 @@ def applications(memory: Memory, poll: Poll) -> Iterator[Item]:
         if hiding and (before.hiding is None or before.hiding.day != hiding.day):
             yield _left_out(before, epoch, poll.hints)
         # Hidden applications leave the same holes as forgotten ones.
-        if not (is_hiding and before.epoch == epoch) and (loss := _loss(before, seen, manager.standing, poll.hints)):
-            yield loss
+        if not (is_hiding and before.epoch == epoch):
+            yield from _losses(before, seen, manager.standing, last, poll.hints)
         since = before.polled_at
         if before.epoch is None:
-            kept = Kept(seen.ids, len(seen.lists[1]), seen.first_submission)
+            kept = Kept(seen.ids, len(seen.lists[1]), min(seen.ends.values(), default=None))
             is_whole = not has_forgotten(kept, epoch, first)
             since = watched_since(kept, epoch, is_whole, poll.hints.at)
             if not (is_whole or is_hiding):
-                yield _lost_before_first_poll(seen, epoch, poll.hints)
+                yield _lost_before_first_poll(seen, epoch, first, poll.hints)
         watched = [Watched(Origin.YARN_APPS, since, poll.hints.at)] if since < poll.hints.at else []
         sequence = max([before.sequence if before.epoch == epoch else 0, *sequences(seen.ids, epoch)])
         after = _Progress(epoch, poll.hints.at, seen.newest, sequence, seen.hidden or not leaves, seen.live)
@@ -252,13 +253,16 @@ def _closed(fields: dict[str, object]) -> Run:
     return run._replace(result=Result.UNKNOWN, ended_at=run.seen_at, seen_at=None)
 
 
-def _loss(before: _Progress, seen: _Sightings, standing: Standing, hints: Hints) -> LoadFinding | None:
+def _losses(
+    before: _Progress, seen: _Sightings, standing: Standing, counts: Counts | None, hints: Hints
+) -> Iterator[LoadFinding]:
     if before.epoch is None:
-        return None
+        return
+    lost = 0
     mark_is_gone = before.newest is not None and before.newest[1] not in seen.ids
     if before.epoch != standing.id:
         if not mark_is_gone and not standing.rm_state_store_name.endswith("NullRMStateStore"):
-            return None
+            return
         cause = "The ResourceManager restarted, and no longer lists the applications from before"
         remedy = "Check yarn.resourcemanager.recovery.enabled."
     else:
@@ -267,17 +271,19 @@ def _loss(before: _Progress, seen: _Sightings, standing: Standing, hints: Hints)
         holes = max(new, default=before.sequence) - before.sequence - len(new)
         filled_up = before.newest is None and not before.again and len(seen.ids - seen.live.keys()) >= RETAINED
         if not holes or not (mark_is_gone or filled_up):
-            return None
+            return
+        lost = min(holes, counts.submitted - before.submitted - len(new)) if counts and before.submitted else holes
         cause = f"More applications ended between two polls than YARN keeps, and {holes:,} of their ids were never seen"
         remedy = "Poll more often, or raise yarn.resourcemanager.max-completed-applications."
     since = _local(before.polled_at, hints)
     message = f"{cause}. Some that ran after the poll of {since} may be missing. {remedy} {_REMEDY}"
     # One that had begun by the last poll was seen then.
     stretch = before.polled_at, max(hints.at, before.polled_at + 1)
-    return LoadFinding(FindingCode.POSSIBLY_LOST, message, before.polled_at, stretch, summary.NAME)
+    expected = _expected_runs(seen, lost, stretch)
+    yield LoadFinding(FindingCode.POSSIBLY_LOST, message, before.polled_at, stretch, summary.NAME, expected)
 
 
-def _lost_before_first_poll(seen: _Sightings, epoch: int, hints: Hints) -> LoadFinding:
+def _lost_before_first_poll(seen: _Sightings, epoch: int, counts: Counts | None, hints: Hints) -> LoadFinding:
     """YARN forgets the oldest ends first, so what is lost had ended by the oldest that it lists."""
     since = min(epoch, seen.first_submission or epoch)
     until = max(min(seen.ends.values(), default=hints.at), since + 1)
@@ -285,7 +291,13 @@ def _lost_before_first_poll(seen: _Sightings, epoch: int, hints: Hints) -> LoadF
         "At the first poll, YARN no longer listed all its applications, or hid some from the user who asks. "
         f"Some that ran before {_local(until, hints)} are missing. {_REMEDY}"
     )
-    return LoadFinding(FindingCode.POSSIBLY_LOST, message, until - 1, (since, until), summary.NAME)
+    lost = counts.submitted - len(seen.ids) if counts else 0
+    expected = _expected_runs(seen, lost, (since, until))
+    return LoadFinding(FindingCode.POSSIBLY_LOST, message, until - 1, (since, until), summary.NAME, expected)
+
+
+def _expected_runs(seen: _Sightings, lost: int, stretch: tuple[int, int]) -> int | None:
+    return lost + sum(stretch[0] <= end <= stretch[1] for end in seen.ends.values()) if lost > 0 else None
 
 
 def _local(at: int, hints: Hints) -> str:

@@ -14,7 +14,7 @@ class Kept(NamedTuple):
 
     ids: Collection[str]
     ended: int
-    first_submission: int | None
+    first_end: int | None
 
 
 def has_forgotten(kept: Kept, epoch: int, counts: Counts | None) -> bool:
@@ -30,7 +30,8 @@ def has_forgotten(kept: Kept, epoch: int, counts: Counts | None) -> bool:
 
 
 def watched_since(kept: Kept, epoch: int, is_whole: bool, now: int) -> int:
-    oldest = kept.first_submission or now
+    """Those that ended before the oldest kept end may be gone, however early a kept one began."""
+    oldest = kept.first_end or now
     return min(oldest, epoch) if is_whole else oldest
 
 

@@ -49,6 +49,8 @@ class Charges:
         self._lacking: dict[str, int] = defaultdict(int)
         # The clusters with use whose GPUs would have a price.
         self._with_gpu_rate: set[str] = set()
+        # Those with use whose memory would have a price, and is not known.
+        self._with_unknown_memory: set[str] = set()
         self._add_up(aggregation)
 
     def _add_up(self, aggregation: Aggregation) -> None:
@@ -73,6 +75,8 @@ class Charges:
             self._lacking[use.cluster] |= lacking
             if prices.bills(GPUS, use.cluster) and prices.term(GPUS, use, era).price:
                 self._with_gpu_rate.add(use.cluster)
+            if lacking & LACKS[MEMORY.amount] and prices.term(MEMORY, use, era).price:
+                self._with_unknown_memory.add(use.cluster)
             if lacking & LACKS[CORES.amount]:
                 self._unsized.add(cell)
             for resource, amount in zip(RESOURCES, amounts, strict=True):
@@ -121,8 +125,7 @@ class Charges:
         has_gpu_rate = any(rate.gpu_hour for rate in self._prices.of_cluster(cluster))
         if (cluster, GPUS) in charged or (has_gpu_rate and lacking & UNCOUNTED_GPUS):
             yield GPUS
-        has_memory_rate = any(rate.cluster == cluster and rate.memory_gib_hour for rate in self._prices.rates)
-        if has_memory_rate or (cluster, MEMORY) in charged:
+        if cluster in self._with_unknown_memory:
             yield MEMORY
 
     def _unpriced(self) -> Iterator[AnswerWarning]:

@@ -32,6 +32,8 @@ def in_rates(query: QueryContext) -> Iterator[AnswerWarning]:
         else:
             unseen = everything.unseen(dimension, names)
         meant = _meant(query, everything, dimension, unseen, names - unseen) if unseen else {}
+        if dimension is Dimension.CLUSTER and (unstored := names - {*everything.clusters}):
+            meant |= {old: new for old, new in _renamed(query).items() if old in unstored}
         said = f"A rate is for the {dimension.lower()}"
         if query.caller.sees_everything:
             for name, right in sorted(meant.items()):
@@ -66,7 +68,11 @@ def _meant(
 
 def in_people(query: QueryContext) -> Iterator[AnswerWarning]:
     known = {name.casefold() for name in _clusters(query)}
-    if query.caller.sees_everything and (unknown := sorted(query.people.clusters - known)):
+    unknown = sorted(query.people.clusters - known)
+    renamed = [new for old, new in _renamed(query).items() if old.casefold() in unknown] if unknown else []
+    for new in sorted(filter(query.caller.sees, renamed)):
+        yield warning(WarningCode.UNMATCHED_NAME, f"The people file has rows for {new} under its former name.", new)
+    if query.caller.sees_everything and unknown:
         message = f"The people file has rows for the cluster {listed(unknown, quoted)}, which is not known."
         yield warning(WarningCode.UNKNOWN_VALUE, message)
 
@@ -84,6 +90,12 @@ def in_logins(plan: Plan) -> str:
         return quoted(login) + (f" (it has {quoted(spelt)}, and case matters)" if spelt != login else "")
 
     return f"The people file gives no unit for {listed(logins, told, 10)}." if logins else "Its records name no user."
+
+
+def _renamed(query: QueryContext) -> dict[str, str]:
+    """Each cluster by the name that it had. A renaming changes every answer's version."""
+    sql = "SELECT DISTINCT former_cluster, cluster FROM loads WHERE former_cluster IS NOT NULL ORDER BY 1, 2"
+    return {row[0]: row[1] for row in query.store.records([]).rows(sql)}
 
 
 def _clusters(query: QueryContext) -> set[str]:

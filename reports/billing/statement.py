@@ -113,6 +113,8 @@ def _without_payer(plan: Plan, group_by: tuple[Dimension, ...], rows: list[State
     message = f"{sum(unpaid):,f} {plan.query.settings.currency} is for use with no {payer.lower()}."
     if payer is Dimension.UNIT:
         message += " " + misspellings.in_logins(plan)
+    else:
+        message += " Import records that name one, or bill by another of account, unit, person, user and group."
     yield warning(WarningCode.NO_PAYER, message)
 
 

@@ -13,7 +13,7 @@ from ..query.context import QueryContext, describe_times
 from ..query.coverage import WHOLE_JOBS, ClusterCoverage
 from .finding import CheckFinding, hours
 
-# All gaps of a cluster are one doubt, which is accepted for some of its time.
+# All the time of which nothing is known is one doubt, which is accepted in parts.
 SUBJECT = "time"
 
 
@@ -35,10 +35,9 @@ def unknown(query: QueryContext, cluster: str, known: Intervals, bounds: Bounds,
 
 def short_of_runs(
     query: QueryContext, cluster: str, held: ClusterCoverage, answers: Mapping[Origin, Intervals], bounds: Bounds
-) -> Intervals:
-    """Where a log answers, and lacks the runs that ended in one of its gaps."""
-    found: Intervals = []
-    for origin in answers.keys() & held.logs.keys():
+) -> Iterator[tuple[str, TimeRange]]:
+    """Where a log answers, and lacks the runs that ended in one of its gaps. Each gap is a subject of its own."""
+    for origin in sorted(answers.keys() & held.logs.keys()):
         log, times = held.logs[origin], answers[origin]
         if not times:
             continue
@@ -51,9 +50,10 @@ def short_of_runs(
             gaps = merged(gaps + without(times, log.evidence.watched))
         gaps = clipped(gaps, *lifetime(query, cluster))
         reach = _overhang(query, cluster, origin, gaps) if gaps else 0
-        short = common(merged((since - reach, until) for since, until in gaps), times)
-        found += without(short, answers.get(WHOLE_JOBS, []))
-    return merged(found)
+        for since, until in gaps:
+            first = next((gap[0] for gap in log.gaps if gap[0] <= since < gap[1] and first_end <= gap[0]), EARLIEST)
+            short = without(clipped(times, since - reach, until), answers.get(WHOLE_JOBS, []))
+            yield from ((f"{origin} {first}", part) for part in short)
 
 
 def _overhang(query: QueryContext, cluster: str, origin: Origin, gaps: Intervals) -> int:
@@ -77,9 +77,9 @@ def findings(query: QueryContext, cluster: str, held: ClusterCoverage, bounds: B
     answers = {origin: clipped(common(days, _known(held, origin, days)), *span) for origin, days in answering.items()}
     known = merged(part for parts in answers.values() for part in parts)
 
-    def gap(part: TimeRange, words: str, cause: str) -> CheckFinding:
+    def gap(part: TimeRange, words: str, cause: str, subject: str = SUBJECT) -> CheckFinding:
         message = f"{words} {describe_times([part], bounds.zone)}, {hours(length([part]))} hours. {cause}"
-        return CheckFinding(FindingCode.GAP, *part, message, (part,), SUBJECT)
+        return CheckFinding(FindingCode.GAP, *part, message, (part,), subject)
 
     for part in clipped(unknown(query, cluster, known, bounds, span), *span):
         around = [
@@ -92,9 +92,9 @@ def findings(query: QueryContext, cluster: str, held: ClusterCoverage, bounds: B
         else:
             remedy = "Load that time. If the cluster was not there then, set its since or until."
             yield gap(part, f"Nothing is known about {cluster} for", remedy)
-    for part in short_of_runs(query, cluster, held, answers, bounds):
+    for subject, part in short_of_runs(query, cluster, held, answers, bounds):
         cause = "No run ended then or just after, against the cluster's rhythm. A log file is probably missing."
-        yield gap(part, f"The log of {cluster} may lack runs of", cause)
+        yield gap(part, f"The log of {cluster} may lack runs of", cause, subject)
 
 
 def _known(held: ClusterCoverage, origin: Origin, days: Intervals) -> Intervals:

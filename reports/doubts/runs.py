@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...model.enums import Result
 from ...model.findings import FindingCode
 from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange
@@ -23,11 +24,20 @@ def without_end(query: QueryContext, cluster: str, span: TimeRange, held: Cluste
     # A start is overdue too once its log has gone on without it. The log's last day may have only just begun.
     ends = [(str(origin), log.ended[-1][1] - DAY) for origin, log in held.logs.items() if log.ended]
     seen = "greatest(seen_at, CASE WHEN provisional THEN log_end END)"
-    for job_id, subject, started_at, until, limit, seen_at, core_ms, has_vanished, is_overdue in query.store.records(
-        [cluster]
-    ).rows(
+    for (
+        job_id,
+        subject,
+        started_at,
+        until,
+        limit,
+        seen_at,
+        core_ms,
+        has_vanished,
+        is_overdue,
+        result,
+    ) in query.store.records([cluster]).rows(
         f"""SELECT job_id, {SUBJECT}, started_at, {UNTIL}, time_limit_ms, {seen}, core_ms, {VANISHED},
-            {seen} - started_at - coalesce(suspended_ms, 0) > time_limit_ms + {DAY}
+            {seen} - started_at - coalesce(suspended_ms, 0) > time_limit_ms + {DAY}, result
         FROM runs LEFT JOIN {values.table("origin text, log_end bigint", ends)} AS log USING (origin)
         WHERE cluster = $cluster AND ended_at IS NULL AND started_at < {span[1]} AND {UNTIL} > {span[0]}""",
         values,
@@ -46,6 +56,8 @@ def without_end(query: QueryContext, cluster: str, span: TimeRange, held: Cluste
                 "after its start. It counts nothing. The scheduler lost it, its limit was raised, or the file with "
                 "its end is missing."
             )
+        elif result != Result.RUNNING:
+            message = f"Job {job_id} has finished, and its record has no end. It counts nothing."
         elif until + DAY < query.now:
             code = FindingCode.END_NOT_LOADED
             message = (

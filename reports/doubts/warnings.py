@@ -134,9 +134,8 @@ def doubts_of_cluster(
     def when(times: Intervals) -> str:
         return describe_times(merged(times), plan.zone) if query.caller.sees_whole_clusters else "this span"
 
-    if short := left(
-        cluster, FindingCode.GAP, gaps.SUBJECT, gaps.short_of_runs(query, cluster, held, answers, plan.bounds)
-    ):
+    doubted = gaps.short_of_runs(query, cluster, held, answers, plan.bounds)
+    if short := [part for subject, time in doubted for part in left(cluster, FindingCode.GAP, subject, [time])]:
         message = (
             f"The log of {cluster} may lack runs of {when(short)}: none is known to have ended then, or just after. "
             "Import the log of that time, if there is one."

@@ -9,7 +9,7 @@ from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import EARLIEST, LATEST
-from ...store.tables import coverage, findings
+from ...store.tables import coverage, findings, forgotten
 from ...store.tables.coverage import Log, Reported
 from .context import QueryContext
 
@@ -122,9 +122,9 @@ def _with_what_else_is_known(query: QueryContext, cluster: str, origin: Origin, 
     holidays = [each[:2] for each in log.silences if each.may_be_holiday and clipped(empty, *each[:2])]
     excused = [days for days in holidays if _has_every_id(query, cluster, origin, log, days)]
     removed = f"""SELECT happened_at, until FROM findings WHERE cluster = $cluster AND {findings.OF_REMOVAL}
-        AND until > {empty[0][0]} AND happened_at < {empty[-1][1]} AND {findings.STILL_FORGOTTEN}"""
-    forgotten = query.store.records([cluster], *window).rows(removed, {"cluster": cluster})
-    unknown = without(merged(clock.whole_days(since, until, query.zone) for since, until in forgotten), log.touched)
+        AND until > {empty[0][0]} AND happened_at < {empty[-1][1]} AND {forgotten.IS_STILL_MISSING}"""
+    spans = query.store.records([cluster], *window).rows(removed, {"cluster": cluster})
+    unknown = without(merged(clock.whole_days(since, until, query.zone) for since, until in spans), log.touched)
     if unknown:
         query.store.records([cluster])
     if not (excused or unknown):

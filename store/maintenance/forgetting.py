@@ -9,7 +9,7 @@ from ...model.time import clock
 from ...model.time.intervals import TimeRange
 from ..engines.engine import Session
 from ..rollup import rollups
-from ..tables import findings, gauges, import_digests, versions
+from ..tables import findings, forgotten, gauges, import_digests, versions
 from ..tables.writer import NO_LOAD, Writer
 from .migrations import DERIVED, LOADED
 
@@ -47,6 +47,10 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
         FROM runs WHERE {_chosen("runs", span)} AND ended_at IS NOT NULL""",
         values,
     )
+    if first is not None:
+        removal = _removal(began, first_end, last_end, count, zone)
+        findings.note(Writer(session, cluster, NO_LOAD, zone), [removal])
+        forgotten.note(session, cluster, removal.id, _chosen("runs", span))
     session.run(
         f"""DELETE FROM run_copies WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
             AND runs.origin = run_copies.origin AND runs.key = run_copies.key AND runs.attempt = run_copies.attempt)""",
@@ -72,7 +76,6 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
     _cut_out(session, "fetched", _MINE, cluster, span)
     _cut_out(session, "vouched", f"{_MINE} AND is_window", cluster, span)
     if first is not None:
-        findings.note(Writer(session, cluster, NO_LOAD, zone), [_removal(began, first_end, last_end, count, zone)])
         for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
             rollups.redo(session, cluster, [month], zone)
 
@@ -91,7 +94,7 @@ def _removal(began: int, first: int, last: int, count: int, zone: ZoneInfo) -> f
     """A short gap would pass for idle time, and a run that ended in the span may have begun long before it."""
     days = [f"{clock.local(at, zone):%Y-%m-%d}" for at in (first, last, began)]
     message = "Runs that ended from {} through {} were removed with `forget`. They ran from {} on.".format(*days)
-    return findings.Finding(FindingCode.FORGOTTEN.name, message, first, began, last + 1, missing_runs=count)
+    return findings.Finding(FindingCode.FORGOTTEN.name, message, first, began, last + 1, expected_runs=count)
 
 
 def _chosen(table: str, span: TimeRange | None) -> str:

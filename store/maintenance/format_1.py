@@ -3,7 +3,7 @@
 from ...model.findings import FindingCode
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ..engines.engine import Session
+from ..engines.engine import Session, Values
 from ..tables import clusters, loads
 from ..tables.about_store import reporting_zone
 from ..tables.writer import JOURNALED, NO_LOAD
@@ -41,8 +41,24 @@ def complete(session: Session) -> None:
         if Origin[origin].traits.is_profile:
             session.run("UPDATE fetched SET load_id = $load WHERE cluster = $cluster", values)
     _place_findings(session)
+    _note_forgotten_runs(session)
     for table in JOURNALED:
         session.run(f"UPDATE {table} SET load_id = {NO_LOAD} WHERE load_id IS NULL")
+
+
+def _note_forgotten_runs(session: Session) -> None:
+    """It is not known how many there were. Each day of their span had one, or had none and can be accepted."""
+    values = {"code": FindingCode.FORGOTTEN.name}
+    for cluster, finding_id, since, until in session.rows(
+        "SELECT cluster, id, happened_at, until FROM findings WHERE code = $code", values
+    ):
+        starts = range(since // clock.DAY * clock.DAY, until, clock.DAY)
+        given = Values(cluster=cluster, id=finding_id)
+        days = given.table(
+            "since bigint, until bigint", [(max(day, since), min(day + clock.DAY, until)) for day in starts]
+        )
+        columns = f"$cluster::text, {NO_LOAD}, $id::text, NULL, since, until, 1, 0"
+        session.run(f"INSERT INTO forgotten SELECT {columns} FROM {days} AS days", given)
 
 
 def _place_findings(session: Session) -> None:

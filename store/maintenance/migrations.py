@@ -119,7 +119,7 @@ _FORMAT_2 = (
         cluster {_TEXT} NOT NULL, origin {_TEXT} NOT NULL, job_id {_TEXT} NOT NULL, kind {_TEXT} NOT NULL,
         changed_at bigint NOT NULL, started_at bigint, wall_ms bigint,
         cores integer, nodes integer, gpus integer, memory_kib bigint, hosts text[], slots_through bigint[])""",
-    *(f"ALTER TABLE findings ADD COLUMN {column}" for column in ("missing_runs bigint", "mended_by text")),
+    *(f"ALTER TABLE findings ADD COLUMN {column}" for column in ("expected_runs bigint", "mended_by text")),
     "ALTER TABLE log_days ADD COLUMN core_ms bigint",
     *(f"ALTER TABLE {table} ADD COLUMN load_id bigint" for table in (*_JOURNALED_2, "cluster_gauges")),
     *(
@@ -131,11 +131,14 @@ _FORMAT_2 = (
         loaded_at bigint NOT NULL, loaded_by text, timezone text, pinned_zone text, cluster_name text,
         since bigint, until bigint,
         new bigint NOT NULL, updated bigint NOT NULL, unchanged bigint NOT NULL, set_aside bigint NOT NULL,
-        is_final boolean NOT NULL)""",
+        is_final boolean NOT NULL, former_cluster text)""",
     f"CREATE TABLE rests_on (cluster {_TEXT} NOT NULL, load_id bigint NOT NULL, earlier_id bigint NOT NULL)",
     f"""CREATE TABLE vouched (
         cluster {_TEXT} NOT NULL, load_id bigint NOT NULL, origin {_TEXT} NOT NULL, source {_TEXT}, format text,
         is_window boolean NOT NULL, since bigint NOT NULL, until bigint NOT NULL, read_at bigint NOT NULL)""",
+    f"""CREATE TABLE forgotten (
+        cluster {_TEXT} NOT NULL, load_id bigint NOT NULL, finding_id {_TEXT} NOT NULL, origin {_TEXT},
+        since bigint NOT NULL, until bigint NOT NULL, runs bigint NOT NULL, core_ms bigint NOT NULL)""",
     f"""CREATE TABLE acceptances (
         cluster {_TEXT} NOT NULL, code {_TEXT} NOT NULL, subject {_TEXT} NOT NULL,
         since bigint NOT NULL, until bigint NOT NULL, accepted_at bigint NOT NULL, accepted_by text NOT NULL,
@@ -155,7 +158,7 @@ _INDEXES_2 = (
 LOADED = (
     *JOURNALED,
     *(f"replaced_{table}" for table in JOURNALED),
-    *("sources", "loads", "rests_on", "vouched", "acceptances"),
+    *("sources", "loads", "rests_on", "vouched", "forgotten", "acceptances"),
 )
 DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 

@@ -13,6 +13,7 @@ def rename(session: Session, old: str, new: str) -> None:
         _make_room(session, old, new, is_same_kind=known[new] is known[old])
     for table in ("sources", "source_states"):
         session.run(f"DELETE FROM {table} WHERE cluster = $new", values)
+    session.run("UPDATE loads SET former_cluster = $old WHERE cluster = $old", values)
     for table in (*LOADED, *DERIVED):
         session.run(f"UPDATE {table} SET cluster = $new WHERE cluster = $old", values)
     session.run("UPDATE clusters SET name = $new WHERE name = $old", values)

@@ -54,7 +54,7 @@ def undo(session: Session, cluster: str, load_id: int, zone: ZoneInfo) -> None:
             session.run(f"DELETE FROM {table} WHERE {own}", values)
         session.run(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM replaced_{table} WHERE {replaced}", values)
         session.run(f"DELETE FROM replaced_{table} WHERE {replaced}", values)
-    for table in ("vouched", "rests_on"):
+    for table in ("vouched", "rests_on", "forgotten"):
         session.run(f"DELETE FROM {table} WHERE {own}", values)
     session.run("DELETE FROM loads WHERE id = $load", values)
 

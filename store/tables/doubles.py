@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
 from ...model.findings import FindingCode
 from ...model.history.listed import ZONES_APART_MS
@@ -14,6 +15,12 @@ from .writer import Writer
 
 _OVERRIDE = "If they really are other jobs, add --allow-copies (allowCopies=true over HTTP)."
 _OTHER_ZONES = "(SELECT id FROM loads WHERE timezone IS DISTINCT FROM $timezone::text)"
+# One job can run twice, for as long and some hours apart: if it was requeued, or if it recurs by the clock.
+# Then each run is submitted as the last one ends, and waits for its turn.
+_NO_RERUN = f"""stored.load_id <> $load AND stored.result = arriving.result AND arriving.ended_at IS NOT NULL
+    AND arriving.result NOT IN ('{Result.PREEMPTED}', '{Result.NODE_FAILURE}', '{Result.REQUEUED}')
+    AND NOT coalesce(arriving.wait_ms > arriving.wall_ms
+        AND (arriving.ended_at - arriving.submitted_at + 5000) % {HOUR // 4} <= 5000, false)"""
 
 
 class _Match(NamedTuple):
@@ -49,7 +56,7 @@ def of_runs(writer: Writer, load: Load, origin: Origin, arriving: str) -> list[F
             ) AS stored ON stored.job_id = arriving.job_id
             WHERE (stored.cluster <> $cluster OR stored.key <> arriving.key)
                 AND stored.user_name IS NOT DISTINCT FROM arriving.user_name
-                AND coalesce(stored.cores = arriving.cores, true) AND {_is_zone_error(origin, shift)}
+                AND coalesce(stored.cores = arriving.cores, true) AND {_is_zone_error(origin, shift, _NO_RERUN)}
                 AND coalesce(arriving.submitted_at - stored.submitted_at = {shift}, true)
                 AND coalesce(arriving.ended_at - stored.ended_at = {shift}, true)
         ) AS pair WHERE key NOT IN (
@@ -104,11 +111,12 @@ def _has_others(writer: Writer) -> bool:
     return bool(writer.rows("SELECT 1 FROM clusters WHERE name <> $cluster LIMIT 1"))
 
 
-def _is_zone_error(origin: Origin, shift: str) -> str:
+def _is_zone_error(origin: Origin, shift: str, in_one_zone: str = "false") -> str:
+    """`in_one_zone` says when it is one although both loads were read in the same zone."""
     if not origin.traits.has_local_times:
         return f"{shift} = 0"
     is_zone_step = f"abs({shift}) <= {ZONES_APART_MS} AND {shift} % {HOUR // 4} = 0"
-    return f"({shift} = 0 OR ({is_zone_step} AND stored.load_id IN {_OTHER_ZONES}))"
+    return f"({shift} = 0 OR ({is_zone_step} AND (stored.load_id IN {_OTHER_ZONES} OR ({in_one_zone}))))"
 
 
 def _judged(writer: Writer, load: Load, count: int, rows: list[Row], what: str) -> list[Finding]:
@@ -147,8 +155,8 @@ def _refuse_if_most(writer: Writer, load: Load, count: int, matches: list[_Match
         [(zone,)] = writer.rows(f"SELECT timezone FROM loads WHERE id = {match.load_id}")
         cause = (
             f"{said}, {abs(match.shift_ms) / HOUR:g} hours apart: {_described(writer, match.load_id)} read them in "
-            f"{zone or 'another zone'}, and this one in {load.timezone}. Nothing was loaded. Give that zone with "
-            f"--timezone; or if it was wrong, run `corehours undo {match.load_id}` first."
+            f"{zone or 'another zone'}, and this one in {load.timezone}. Nothing was loaded. Give --timezone the zone "
+            f"that this file was written in; or if that load's was wrong, run `corehours undo {match.load_id}` first."
         )
     else:
         cause = (

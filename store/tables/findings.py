@@ -11,20 +11,25 @@ from ...model.history.attempts import SAME_START_MS
 from ...model.records import Fetched
 from ...model.time.intervals import Intervals, TimeRange, merged
 from ..engines.engine import Values
+from . import forgotten
 from .coverage import UNSURE
 from .writer import Writer
 
 OF_REMOVAL = f"code = '{FindingCode.FORGOTTEN.name}'"
-# Runs that were forgotten stop mattering once as many of their time are loaded again.
+# What a poll missed is mended by a log that was read afterwards: once all the runs that should be there are, or where
+# their number is not known, if the log brings any or reaches over all of that time.
+_ENDED_THEN = "runs.cluster = findings.cluster AND runs.ended_at BETWEEN findings.since AND findings.until"
+_MENDED_BY_A_LOG = f"""(cluster, id) IN (SELECT cluster, id FROM findings JOIN vouched USING (cluster)
+    WHERE format = mended_by AND vouched.since < findings.until AND vouched.until > findings.happened_at
+        AND read_at >= findings.until AND coalesce(
+            expected_runs <= (SELECT count(*) FROM runs WHERE {_ENDED_THEN}),
+            (vouched.since <= findings.since AND vouched.until >= findings.until)
+            OR EXISTS (SELECT 1 FROM runs WHERE {_ENDED_THEN} AND runs.load_id = vouched.load_id)))"""
 # A record that was set aside stops mattering once a whole copy of it is loaded, and an attempt once its end is.
 # An array element that was cut before its index has only the array's key, and a record that was cut before
 # its end is dated by when it was written.
 # A reply about one credential does not bring back the others that a file lost.
-STILL_FORGOTTEN = """coalesce(missing_runs, 1) > (SELECT count(*) FROM runs WHERE runs.cluster = findings.cluster
-    AND runs.ended_at >= findings.happened_at AND runs.ended_at < findings.until)"""
-OPEN = f"""(NOT {OF_REMOVAL} OR id IN (SELECT id FROM findings WHERE {OF_REMOVAL} AND {STILL_FORGOTTEN}))
-    AND NOT EXISTS (SELECT 1 FROM vouched WHERE vouched.cluster = findings.cluster AND format = findings.mended_by
-        AND read_at >= findings.until AND vouched.since < findings.until AND vouched.until > findings.happened_at)
+OPEN = f"""(NOT {OF_REMOVAL} OR {forgotten.IS_STILL_MISSING}) AND NOT {_MENDED_BY_A_LOG}
     AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
         AND runs.ended_at >= coalesce(findings.since, findings.happened_at) - 2000
         AND CASE WHEN code = '{FindingCode.AMOUNT_UNKNOWN.name}'
@@ -41,7 +46,7 @@ _MAY_BE_CUT = f"code = '{FindingCode.POSSIBLY_LOST.name}' AND mended_by IS NULL"
 _OF_A_FILE = f"({_SET_ASIDE} OR {_MAY_BE_CUT}) AND view IS NULL AND since IS NOT NULL"
 _COLUMNS = (
     "id text, code text, message text, happened_at bigint, since bigint, until bigint, record_key text, view text, "
-    "missing_runs bigint, mended_by text"
+    "expected_runs bigint, mended_by text"
 )
 
 
@@ -54,14 +59,14 @@ class Finding(NamedTuple):
     until: int | None = None
     record_key: str | None = None
     view: str | None = None
-    # For runs that were forgotten: how many ended from `at` up to `until`.
-    missing_runs: int | None = None
+    # How many ended in the stretch, if some of them are missing.
+    expected_runs: int | None = None
     mended_by: str | None = None
 
     @property
     def id(self) -> str:
         """The stretch plays no part: it follows from the rest of a file, which may grow."""
-        return sha256(repr((self.code, self.message, self.at, self.missing_runs)).encode()).hexdigest()[:32]
+        return sha256(repr((self.code, self.message, self.at, self.expected_runs)).encode()).hexdigest()[:32]
 
 
 def note(writer: Writer, found: Sequence[Finding]) -> Intervals:

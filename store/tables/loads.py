@@ -97,7 +97,7 @@ def repeat(writer: Writer, load: Load, first_id: int, now: int) -> bool:
     values = {"first": first_id, "name": load.name, "by": load.loaded_by, "now": now}
     if not writer.rows(
         f"""INSERT INTO loads SELECT cluster, $load::bigint, scheduler, $name::text, source, $now::bigint, $by::text,
-            timezone, pinned_zone, cluster_name, since, until, 0, 0, new + updated + unchanged, set_aside, false
+            timezone, pinned_zone, cluster_name, since, until, 0, 0, new + updated + unchanged, set_aside, false, NULL
         FROM loads WHERE id = $first AND coalesce(loaded_at > until + {2 * DAY}, true) RETURNING id""",
         values,
     ):

@@ -188,6 +188,15 @@ def test_a_running_job_that_slurm_has_purged_is_asked_for_once_a_day(embedded, s
     assert (errors(embedded), slurm.asked_ids()) == ({}, ["7"])
 
 
+def test_a_long_job_that_outlived_a_purge_does_not_vouch_for_the_purged_days(embedded, slurm):
+    first = NOW // DAY * DAY - 20 * DAY
+    kept = [record(100 + hour, first + hour * HOUR, 1) for hour in range(19 * 24)]
+    slurm.holds(record(7, first - 5 * DAY, 7 * 24), *kept)
+    configure(embedded, slurm)
+    assert errors(embedded) == {}
+    assert embedded.codes(since=(first - 4 * DAY) // 1000, until=(first + 5 * DAY) // 1000) == ["LOG_MAY_BE_MISSING"]
+
+
 def test_a_failure_to_ask_by_id_shows_and_is_tried_again(embedded, slurm):
     slurm.holds(record(7, NOW - 30 * HOUR, 30, "RUNNING"))
     configure(embedded, slurm)

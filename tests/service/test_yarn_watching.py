@@ -61,14 +61,15 @@ def test_an_id_that_was_never_used_is_no_loss(yarn):
     assert yarn.poll(5) == (hours(0, 5), [])
 
 
-def test_a_recovered_application_takes_the_first_poll_back_to_its_submission(yarn):
+def test_a_recovered_application_takes_the_first_poll_back_to_its_end(yarn):
     yarn.holds(app(1, epoch=EPOCH - 9 * HOUR), app(1), submitted=1)
-    assert yarn.poll(5) == (hours(-8, 5), [])
+    assert yarn.poll(5) == ((EPOCH - 8 * HOUR + RUN_MS, EPOCH + 5 * HOUR), [])
 
 
 def test_a_first_poll_that_lacks_applications_doubts_the_time_up_to_the_oldest_kept_end(yarn):
     yarn.holds(app(7), app(8), app(6), submitted=8)
-    assert yarn.poll(9) == (hours(6, 9), [("POSSIBLY_LOST", (EPOCH, EPOCH + 6 * HOUR + RUN_MS))])
+    first_end = EPOCH + 6 * HOUR + RUN_MS
+    assert yarn.poll(9) == ((first_end, EPOCH + 9 * HOUR), [("POSSIBLY_LOST", (EPOCH, first_end))])
     assert yarn.poll(10) == (hours(9, 10), [])
 
 

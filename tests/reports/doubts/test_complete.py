@@ -1,4 +1,4 @@
-"""One job a day of 100 core-hours makes a November of 60.00. What else may happen, and what the statement says then."""
+"""What may happen to a November of 60.00, and what the statement says then."""
 
 import re
 from datetime import date
@@ -7,47 +7,10 @@ import pytest
 
 from corehours.model.time import clock
 from support.inputs import made_up
+from support.november import NOVEMBER, RATES, accept, bill, blocking, case, load, only
 from support.records import HOUR, acct, job, ms
 from support.resource_manager import ResourceManager, app, poll, poll_at, watch
 from support.site import answer, refusal
-
-NOVEMBER = {"period": "2026-11"}
-RATES = [{"core_hour": "0.02"}]
-
-
-@pytest.fixture
-def alpha(site, monkeypatch):
-    started = clock.now()
-    now = clock.now
-    monkeypatch.setattr(clock, "now", lambda: now() - started + ms("2026-12-20"))
-    site.restart(rates=RATES)
-    return site
-
-
-def case(name):
-    return made_up(f"complete/{name}").read_bytes()
-
-
-def load(site, name="daily.sacct", cluster="alpha", **options):
-    return site.imported(case(name), cluster, file=name, **options)
-
-
-def bill(site, **asked):
-    statement = site.get("statement", **{"groupBy": "account", **NOVEMBER, **asked})
-    return statement["total"], statement["complete"]
-
-
-def blocking(site, **span):
-    return [row for row in site.get("findings", **(span or NOVEMBER))["rows"] if row["blocks"]]
-
-
-def accept(site, **given):
-    return site.http.post("/v1/acceptances", params={"note": "down for maintenance", **given})
-
-
-def only(day):
-    header, *rows = case("daily.sacct").splitlines(keepends=True)
-    return header + b"".join(row for row in rows if re.search(day, row))
 
 
 def test_another_zone_is_refused_and_the_reporting_zone_changes_no_run(alpha):
