@@ -1,12 +1,20 @@
 import gc
 import os
 import shutil
+from importlib import import_module
 
 import pytest
 
 from support.command import serving
 from support.servers import Postgres, Redis
 from support.site import Site
+
+
+def pytest_configure():
+    """The tests run side by side, so more threads would only wait for each other. Commands that they start have all."""
+    with pytest.MonkeyPatch.context() as environment:
+        environment.setenv("POLARS_MAX_THREADS", "1")
+        import_module("corehours.adapters.input.frames")
 
 
 def pytest_collection_finish():

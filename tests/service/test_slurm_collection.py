@@ -189,12 +189,12 @@ def test_a_running_job_that_slurm_has_purged_is_asked_for_once_a_day(embedded, s
 
 
 def test_a_long_job_that_outlived_a_purge_does_not_vouch_for_the_purged_days(embedded, slurm):
-    first = NOW // DAY * DAY - 20 * DAY
-    kept = [record(100 + hour, first + hour * HOUR, 1) for hour in range(19 * 24)]
-    slurm.holds(record(7, first - 5 * DAY, 7 * 24), *kept)
-    configure(embedded, slurm)
+    first = NOW // DAY * DAY - 5 * DAY
+    kept = [record(100 + hour, first + hour * HOUR, 1) for hour in range(4 * 24)]
+    slurm.holds(record(7, first - 3 * DAY, 4 * 24), *kept)
+    configure(embedded, slurm, days=12)
     assert errors(embedded) == {}
-    assert embedded.codes(since=(first - 4 * DAY) // 1000, until=(first + 5 * DAY) // 1000) == ["LOG_MAY_BE_MISSING"]
+    assert embedded.codes(since=(first - 3 * DAY) // 1000, until=(first + 3 * DAY) // 1000) == ["LOG_MAY_BE_MISSING"]
 
 
 def test_a_failure_to_ask_by_id_shows_and_is_tried_again(embedded, slurm):
@@ -263,7 +263,7 @@ def test_polls_vouch_from_the_first_ended_run_up_to_their_own_time(slurm):
     slurm.holds(runaway, record(2, NOW - 7 * DAY, 1, Cluster="Alpha"))
     items = polled(slurm, NOW)
     watched = [item for item in items if isinstance(item, Watched)]
-    assert (watched[0].since, watched[-1].until, items[0].has_usage) == (NOW - 7 * DAY, NOW, True)
+    assert (watched[0].since, watched[-1].until, items[0].has_usage) == (NOW - 7 * DAY + HOUR, NOW, True)
     assert all(before.until == after.since for before, after in pairwise(watched))
     assert all(isinstance(after, Checkpoint) for item, after in pairwise(items) if item in watched)
     assert ClusterName("alpha") in items

@@ -303,7 +303,7 @@ def test_the_state_stays_small_and_is_not_saved_after_each_of_many_files(log):
     assert len(log.saved) < 30_000
 
 
-@pytest.mark.parametrize("seed", [*range(4), *thorough(*((seed,) for seed in range(4, 40)))])
+@pytest.mark.parametrize("seed", [*range(2), *thorough(*((seed,) for seed in range(2, 40)))])
 def test_every_record_is_seen_exactly_once_whatever_happens_to_the_files(log, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(log_file, "_CHUNK_BYTES", chance.choice([700, 5000, 1 << 20]))

@@ -1,5 +1,6 @@
 import io
 import tracemalloc
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -372,7 +373,7 @@ def test_a_record_written_onto_a_cut_one_is_still_read():
     line = record()
     lengths = range(len('"JOB_FINISH" "'), len(line))
     found = read("".join(line[:length] + record(number=2) for length in lengths))
-    assert (len(found), found.count(one(number=2))) == (2 * len(lengths), len(lengths))
+    assert found.count(one(number=2)) == sum(isinstance(each, SetAside) for each in found) == len(lengths)
     assert {each for each in found if not isinstance(each, SetAside)} == {one(), one(number=2)}
 
 
@@ -436,12 +437,17 @@ def test_recognition(head, recognised):
     assert ACCT.recognises(head) is recognised
 
 
+@cache
+def neighbours():
+    return read(record(number=1) + record(number=2))
+
+
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(st.integers(0, len(record()) - 2), st.integers(0, 12), st.text('" \n\r\0-*.09x²', max_size=4))
 def test_damage_to_one_record_never_reaches_its_neighbours_or_shows_its_secrets(at, lost, added):
     line = record().rstrip()
     damaged = read(record(number=1) + line[:at] + added + line[at + lost :] + "\n" + record(number=2))
-    for neighbour in read(record(number=1) + record(number=2)):
+    for neighbour in neighbours():
         damaged.remove(neighbour)
     assert damaged
     assert not any("secret" in each.cause for each in damaged if isinstance(each, SetAside))

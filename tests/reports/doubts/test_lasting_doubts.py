@@ -92,15 +92,20 @@ def test_a_summary_log_mends_a_loss_only_once_it_has_brought_all_that_was_lost(s
         return (
             f"2023-11-15 12:00:00,000 INFO resourcemanager.RMAppManager$ApplicationSummary: appId={said['id']},name=x,"
             f"user=user01,queue=etl,state=FINISHED,trackingUrl=x,appMasterHost=n,startTime={said['startedTime']},"
-            f"finishTime={said['finishedTime']},finalStatus=SUCCEEDED,memorySeconds=1,vcoreSeconds=1\n"
+            f"finishTime={said['finishedTime']},finalStatus=SUCCEEDED,memorySeconds=1,vcoreSeconds=1,"
+            "applicationType=SPARK\n"
         ).encode()
+
+    def holds(manager, number):
+        manager.apps = [app(number)]
+        counts = {"appsSubmitted": number, "appsCompleted": number, "appsFailed": 0, "appsKilled": 0}
+        manager.documents["metrics"]["clusterMetrics"] |= counts | {"appsRunning": 0, "appsPending": 0}
 
     with ResourceManager() as manager:
         watch(site, manager.url)
-        del manager.documents["metrics"]
-        manager.apps = [app(1)]
+        holds(manager, 1)
         poll_at(site, manager.epoch + 2 * HOUR - 1000, monkeypatch)
-        manager.apps = [app(5)]
+        holds(manager, 5)
         poll_at(site, manager.epoch + 6 * HOUR, monkeypatch)
     lost = []
     for numbers in ((5,), (3, 4), (2,)):
@@ -130,7 +135,8 @@ def test_a_rate_for_a_cluster_s_former_name_blocks(alpha):
 
 def test_a_finished_job_with_no_end_can_be_accepted(alpha):
     load(alpha)
-    alpha.imported(sacct("7|2026-11-20T01:00:00|2026-11-20T01:00:00|Unknown|COMPLETED"), "alpha")
+    unended = only(b"2026-11-20T08").replace(b"2026-11-20T18:00:00", b"Unknown").replace(b"T08:", b"T01:")
+    alpha.imported(unended.replace(b"|30-00:00:00|", b"|365-00:00:00|"), "alpha")
     assert bill(alpha) == ("60.00", False)
     answer(accept(alpha, code="NEVER_ENDED", **NOVEMBER))
     assert bill(alpha) == ("60.00", True)

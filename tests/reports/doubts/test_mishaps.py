@@ -134,9 +134,12 @@ class Trial:
 
 
 @pytest.mark.parametrize(
-    ("seed", "mishaps"), [(0, 8), (1, 8), *thorough(*((seed, THOROUGH_MISHAPS) for seed in range(2, 2 + SEEDS)))]
+    ("scheduler", "seed", "mishaps"),
+    [
+        *((scheduler, seed, 10) for seed, scheduler in enumerate(WRITERS, SEEDS)),
+        *thorough(*((scheduler, seed, THOROUGH_MISHAPS) for seed in range(SEEDS) for scheduler in WRITERS)),
+    ],
 )
-@pytest.mark.parametrize("scheduler", WRITERS)
 def test_a_statement_is_right_or_not_complete(embedded, scheduler, seed, mishaps):
     trial = Trial(embedded, scheduler, seed)
     sound = trial.answers()
