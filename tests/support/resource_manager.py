@@ -8,6 +8,7 @@ import json
 import ssl
 import threading
 from contextlib import suppress
+from copy import deepcopy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -72,7 +73,7 @@ class ResourceManager:
         # Sent with every reply.
         self.headers = {}
         # By a request's name.
-        self.documents = dict(CLUSTERS["idle"])
+        self.documents = deepcopy(CLUSTERS["idle"])
         self.closing = threading.Event()
         self._rest = rest
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
