@@ -3,6 +3,7 @@ import os
 import shutil
 from importlib import import_module
 
+import duckdb
 import pytest
 
 from support.command import serving
@@ -15,6 +16,15 @@ def pytest_configure():
     with pytest.MonkeyPatch.context() as environment:
         environment.setenv("POLARS_MAX_THREADS", "1")
         import_module("corehours.adapters.input.frames")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_duckdb_thread():
+    """For the same reason."""
+    connect = duckdb.connect
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(duckdb, "connect", lambda *path, config=(): connect(*path, config={"threads": 1, **dict(config)}))
+        yield
 
 
 def pytest_collection_finish():

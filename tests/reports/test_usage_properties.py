@@ -119,7 +119,7 @@ def same(name, got, expected):
 
 
 @pytest.mark.parametrize(
-    ("seed", "fortnights"), [(0, 1), (1, 1), (7, 8), *thorough((2, 1), (3, 1), (4, 1), (5, 1), (6, 8))]
+    ("seed", "fortnights"), [(0, 1), (7, 8), *thorough((1, 1), (2, 1), (3, 1), (4, 1), (5, 1), (6, 8))]
 )
 def test_usage_of_runs_equals_the_naive_model(site, seed, fortnights):
     """Over several fortnights there are whole months, which have a roll-up of their own."""

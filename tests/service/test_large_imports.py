@@ -15,6 +15,7 @@ from corehours.service import imports, loading
 from corehours.service.lost_records import describe_set_aside
 from corehours.store.rollup import rollups
 from support.command import corehours
+from support.marks import few_then_thorough
 from support.reading import records_of
 from support.records import HOUR, acct, job, ms
 from support.site import answer, refusal
@@ -47,7 +48,7 @@ def stored(site, cluster):
         ]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", few_then_thorough(1, [1, 0]))
 def test_overlapping_untidy_logs_give_what_their_records_give(site, monkeypatch, seed):
     monkeypatch.setattr(text_lines, "BLOCK_CHARACTERS", 50_000)
     monkeypatch.setattr(loading, "_BATCH_ROWS", 300)

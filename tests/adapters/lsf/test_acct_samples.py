@@ -8,6 +8,7 @@ from corehours.adapters.lsf import FORMATS
 from corehours.model.enums import Result
 from corehours.model.records import Change, Run, Skipped
 from support.lsf import read_each_cut
+from support.marks import few_then_thorough
 from support.reading import records_of
 from support.samples import sample
 
@@ -68,7 +69,7 @@ def test_a_log_is_recognised_and_reads_the_same_with_other_line_ends(name):
     assert (records, cut.is_cut) == (expected, True)
 
 
-@pytest.mark.parametrize("name", [*TOTALS, STREAM])
+@pytest.mark.parametrize("name", few_then_thorough(2, [STREAM, *TOTALS]))
 def test_a_real_record_cut_anywhere_is_the_same_run_or_none(name):
     line = content(name).strip().split(b"\n")[0]
     whole = records_of(ACCT, line + b"\n")

@@ -15,6 +15,7 @@ from corehours.model.enums import Result
 from corehours.model.errors import Problem
 from corehours.model.records import LoadFinding, Run, SetAside, Skipped
 from corehours.model.schedulers import Origin
+from support.marks import few_then_thorough
 from support.reading import one_by_one
 from support.records import HOUR, job, ms
 
@@ -313,7 +314,7 @@ def test_a_rewritten_record_never_passes_for_a_banner_a_name_or_a_step(change, c
     assert [(record.name, record.core_ms) for record in records if isinstance(record, Run)] == [("solve", 8 * HOUR)]
 
 
-@pytest.mark.parametrize("last", ["JobName", "NCPUS", "User", "AllocTRES", "End"])
+@pytest.mark.parametrize("last", few_then_thorough(2, ["JobName", "NCPUS", "User", "AllocTRES", "End"]))
 def test_a_file_cut_anywhere_gives_the_right_figures_or_says_so(last):
     text = text_of({"NCPUS": "16"}, {"NCPUS": "16"}, columns=[*without(last), last])
     # Before its last two columns, each order has the same line. One is cut there.

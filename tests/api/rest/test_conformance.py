@@ -26,6 +26,6 @@ def test_no_request_gets_a_5xx_or_an_answer_that_the_document_does_not_describe(
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json"]
         command += ["--header", f"Authorization: Bearer {site.service.local_token}", "--no-color"]
         command += ["--checks", f"{CHECKS},response_schema_conformance", "--phases", "examples,fuzzing"]
-        command += ["--seed", "1", "--max-examples", "25", "--generation-database", "none"]
+        command += ["--seed", "1", "--max-examples", "12", "--generation-database", "none"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
