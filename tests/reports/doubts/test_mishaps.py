@@ -45,14 +45,15 @@ class Trial:
     def statement(self, since, until, **filters):
         return self.site.get("statement", since=since // 1000, until=until // 1000, groupBy="account", **filters)
 
-    def is_right(self, statement, since, until):
+    def is_right(self, statement, since, until, more_runs=()):
         amounts = Counter()
         for row in statement["rows"]:
             amounts[row["account"]] += Fraction(row["amount"])
-        right = {account: used * RATE / HOUR for account, used in bill(self.runs, since, until).items()}
+        used = bill([*self.runs, *more_runs], since, until)
+        right = {account: core_ms * RATE / HOUR for account, core_ms in used.items()}
         return all(abs(amounts[name] - right.get(name, 0)) <= Fraction("0.00501") for name in {*amounts, *right})
 
-    def judge(self, mishap, near, **filters):
+    def judge(self, mishap, near, more_runs=(), **filters):
         """For all that is billed, and for the days before and after the mishap, where a doubt may fall short."""
         self.tried[mishap] += 1
         days = near[0].ended_at // DAY * DAY, near[-1].ended_at // DAY * DAY + DAY
@@ -64,7 +65,7 @@ class Trial:
         for span in {BILLED, *self.random.sample(spans, min(1, len(spans)))}:
             statement = self.statement(*span, **filters)
             self.incomplete += not statement["complete"]
-            assert not statement["complete"] or self.is_right(statement, *span), (mishap, span, days)
+            assert not statement["complete"] or self.is_right(statement, *span, more_runs), (mishap, span, days)
 
     def answers(self):
         asked = {"since": BILLED[0] // 1000, "until": BILLED[1] // 1000}
@@ -100,7 +101,7 @@ class Trial:
         mishap = self.random.choice(
             ["twice", "other zone", "other cluster", "partly in another", "payer", "forged", "forgotten", "misspelt"]
         )
-        loads, filters = [], {}
+        loads, more_runs, filters = [], [], {}
         if mishap == "twice":
             loads = [self.load(runs)]
         elif mishap == "other zone":
@@ -111,6 +112,8 @@ class Trial:
             loads = [self.load(runs, "beta")]
         elif mishap == "partly in another":
             loads = [self.load(sorted([*foreign, one], key=lambda run: run.ended_at), "beta")]
+            # All but the one copy are really beta's, and belong on the bill.
+            more_runs = foreign if loads[0] else []
         elif mishap == "payer":
             loads = [self.load([one._replace(account="another")])]
         elif mishap == "forged":
@@ -121,7 +124,7 @@ class Trial:
             filters = self.random.choice([{"account": "optcs"}, {"not_account": "Optics"}])
         else:
             return self.forget(runs, one)
-        self.judge(mishap, runs, **filters)
+        self.judge(mishap, runs, more_runs, **filters)
         return self.undo(*loads)
 
     def forget(self, runs, one):
