@@ -8,11 +8,9 @@ from functools import cache
 import polars as pl
 from polars import col
 
-from ..model.plausibility import LATEST
+from ..model.plausibility import EARLIEST_LIKELY, LATEST
 from ..model.records import SetAside, submission_in
 
-# September 2001. In a damaged record, a smaller number is more likely a time that has lost digits.
-_EARLIEST = 10**12
 _PROMPT = re.compile(r"(?:\[[^\]\n]{1,100}\]|[A-Za-z][\w.-]*(?:@[\w.-]+\S{0,100})?)? ?[$#%>](?: .{0,300})?")
 _WORDS = re.compile(r'(?![0-9])(?=.*[A-Za-z]{3})(?=.* )[^"|;\ufffd]{1,200}')
 _OF_A_RECORD = re.compile(r"[0-9]{9}|\w=\S")
@@ -28,7 +26,7 @@ def is_prose(text: str) -> bool:
 
 def span_of(*times: int | None) -> tuple[int, int] | None:
     """From the first to the last of those that can be true."""
-    plausible = [at for at in times if at is not None and _EARLIEST <= at < LATEST]
+    plausible = [at for at in times if at is not None and EARLIEST_LIKELY <= at < LATEST]
     return (min(plausible), max(plausible)) if plausible else None
 
 

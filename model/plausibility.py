@@ -5,6 +5,8 @@ from .records import Figure, Run, SetAside
 
 YEAR_MS = 366 * 86_400_000
 LATEST = 4_102_444_800_000  # 2100-01-01
+# September 2001. In a damaged record, a smaller number is more likely a time that has lost digits.
+EARLIEST_LIKELY = 10**12
 # Both leave room for a day's sum of many records in the store's 64-bit integers.
 LARGEST_COUNT = 2**31 - 1
 LARGEST_AMOUNT = 2**60

@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow.compute
 
 from ..model.findings import FindingCode
+from ..model.plausibility import EARLIEST_LIKELY
 from ..model.records import SetAside, submission_in
 from ..model.time import clock, spans
 from ..model.time.clock import DAY, HOUR
@@ -92,7 +93,20 @@ class LostRecords:
         if not record.view and (record.is_cut or began is None):
             wide = self._widened(at, until, record.is_cut and not self._is_in_order)
             since, until = min(since, wide[0]), max(until, wide[1])
+        submission = began if began and began >= EARLIEST_LIKELY else None
+        if not record.view and self._is_stray(at, submission):
+            first, last = self._ends or (submission or spans.EARLIEST, clock.now())
+            wide = self._widened(min(first, submission or first), max(last, submission or last), is_open_ended=True)
+            may_be_true = EARLIEST_LIKELY <= at <= clock.now()
+            since, until = (min(since, wide[0]), max(until, wide[1])) if may_be_true else wide
         return Finding(code, message, at, since, until, key, record.view)
+
+    def _is_stray(self, end: int, submission: int | None) -> bool:
+        """Whether the end may itself be what is damaged, so that the run lay anywhere in the file."""
+        if submission:
+            return not submission - DAY <= end <= submission + _LONGEST_RUN
+        first, last = self._ends or (EARLIEST_LIKELY, clock.now())
+        return not first - DAY <= end <= last + DAY
 
     def _widened(self, first: int, last: int, is_open_ended: bool) -> TimeRange:
         """The lost run may have been the longest."""

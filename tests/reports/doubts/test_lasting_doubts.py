@@ -150,3 +150,14 @@ def test_a_cut_file_that_was_joined_to_the_next_blocks(embedded, scheduler, kept
     assert any(row["blocks"] for row in embedded.get("findings", period="2024-03-05")["rows"])
     embedded.imported(b"".join(lines))
     assert embedded.codes(period="2024-03-05") == []
+
+
+@pytest.mark.parametrize("end", ["2026", "179386920", "2016-11-05T18:00:00", "2046-11-05T18:00:00"])
+@pytest.mark.parametrize("submit", ["2026-11-05T08:00:00", "Unknown"])
+def test_a_record_whose_end_cannot_be_true_blocks_the_time_in_which_it_ran(alpha, submit, end):
+    days = [
+        f"{day}|2026-11-0{day}T08:00:00|2026-11-0{day}T08:00:00|2026-11-0{day}T18:00:00|COMPLETED" for day in (4, 6)
+    ]
+    receipt = alpha.imported(sacct(days[0], f"5|{submit}|2026-11-05T08:00:00|{end}|COMPLETED", days[1]), "alpha")
+    assert receipt["setAside"] == 1
+    assert {row["code"] for row in blocking(alpha, period="2026-11-05")} & {"RECORD_SET_ASIDE", "END_BEFORE_START"}
