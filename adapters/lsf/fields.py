@@ -1,6 +1,7 @@
 """Reads the fields of JOB_FINISH records into columns, by layout.py, and says why a record cannot be read."""
 
 from functools import cache
+from itertools import starmap
 
 import polars as pl
 from polars import col
@@ -36,8 +37,8 @@ def fields_of(records: pl.DataFrame) -> pl.DataFrame:
         "line", "damage", "text", padded=_padded(col("text")), is_ended=col("text").str.ends_with("\n")
     )
     fields = fields.with_columns(rest="padded")
-    for part in layout.REQUIRED:
-        fields = _read(fields, part)
+    fields = _read(fields, layout.HEAD, layout.PLACES)
+    fields = _read(fields, layout.USAGE, layout.FOOT)
     fields = with_values(
         _with_misfits(fields), _release, ["version"], is_openlava=pl.Boolean(), parts_written=pl.Int8()
     )
@@ -69,9 +70,11 @@ def _padded(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(cut_short, text.str.strip_chars(" \r\n") + " ")
 
 
-def _read(fields: pl.DataFrame, part: Part) -> pl.DataFrame:
-    found = fields["rest"].str.extract_groups(f"^(?P<taken>{part.pattern})").struct.unnest()
-    found = found.hstack([fields["rest"]]).select(_values(part))
+def _read(fields: pl.DataFrame, part: Part, *further: Part) -> pl.DataFrame:
+    """Further parts are read in the same pass, as far as they fit. None of several may be optional or look ahead."""
+    pattern = part.pattern + "".join(f"(?:{each.pattern}" for each in further) + ")?" * len(further)
+    found = fields["rest"].str.extract_groups(f"^(?P<taken>{pattern})").struct.unnest()
+    found = found.hstack([fields["rest"]]).select(_values((part, *further)))
     if part.before:
         fits = found["rest"].str.contains(f"^(?:{part.before})")
         found = found.select(pl.when(fits).then(pl.all()))
@@ -81,9 +84,13 @@ def _read(fields: pl.DataFrame, part: Part) -> pl.DataFrame:
 
 
 @cache
-def _values(part: Part) -> list[pl.Expr]:
-    kept = [_value(name, kind) for name, kind in part.fields.items() if not name.startswith("_")]
-    return [*kept, _REST.str.strip_prefix(col("taken"))]
+def _values(parts: tuple[Part, ...]) -> list[pl.Expr]:
+    kept = {name: kind for part in parts for name, kind in part.fields.items() if not name.startswith("_")}
+    taken = col("taken")
+    if len(parts) > 1:
+        # Their last value shows that all of them fitted.
+        taken = pl.when(col(next(reversed(kept))).is_not_null()).then(taken)
+    return [*starmap(_value, kept.items()), _REST.str.strip_prefix(taken)]
 
 
 def _value(name: str, kind: layout.Kind) -> pl.Expr:
@@ -124,9 +131,9 @@ def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
 
     fields = _read(fields, layout.HOST_RUSAGE)
     tokens = col("hostRusage").str.count_matches(r"\S+")
-    fields = _read(_only_where(fields, tokens == col("numHostRusage") * layout.HOST_RUSAGE_TOKENS), layout.PLACEMENT)
+    fields = _only_where(fields, tokens == col("numHostRusage") * layout.HOST_RUSAGE_TOKENS)
 
-    fields = _read(_read(fields, layout.RUN_TIME), layout.ALLOCATION)
+    fields = _read(fields, layout.PLACEMENT, layout.RUN_TIME, layout.ALLOCATION)
     fields = fields.with_columns(allocSlotsList=_OTHER_SLOTS.str.extract_all(layout.QUOTED))
     is_counted = col("allocSlotsList").list.len() == col("numAllocSlots")
     has_allocation = is_counted | (col("allocSlots") == col("execHosts")) & (col("numAllocSlots") == col("numExHosts"))

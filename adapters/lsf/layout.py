@@ -4,7 +4,7 @@ Strings are quoted and numbers are bare, so a lost or added token breaks the pat
 Every token is matched with the blanks after it, so one that was cut short never matches.
 
 Polars runs a pattern ten times faster if it has at most 16 groups, and each next character settles its way.
-That is why the parts are short, and why a string is captured with its quotes.
+That is why a pass reads only a few parts, and why a string is captured with its quotes.
 """
 
 import re
@@ -54,7 +54,7 @@ HEAD = Part(
     ("jobId", _DIGITS),
     ("_userId options numProcessors submitTime", INTEGER),
 )
-_PLACES = Part(
+PLACES = Part(
     ("_beginTime _termTime startTime", INTEGER),
     ("userName queue resReq _dependCond _preExecCmd _fromHost _cwd _inFile _outFile _errFile _jobFile", TEXT),
     # volclava has a postExecCmd among those, if the job has one.
@@ -64,7 +64,7 @@ _PLACES = Part(
     ("numExHosts", INTEGER),
     ("execHosts", _TEXTS),
 )
-_USAGE = Part(
+USAGE = Part(
     ("jStatus", INTEGER),
     ("_hostFactor", _NUMBER),
     ("jobName _command", TEXT),
@@ -77,12 +77,12 @@ _USAGE = Part(
     ("_timeEvent", _MAYBE_TEXT),
     ("idx", INTEGER),
 )
-_FOOT = Part(
+FOOT = Part(
     ("maxRMem _maxRSwap", INTEGER),
     ("_inFileSpool _commandSpool", TEXT),
 )
 # What every release writes.
-REQUIRED = (HEAD, _PLACES, _USAGE, _FOOT)
+REQUIRED = (HEAD, PLACES, USAGE, FOOT)
 
 # The tail, to which releases append. Each part starts where the one above ends.
 TERMINATION = Part(
