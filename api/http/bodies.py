@@ -15,6 +15,7 @@ from ...model import limits
 from ...model.errors import Code, Problem
 
 _Shape = TypeVar("_Shape")
+_HANDED_OVER_BYTES = 2 << 20
 
 
 async def small_body(request: Request) -> bytes:
@@ -40,16 +41,25 @@ async def uploaded(request: Request, work: Callable[[Iterator[bytes]], _Shape]) 
     stream, abandoned = request.stream(), threading.Event()
     stopping = Problem(Code.UNAVAILABLE, "The service is stopping. Send the file again: nothing will double.")
 
-    async def receive() -> bytes | None:
-        async with asyncio.timeout(limits.SILENCE_SECONDS.value):
-            return await anext(stream, None)
+    async def receive() -> list[bytes]:
+        """Several chunks at once, since each hand-over to the thread costs more than reading one."""
+        received, size = list[bytes](), 0
+        while size < _HANDED_OVER_BYTES:
+            async with asyncio.timeout(limits.SILENCE_SECONDS.value):
+                chunk = await anext(stream, None)
+            if chunk is None:
+                break
+            received.append(chunk)
+            size += len(chunk)
+        return received
 
     def chunks() -> Iterator[bytes]:
         try:
             while not abandoned.is_set():
-                if (chunk := from_thread.run(receive)) is None:
+                received = from_thread.run(receive)
+                if not received:
                     return
-                yield chunk
+                yield from received
         except (ClientDisconnect, TimeoutError):
             raise Problem(Code.BAD_REQUEST, "The upload broke off. Send the file again.") from None
         except (CancelledError, RuntimeError):  # the event loop has gone
