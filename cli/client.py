@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 import httpx
 import msgspec
 
+from ..adapters.tls import system_trust
 from ..model.errors import Code, Problem
 from ..model.settings.declared import Settings
 from . import configuration
@@ -18,20 +19,28 @@ def connected() -> Generator[httpx.Client]:
     with ExitStack() as stack:
         url, token = Address(settings.url, settings.token or "") if settings.url else _local(settings, stack)
         try:
-            yield stack.enter_context(
-                httpx.Client(
-                    base_url=url,
-                    headers={"authorization": f"Bearer {token.strip()}"} if token else {},
-                    # An import is answered when it is loaded, however long that takes.
-                    timeout=httpx.Timeout(None, connect=10),
-                    # The local token must never go to a proxy, and plain HTTP needs no certificates loaded.
-                    trust_env=settings.url is not None,
-                    verify=(settings.url or "").lower().startswith("https:"),
-                )
-            )
+            yield stack.enter_context(_client(url, token, is_remote=settings.url is not None))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = "the request could not be formed" if isinstance(error, httpx.LocalProtocolError) else error
             raise Problem(Code.UNAVAILABLE, f"The service at {url} did not answer: {cause}") from None
+
+
+def _client(url: str, token: str, is_remote: bool) -> httpx.Client:
+    try:
+        return httpx.Client(
+            base_url=url,
+            headers={"authorization": f"Bearer {token.strip()}"} if token else {},
+            # An import is answered when it is loaded, however long that takes.
+            timeout=httpx.Timeout(None, connect=10),
+            # The local token must never go to a proxy, and plain HTTP needs no certificates loaded.
+            trust_env=is_remote,
+            verify=system_trust() if is_remote and url.lower().startswith("https:") else False,
+        )
+    except UnicodeEncodeError:
+        raise
+    except ValueError:  # its message would repeat the proxy's password
+        message = "A proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY must start with http://, https:// or socks5://."
+        raise Problem(Code.INVALID_SETTINGS, message) from None
 
 
 def _local(settings: Settings, stack: ExitStack) -> Address:

@@ -4,7 +4,6 @@ import base64
 import re
 import ssl
 from collections.abc import Generator
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import httpx
 
 from ...model.errors import Code, Problem, quoted
 from ...model.settings.declared import ClusterSettings
+from ..tls import system_trust, trusting
 
 # What to do about a 401, by the setting `auth`.
 REMEDIES = {
@@ -92,15 +92,11 @@ def authentication(settings: ClusterSettings) -> httpx.Auth:
             return _Kerberos()
 
 
-# Reading the system's certificates costs more than a poll.
-_usual_trust = cache(ssl.create_default_context)
-
-
 def trust(settings: ClusterSettings) -> ssl.SSLContext:
     try:
         if not settings.ca_file:
-            return _usual_trust()
-        return ssl.create_default_context(cafile=Path(settings.ca_file).expanduser())
+            return system_trust()
+        return trusting(Path(settings.ca_file).expanduser())
     except OSError as error:
         cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise _failed(

@@ -1,11 +1,13 @@
 """GET /metrics. The service's own figures are open; those that name clusters and queues need the right to read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from anyio import to_thread
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -68,13 +70,24 @@ class _Collected:
 
 def _exposition(service: Service, caller: Caller | None) -> bytes:
     registry = service.meters.registry
+    families: list[Metric] = []
     if SHARED_COUNTS in os.environ:
         MultiProcessCollector(registry := CollectorRegistry())
-    families: list[Metric] = []
+        families += _of_processes(Path(os.environ[SHARED_COUNTS]))
     if caller:
         with suppress(Problem), service.query(caller) as query:  # /readyz tells when the store is away
-            families = [*_of_clusters(query), *(_of_queues(query) if caller.sees_whole_clusters else ())]
+            families += [*_of_clusters(query), *(_of_queues(query) if caller.sees_whole_clusters else ())]
     return generate_latest(registry) + generate_latest(_Collected(families))  # pyright: ignore[reportArgumentType]
+
+
+def _of_processes(shared: Path) -> Iterable[Metric]:
+    """The supervisor, and each living worker: those name their files of counts after their process."""
+    families: dict[str, Metric] = {}
+    for pid in sorted({str(os.getppid()), *(file.stem.partition("_")[2] for file in shared.glob("counter_*.db"))}):
+        for own in ProcessCollector(pid=partial(int, pid), registry=None).collect():
+            family = families.setdefault(own.name, Metric(own.name, own.documentation, own.type))
+            family.samples += [sample._replace(labels={"pid": pid}) for sample in own.samples]
+    return families.values()
 
 
 def _of_clusters(query: QueryContext) -> Iterator[Metric]:

@@ -5,13 +5,15 @@ import logging
 import math
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, cast
 
 import httpx
 from joserfc import jws, jwt
 from joserfc.errors import InvalidKeyIdError, JoseError
-from joserfc.jwk import KeySet
+from joserfc.jwk import Key, KeySet, import_key
 
+from ...adapters.tls import system_trust
 from ...model.access import Caller, Role, Token
 from ...model.errors import Code, Problem, quoted
 from ...model.settings.declared import Settings
@@ -22,6 +24,7 @@ _log = logging.getLogger(__name__)
 _ALGORITHMS = [*(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA", "Ed25519"]
 _KEEP_SECONDS, _RETRY_SECONDS = 600, 10
 _CLOCKS_APART_SECONDS = 30
+_LATEST_EXPIRY_SECONDS = 10**12
 
 
 class Issuer:
@@ -39,22 +42,26 @@ class Issuer:
                 claims = self._verified(secret, await self._key_set(_KEEP_SECONDS))
             except InvalidKeyIdError:  # the issuer may have a new key
                 claims = self._verified(secret, await self._key_set(0))
-        except (JoseError, ValueError, TypeError) as error:
+        except (JoseError, ValueError, TypeError, RecursionError) as error:
             cause = quoted(getattr(error, "description", "") or getattr(error, "error", "it is malformed"), 100)
             raise Problem(Code.UNAUTHENTICATED, f"The OIDC token is not valid: {cause[1:-1]}.") from None
         caller = self._caller(claims)
         return Token(f"oidc:{quoted(claims.get('sub') or caller.users, 100)}", caller, 0, int(claims["exp"] * 1000))
 
     def _verified(self, secret: str, keys: KeySet) -> dict[str, Any]:
-        claims = jwt.decode(secret, keys, registry=self._signatures).claims
+        decoded = jwt.decode(secret, keys, registry=self._signatures)
+        claims = decoded.claims
         jwt.JWTClaimsRegistry(
             leeway=_CLOCKS_APART_SECONDS,
             iss={"essential": True, "value": self._settings.oidc_issuer or ""},
             aud={"essential": True, "value": self._settings.oidc_audience or ""},
             exp={"essential": True},
         ).validate(claims)
-        if not math.isfinite(claims["exp"]):
+        if not claims["exp"] < _LATEST_EXPIRY_SECONDS:
             raise ValueError
+        # The issuer signs these with the same key, and for the same audience.
+        if "events" in claims or str(decoded.header.get("typ")).lower().endswith("logout+jwt"):
+            raise Problem(Code.UNAUTHENTICATED, "This OIDC token reports a logout or an event. Send an access token.")
         return claims
 
     def _caller(self, claims: Mapping[str, Any]) -> Caller:
@@ -90,9 +97,20 @@ class Issuer:
 
     async def _fetch(self) -> KeySet:
         discovery = f"{(self._settings.oidc_issuer or '').rstrip('/')}/.well-known/openid-configuration"
-        async with httpx.AsyncClient(timeout=5) as client:
+        async with httpx.AsyncClient(timeout=5, verify=system_trust()) as client:
             url = self._settings.oidc_jwks_url or (await client.get(discovery)).raise_for_status().json()["jwks_uri"]
-            return KeySet.import_key_set((await client.get(url)).raise_for_status().json())
+            return _usable_keys((await client.get(url)).raise_for_status().json()["keys"])
+
+
+def _usable_keys(published: list[Any]) -> KeySet:
+    """One of a kind or curve that we do not know must not shut out the tokens of the others."""
+    keys: list[Key] = []
+    for key in published:
+        with suppress(JoseError, ValueError, LookupError, TypeError):
+            keys.append(import_key({**key}))
+    if not keys:
+        raise ValueError("it publishes no key of a known kind")
+    return KeySet(keys)
 
 
 def _names(claims: Mapping[str, Any], claim: str | None) -> tuple[str, ...]:

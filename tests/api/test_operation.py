@@ -1,17 +1,18 @@
 """What an operator relies on: probes, metrics, the log, TLS, proxies, workers and a clean stop."""
 
-import ssl
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from corehours.model.samples import Gauges, QueueState
 from corehours.model.schedulers import Scheduler
+from support.certificates import authority_and_server, install
 from support.command import corehours, new_token, serving
 from support.records import acct, job, ms
+from support.servers import free_port, use_proxy
 from support.site import answer, client
 from support.stand_ins import eventually
 
@@ -81,17 +82,23 @@ def test_a_path_prefix_works_whether_or_not_the_proxy_takes_it_off(embedded):
     assert embedded.http.get("/hpc/usage").headers["location"] == "/hpc/usage/"
 
 
-def test_it_serves_https_and_commands_still_reach_it(tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    names = ["-subj", "/CN=corehours", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*request, *names, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+def test_it_serves_https_and_commands_still_reach_it(tmp_path, monkeypatch, request):
+    authority, _ = authority_and_server(tmp_path)
+    certificate, key, token = tmp_path / "server.pem", tmp_path / "server.key", new_token("remote")
     with serving("--tls-cert", certificate, "--tls-key", key) as server:
-        trusting = ssl.create_default_context(cafile=certificate)
         assert server.url.startswith("https://")
-        assert httpx.get(f"{server.url}/readyz", verify=trusting, trust_env=False, timeout=60).status_code == 200
         assert "1 new" in corehours("import", "--cluster", "c1", "-", stdin=acct(job())).stdout
+        assert "CERTIFICATE_VERIFY_FAILED" in corehours("clusters", url=server.url, token=token, status=1).stderr
+        install(monkeypatch, request, authority)
+        assert "c1" in corehours("clusters", url=server.url, token=token).stdout
     assert "tls_cert" in corehours("serve", "--port", 0, "--tls-cert", key, status=1).stderr
+
+
+@pytest.mark.parametrize(("scheme", "said"), [("socks5", "did not answer"), ("socks4", "ALL_PROXY")])
+def test_a_command_says_that_its_proxy_cannot_be_used(embedded, monkeypatch, scheme, said):
+    use_proxy(monkeypatch, f"{scheme}://user:secret@127.0.0.1:{free_port()}")
+    message = corehours("clusters", url=embedded.url, status=1).stderr
+    assert (said in message, "secret" in message) == (True, False)
 
 
 def test_workers_share_one_store_and_one_set_of_metrics(postgres_url):
@@ -107,6 +114,7 @@ def test_workers_share_one_store_and_one_set_of_metrics(postgres_url):
             assert sum(pool.map(upload, range(20))) == 20
         eventually(lambda: answer(http.get("/v1/usage"))["total"]["coreHours"] == 20)
         assert metrics(http)["loads_total",] == 20
+        eventually(lambda: sum(key[0] == "process_resident_memory_bytes" for key in metrics(http)) == 3)
     assert server.returncode == 0
 
 

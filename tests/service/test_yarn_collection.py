@@ -13,6 +13,7 @@ from importlib.util import find_spec
 import pytest
 
 from corehours.model import limits
+from support.certificates import authority_and_server, check_strictly
 from support.resource_manager import (
     EPOCH,
     HOUR,
@@ -312,24 +313,16 @@ def test_simple_authentication_names_the_user_everywhere(embedded, rm):
     assert {request.query.get("user.name") for request in rm.requests} == {"user01"}
 
 
-def test_knox_with_a_password_and_a_private_authority(embedded, secret_file, tmp_path):
-    def certificate(name, *more):
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
-        command = [find_program("openssl"), "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.pem", *more]
-        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-
-    certificate("ca", "-addext", "keyUsage=keyCertSign")
-    certificate("knox", "-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
-    (both := tmp_path / "both.pem").write_text(
-        "".join((tmp_path / f"knox.{end}").read_text() for end in ("pem", "key"))
-    )
+def test_knox_with_a_password_and_a_private_authority(embedded, secret_file, tmp_path, monkeypatch):
+    authority, both = authority_and_server(tmp_path)
+    check_strictly(monkeypatch)
     root = "/gateway/default/resourcemanager"
     with ResourceManager(both, f"{root}/v1/cluster") as knox:
         knox.apps = [app(1), app(2), app(3, "RUNNING")]
         settings = {"auth": "basic", "user": "user01", "secret_file": str(secret_file)}
         assert "Set ca_file" in errors(watch(embedded, knox.url + root, **settings))["queues"]
         assert not knox.requests
-        watch(embedded, knox.url + root, ca_file=str(tmp_path / "ca.pem"), **settings)
+        watch(embedded, knox.url + root, ca_file=str(authority), **settings)
         assert poll(embedded)["applications"]["new"] == 3
     basic = "Basic " + base64.b64encode(f"user01:{SECRET}".encode()).decode()
     assert {request.headers["authorization"] for request in knox.requests} == {basic}

@@ -32,6 +32,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def use_proxy(monkeypatch, url):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ALL_PROXY", url)
+
+
 def find_program(name):
     """The path of a server's program. Without it the test is skipped, or fails under CI."""
     debian = Path("/usr/lib/postgresql").glob("[0-9]*/bin")
