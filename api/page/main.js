@@ -56,6 +56,11 @@ function show(current, ...content) {
   account.hidden = false;
 }
 
+function clear() {
+  turn++;
+  main.replaceChildren();
+}
+
 function askForToken(refusal) {
   turn++;
   signOut();
@@ -67,8 +72,12 @@ function askForToken(refusal) {
 account.addEventListener("click", () => {
   if (!token()) return askForToken(null);
   signOut();
+  clear();
   draw();
 });
+// The browser keeps a page that was left, and Back would show it again after a later Sign out.
+addEventListener("pagehide", clear);
+addEventListener("pageshow", ({ persisted }) => persisted && draw());
 addEventListener("unauthenticated", ({ detail }) => {
   // Several panels may be refused at once.
   if (token() || !document.getElementById("token")) askForToken(token() && detail);

@@ -10,7 +10,9 @@ expect.set_options(timeout=30_000)
 def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_program("chromium"), args=quiet)
+        # Users' browsers have the back/forward cache, which Playwright would turn off.
+        options = {"args": quiet, "ignore_default_args": ["--disable-back-forward-cache"]}
+        yield playwright.chromium.launch(executable_path=find_program("chromium"), **options)
 
 
 @pytest.fixture

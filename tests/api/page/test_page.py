@@ -202,6 +202,23 @@ def test_signing_in_by_keyboard_shows_what_the_token_may_see(page, embedded):
     expect(page.get_by_label("Token")).to_be_focused()
 
 
+def test_signing_out_clears_the_page_at_once_and_back_does_not_bring_it_again(page, embedded):
+    embedded.load(job(user_name="user02"))
+    visit(page, f"{embedded.url}/?view=jobs&period=2024")
+    page.keyboard.type(f"{embedded.token()['authorization'].split()[1]}\n")
+    expect(page.locator("main")).to_contain_text("user02")
+    # Playwright cannot look into a page that comes from that cache, so the page itself tells.
+    page.evaluate(
+        """addEventListener("pageshow", () => fetch(`healthz?${document.body.innerText.includes("user02")}`))"""
+    )
+    visit(page, f"{embedded.url}/?view=jobs&period=2024-03")
+    expect(page.locator("main")).to_contain_text("user02")
+    assert "user02" not in page.evaluate("document.getElementById('account').click(), document.body.innerText")
+    with page.expect_request("**/healthz?*") as told:
+        page.evaluate("history.back()")
+    assert told.value.url.endswith("?false")
+
+
 def test_charts_follow_the_colour_scheme_and_offer_no_upload(page, small):
     visit(page, small.url)
     tick = page.locator(".ytick text").first
