@@ -69,7 +69,8 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
         found.headers["cache-status"] = f"corehours; {status}"
         return found
     headers = {**found.headers, "cache-status": f"corehours; {status}"}
-    if request.method != "POST" and found.headers["etag"] in request.headers.get("if-none-match", ""):
+    held = request.headers.get("if-none-match", "")
+    if request.method != "POST" and (held == "*" or found.headers["etag"] in held):
         return Response(status_code=304, headers=headers)
     return Response(found.body, headers=headers)
 

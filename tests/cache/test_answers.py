@@ -62,6 +62,7 @@ def test_today_moves_on_at_midnight_in_the_zone_asked_for(embedded, monkeypatch)
 
 def test_an_etag_saves_the_body_until_the_answer_changes(embedded):
     embedded.load(job())
+    assert embedded.ask("usage", {"if-none-match": "*"}).status_code == 304
     headers = {"if-none-match": embedded.ask("usage").headers["etag"]}
     assert embedded.ask("usage", headers).status_code == 304
     embedded.load(job())
