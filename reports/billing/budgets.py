@@ -112,8 +112,15 @@ class _Report:
         wanted = [] if self._budget.cost is None else priced_by(query, row_filter.clusters)
         bounds = spans.Bounds(self._since, self._now, query.zone)
         plan = Plan(query, row_filter, bounds, Interval.DAY, wanted, list(Origin))
-        self.warnings += plan_warnings(plan, False)
+        self.warnings += map(self._without_names, plan_warnings(plan, False))
         return plan
+
+    def _without_names(self, found: AnswerWarning) -> AnswerWarning:
+        """The filter comes from the settings, and may name people that this caller must not learn of."""
+        if found.code != _UNKNOWN or self._query.caller.sees_everything:
+            return found
+        message = f"The budget {self._budget.name} names something that no record within this token's limits has."
+        return warning(WarningCode.UNKNOWN_VALUE, message)
 
     def _is_known(self, own: list[AnswerWarning]) -> bool:
         """A budget that is under way always has jobs running, and a last poll that was a little while ago."""

@@ -116,3 +116,12 @@ def test_a_sources_error_is_not_told_to_a_limited_token(embedded):
     assert "hidden" in embedded.ask("clusters").text
     limited = embedded.ask("clusters", headers=embedded.token(users=["own-user"])).text
     assert ("hidden" in limited, "failed" in limited) == (False, True)
+
+
+def test_a_budget_does_not_tell_whom_its_filter_names(embedded):
+    where = {"account": ["physics"], "not": {"user": ["bob"]}}
+    embedded.restart(budgets=[{"name": "lab", "period": "2024", "core_hours": 10, "where": where}])
+    embedded.load(job())
+    told = embedded.ask("budgets", embedded.token(accounts=["physics"]))
+    assert (told.json()["rows"][0]["used"], "bob" in told.text) == (1, False)
+    assert "bob" in embedded.ask("budgets").text
