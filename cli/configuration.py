@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from enum import Enum
 from functools import cache
@@ -45,11 +46,21 @@ def load(**flags: object) -> Settings:
 
 
 def data_folder(settings: Settings) -> Path:
+    """What we keep there is private, whoever else may enter the folder."""
     folder = Path(settings.data).expanduser() if settings.data else platformdirs.user_data_path("corehours")
+    # DuckDB makes files of its own as it goes, and takes no mode for them.
+    os.umask(0o077)
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
+        for path in folder.glob("corehours.duckdb*"):
+            with suppress(FileNotFoundError):  # a running server's log comes and goes
+                if (mode := path.stat().st_mode) & 0o077:
+                    path.chmod(mode & 0o700)
     except OSError as error:
-        message = f"The data folder {folder} cannot be made: {error.strerror}. Set {_PREFIX}DATA to another."
+        message = (
+            f"The data folder {folder} cannot be made, or its store made private: {error.strerror}. "
+            f"Run this as its owner, or set {_PREFIX}DATA to another."
+        )
         raise Problem(Code.INVALID_SETTINGS, message) from None
     return folder
 

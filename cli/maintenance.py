@@ -1,15 +1,18 @@
 """corehours check, backup, restore and forget."""
 
 import os
+import shutil
 import sys
 import tempfile
 import zipfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
 
 import click
+from filelock import FileLock
 
 from ..model.errors import Code, Problem
 from ..model.settings.declared import checked_name
@@ -18,6 +21,7 @@ from .client import checked, connected
 from .tables import printable
 
 _MANIFEST = "backup.json"
+_SCRATCH, _IN_USE = ".corehours-", "unpacking.lock"
 _KINDS = {
     "runs": "runs",
     "figures": "reported figures",
@@ -50,26 +54,39 @@ def check(repair: bool) -> None:
 @click.argument("path", type=click.Path(path_type=Path))
 def backup(path: Path) -> None:
     """Write the whole store to a new folder of Parquet files. A server can go on serving."""
+    path = path.resolve()
+    beside = path if path.is_dir() else path.parent
+    _remove_abandoned(beside)
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise Problem(Code.ALREADY_EXISTS, f"{path} exists, and a backup overwrites nothing. Give a new folder.")
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # It gets its name only once it is whole.
-    with (
-        tempfile.TemporaryDirectory(dir=path if path.exists() else path.parent, prefix=".corehours-") as scratch,
-        tempfile.TemporaryFile(dir=scratch) as file,
-    ):
+    beside.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=beside) as file:
         with connected() as client, client.stream("GET", "/v1/backup") as response:
             file.writelines(checked(response).iter_bytes())
-        with zipfile.ZipFile(file) as archive:
-            # The manifest comes last, and a folder without one is no backup.
-            parts = [Path(archive.extract(name, scratch)) for name in archive.namelist()]
-        path.mkdir(0o700, exist_ok=True)
-        for part in parts:
-            with part.open("rb") as written:
-                os.fsync(written.fileno())
-            part.replace(path / part.name)
+        # It gets its name only once it is whole.
+        with tempfile.TemporaryDirectory(dir=beside, prefix=_SCRATCH) as scratch, FileLock(Path(scratch, _IN_USE)):
+            _unpack(file, scratch, path)
     click.echo(f"Backed up to {printable(str(path))}.")
+
+
+def _unpack(file: IO[bytes], scratch: str, folder: Path) -> None:
+    with zipfile.ZipFile(file) as archive:
+        parts = [Path(archive.extract(name, scratch)) for name in archive.namelist()]
+    for part in parts:
+        part.chmod(0o600)
+        with part.open("rb") as written:
+            os.fsync(written.fileno())
+    folder.mkdir(0o700, exist_ok=True)
+    # The manifest comes last, and a folder without one is no backup.
+    for part in parts:
+        part.replace(folder / part.name)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """What a backup left that was killed while it unpacked. One that is at work holds its lock."""
+    for lock in folder.glob(f"{_SCRATCH}*/{_IN_USE}"):
+        with suppress(OSError), FileLock(lock, blocking=False):
+            shutil.rmtree(lock.parent)
 
 
 @click.command(epilog="\b\nExample:\n  corehours restore /srv/backups/corehours-2026-03-01")

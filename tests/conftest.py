@@ -43,6 +43,12 @@ def no_real_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("COREHOURS_DATA", str(tmp_path / "data"))
 
 
+@pytest.fixture(autouse=True)
+def usual_umask():
+    """A command that runs in this process narrows it."""
+    os.umask(0o022)
+
+
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with Postgres(tmp_path_factory.mktemp("postgres")) as server:
