@@ -22,6 +22,7 @@ class Code(Enum):
     ALREADY_EXISTS = 409, "A token or cluster of that name exists, or the store to restore into is not empty."
     WOULD_DOUBLE = 409, "The load seems to be stored already, in another zone or cluster, or to be another cluster's."
     CANNOT_UNDO = 409, "Later loads rest on this one."
+    ROWS_MOVED = 409, "Data came between two pages, and the next would leave out or repeat a row. Start again."
     TOO_LARGE = 413, "The request's body is past a stated limit."
     UNKNOWN_FORMAT = 422, "The file is of no known kind."
     WRONG_SCHEDULER = 422, "The file comes from another scheduler than the cluster's."

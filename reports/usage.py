@@ -1,6 +1,6 @@
 """Resource use of all clusters, in one shape."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -27,6 +27,8 @@ from .query.paging import Pager, SortableKeys, check_size, sortable
 from .query.plan import Plan
 
 _Place = tuple[int, bool, bool, float, SortableKeys]
+# Whether it folds the groups below the top, and its keys.
+_Group = tuple[bool, Keys]
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,12 @@ def usage(query: QueryContext, question: Question, measures: Sequence[str], page
     report = _Report(query, question, measures)
     cells, total = report.cells()
 
-    shown, cursor = pager.page([(report.place(cell, sums), cell) for cell, sums in cells.items()])
+    placed = [(report.place(cell, sums), cell) for cell, sums in cells.items()]
+    groups, span = report.groups_to_fill(cells), report.plan.span
+    empty = report.empty_cells(cells, groups, max(0, pager.after[0]) if pager.after else 0)
+    shown, cursor = pager.page(placed, tuple, empty, basis=(span and span[0], groups))
     return UsageReport(
-        rows=(report.row(cell, cells[cell]) for cell in shown),
+        rows=(report.row(cell, cells.get(cell)) for cell in shown),
         columns=[
             "start",
             "end",
@@ -90,19 +95,26 @@ class _Report:
         # The clusters of the groups that `top` leaves out.
         self._folded = frozenset[str]()
 
-    def cells(self) -> tuple[dict[Cell, Sums | None], Sums | None]:
-        """The sums of each row, and of the total. They are None where no record matched."""
-        question, buckets = self._question, self.plan.buckets
+    def cells(self) -> tuple[dict[Cell, Sums], Sums | None]:
+        """The sums of each row that has a record, and of the total."""
+        question = self._question
         top = self._largest(question.top) if question.top and question.group_by else None
-        found, total = self._add_up(self._sums, buckets, top)
-        cells: dict[Cell, Sums | None] = dict(found)
-        if question.interval and (question.fill or not question.group_by):
-            groups = {(other, keys) for _, other, keys in cells} if question.group_by else {(False, ())}
-            check_size(len(groups) * len(buckets))
-            for index in range(len(buckets)):
-                for other, keys in groups:
-                    cells.setdefault((index, other, keys), None)
-        return cells, total
+        return self._add_up(self._sums, self.plan.buckets, top)
+
+    def groups_to_fill(self, cells: Collection[Cell]) -> list[_Group]:
+        """Those that get a row in every bucket."""
+        question = self._question
+        if not question.interval or (question.group_by and not question.fill):
+            return []
+        groups: set[_Group] = {(other, keys) for _, other, keys in cells} if question.group_by else {(False, ())}
+        check_size(len(groups) * len(self.plan.buckets))
+        return sorted(groups, key=repr)
+
+    def empty_cells(self, cells: Collection[Cell], groups: list[_Group], first: int) -> Iterator[tuple[_Place, Cell]]:
+        """In order, and a bucket at a time, as there may be far more of them than a page holds."""
+        for bucket in range(first, len(self.plan.buckets)):
+            empty = (cell for other, keys in groups if (cell := (bucket, other, keys)) not in cells)
+            yield from sorted((self.place(cell, None), cell) for cell in empty)
 
     def _largest(self, count: int) -> list[Keys]:
         span = self.plan.span

@@ -65,7 +65,8 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Dai
         named = dict(zip(names, keys, strict=True))
         return DailyStatisticsRow(start=start, end=end, keys=keys, **named, **_figures(row[width:]))
 
-    shown, cursor = pager.page([((row[0], -int(row[width + 2] or 0), sortable(row[1:width])), row) for row in rows])
+    placed = [((row[0], -int(row[width + 2] or 0), sortable(row[1:width])), row) for row in rows]
+    shown, cursor = pager.page(placed, lambda row: row[:width], basis=plan.buckets[0][0] if plan.buckets else None)
     return DailyStatisticsPage(
         rows=map(answer, shown),
         columns=["start", "end", *names, *_FIGURES],

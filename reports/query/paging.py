@@ -1,9 +1,13 @@
-"""Cursors. One holds the last row's place in the order, so that rows loaded meanwhile shift nothing."""
+"""Cursors. One holds the last row's place in the order, so that rows loaded meanwhile shift no others."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
+from heapq import merge
+from itertools import islice
 from operator import itemgetter
+from types import GenericAlias
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -16,6 +20,7 @@ from ...model.questions import Page
 Text = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]
 SortableKeys = tuple[tuple[bool, str], ...]
 _Row = TypeVar("_Row")
+_PLACE = itemgetter(0)
 
 
 class Pager:
@@ -26,22 +31,51 @@ class Pager:
             raise Problem(code, f"first must be from 1 to {limits.PAGE.value:,}. Follow next for more, or ask for CSV.")
         self.size = page.first or (None if page.unlimited else limits.PAGE_DEFAULT.value)
         self._mark = sha256(repr(question).encode()).digest()[:4]
-        self.after: Any = None if page.after is None else self._read(page.after, place_type)
+        self.after: Any = None
+        self._passed = b""
+        if page.after is not None:
+            self.after, self._passed = self._read(page.after, place_type)
 
-    def cursor(self, place: Sequence[object]) -> str:
-        return urlsafe_b64encode(self._mark + msgspec.msgpack.encode(place)).decode().rstrip("=")
+    def cursor(self, place: Sequence[object], passed: bytes = b"") -> str:
+        return urlsafe_b64encode(self._mark + msgspec.msgpack.encode((place, passed))).decode().rstrip("=")
 
-    def page(self, placed: list[tuple[Any, _Row]]) -> tuple[list[_Row], str | None]:
-        """One page, and the next one's cursor, of rows that are all at hand with their places."""
-        placed = sorted((entry for entry in placed if self.after is None or entry[0] > self.after), key=itemgetter(0))
-        more = self.size is not None and len(placed) > self.size
-        return [row for _, row in placed[: self.size]], self.cursor(placed[(self.size or 0) - 1][0]) if more else None
+    def page(
+        self,
+        placed: list[tuple[Any, _Row]],
+        name_of: Callable[[_Row], object],
+        empty: Iterable[tuple[Any, _Row]] = (),
+        basis: object = None,
+    ) -> tuple[Iterable[_Row], str | None]:
+        """One page, and the next one's cursor, of rows whose places follow from their figures.
 
-    def _read(self, cursor: str, place_type: Any) -> object:
+        A load can move such a row across the cursor, so that also holds a digest of the names of those before it.
+        `empty` are further rows, in order, which are read only as far as needed. They follow from `basis`.
+        """
+        placed = sorted(placed, key=_PLACE)
+
+        def passed(place: Any) -> bytes:
+            names = sorted(repr(name_of(row)) for _, row in placed[: bisect_right(placed, place, key=_PLACE)])
+            return sha256(repr((basis, names)).encode()).digest()[:8]
+
+        if self.after is not None and passed(self.after) != self._passed:
+            raise Problem(
+                Code.ROWS_MOVED,
+                "Data came after the last page was given, and moved rows across it. "
+                "Start again from the first page, or ask for CSV, which comes whole.",
+            )
+        left = (entry for entry in merge(placed, empty, key=_PLACE) if self.after is None or entry[0] > self.after)
+        if self.size is None:
+            return (row for _, row in left), None
+        shown = list(islice(left, self.size))
+        cursor = self.cursor(shown[-1][0], passed(shown[-1][0])) if next(left, None) else None
+        return [row for _, row in shown], cursor
+
+    def _read(self, cursor: str, place_type: Any) -> tuple[Any, bytes]:
         try:
             raw = urlsafe_b64decode(cursor + "==")
             if raw[:4] == self._mark:
-                return msgspec.msgpack.decode(raw[4:], type=place_type)
+                content: Any = GenericAlias(tuple, (place_type, bytes))
+                return msgspec.msgpack.decode(raw[4:], type=content)
         except (ValueError, msgspec.DecodeError):
             pass
         raise Problem(
