@@ -122,7 +122,7 @@ def _under_load(folder: Path, store: Store, client: httpx.Client) -> Row:
     read, log = partial(uncached, client, _ACCOUNT), log_of(folder, "lsf-acct", store.jobs)
     idle, busy = [timed(read) for _ in range(200)], []
     with ThreadPoolExecutor(1) as pool:
-        loaded = pool.submit(load, store, log, "second")
+        loaded = pool.submit(load, store, log, "--allow-copies", cluster="second")
         while not loaded.done():
             busy.append(timed(read))
         loaded.result()

@@ -28,8 +28,8 @@ def log_of(folder: Path, format_name: str, jobs: int) -> Path:
     return path
 
 
-def load(store: Store, log: Path, cluster: str = "big", outcome: str = "new") -> Done:
-    done = store.run("import", "--cluster", cluster, "--create", "--output", "json", log)
+def load(store: Store, log: Path, *options: str, cluster: str = "big", outcome: str = "new") -> Done:
+    done = store.run("import", "--cluster", cluster, "--create", "--output", "json", *options, log)
     receipt = json.loads(done.output)
     # PBS logs no run for a job that never started.
     if receipt["setAside"] or receipt[outcome] < 0.97 * store.jobs:
