@@ -7,15 +7,16 @@ from polars import col
 
 from ..model import plausibility
 from ..model.findings import FindingCode
-from ..model.plausibility import LARGEST_AMOUNT, LARGEST_COUNT, LATEST, LONGEST_KEY, YEAR_MS
+from ..model.plausibility import LARGEST_AMOUNT, LARGEST_COUNT, LARGEST_NODE_MIB, LATEST, LONGEST_KEY, YEAR_MS
 from ..model.records import SetAside
-from .input.frames import first_that_holds
+from .input.frames import first_that_holds, positive
 from .neighbours import span_of
 
 LAST_MOMENT = pl.coalesce("ended_at", "seen_at")
 _FIRST = pl.min_horizontal("submitted_at", "started_at", LAST_MOMENT)
 _LAST = pl.max_horizontal("submitted_at", "started_at", LAST_MOMENT)
 _LONGEST_YEARS = 10
+_NODE_MIB = col("memory_mib_ms").cast(pl.Float64) / positive(col("node_ms")).cast(pl.Float64)
 
 _IMPOSSIBLE_TIME = "has a time before 1970 or after 2099"
 _END_BEFORE_START = "ends before it starts"
@@ -40,6 +41,7 @@ _CHECKS = {
     _LONG_KEY: col("key").str.len_chars() > LONGEST_KEY,
     **_bounds(plausibility.RUN_COUNTS, LARGEST_COUNT),
     **_bounds(plausibility.RUN_AMOUNTS, LARGEST_AMOUNT),
+    f"holds over {LARGEST_NODE_MIB >> 20} TiB of memory on a node": _NODE_MIB > LARGEST_NODE_MIB,
 }
 # Null for a run that can be true.
 FIRST_FAILED = first_that_holds(*_CHECKS.items())

@@ -3,7 +3,6 @@
 from collections.abc import AsyncGenerator
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 
-from anyio import CapacityLimiter
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -24,6 +23,7 @@ from .http.bodies import json_response
 from .http.instrumentation import Instrumentation
 from .http.operations import routes_of
 from .http.request_log import RequestLog
+from .http.turns import Turns
 from .rest import endpoints, openapi
 from .rest.routes import REPORTS
 
@@ -58,9 +58,10 @@ def application(
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncGenerator[None]:
         # Each report and import takes a thread and a connection; further ones wait their turn.
-        app.state.reports_at_once = CapacityLimiter(settings.max_queries_at_once)
-        app.state.questions = set[object]()  # at work or waiting
-        app.state.imports_at_once = CapacityLimiter(limits.IMPORTS_AT_ONCE.value)
+        app.state.questions, app.state.open_metrics = Turns(settings.max_queries_at_once), Turns(2)
+        app.state.imports, app.state.upkeep = Turns(limits.IMPORTS_AT_ONCE.value), Turns(limits.IMPORTS_AT_ONCE.value)
+        # An upload that waits for its client has no turn among the imports, but it keeps a thread and memory.
+        app.state.uploads = Turns(limits.CONNECTIONS.value, limits.UPLOADS.value)
         with alongside or nullcontext():
             yield
         await service.answers.close()

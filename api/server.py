@@ -11,15 +11,14 @@ from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
-from ..model import limits
 from ..model.errors import Code, Problem
 from ..model.settings.declared import Settings
 from ..service.collection import Collector
 from ..service.service import Service
 from .app import application
+from .http import connections
 
 _GRACE_SECONDS = 10
 
@@ -42,37 +41,12 @@ def url_of(listener: socket.socket, tls: bool = False) -> str:
     return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-class _Protocol(HttpToolsProtocol):
-    """uvicorn's own would collect headers for as long as they came."""
-
-    _head_bytes: int | None = 0
-
-    def data_received(self, data: bytes) -> None:
-        # In slices, since one read can hold the start of a body too.
-        while self._head_bytes is not None and data and not self.transport.is_closing():
-            if (room := limits.HEAD_BYTES.value - self._head_bytes) <= 0:
-                return self.send_400_response(f"The URL and headers are over {limits.HEAD_BYTES.value:,} bytes.")
-            self._head_bytes += min(room, len(data))
-            super().data_received(data[:room])
-            data = data[room:]
-        if data and not self.transport.is_closing():
-            super().data_received(data)
-        return None
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
-
-    def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_message_complete()
-
-
 def _configuration(make_app: Callable[[], ASGIApp], **options: Any) -> uvicorn.Config:
     return uvicorn.Config(
         make_app,
         factory=True,
-        http=_Protocol,
+        http=connections.Connection,
+        loop=f"{connections.__name__}:EventLoop",
         lifespan="on",
         ws="none",
         log_config=None,
@@ -98,6 +72,7 @@ def check_certificate(settings: Settings) -> None:
 
 def run(make_app: Callable[[], ASGIApp], settings: Settings, listener: socket.socket) -> None:
     """With several workers, each calls `make_app` in a process of its own."""
+    connections.allow_enough_files()
     tls = {"ssl_certfile": settings.tls_cert, "ssl_keyfile": settings.tls_key} if settings.tls_cert else {}
     configuration = _configuration(make_app, workers=settings.workers, **tls)
     if settings.workers > 1:

@@ -1,9 +1,8 @@
 """The response cache: a bounded layer in process, then Redis, then one computation for all who wait."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from cachetools import LRUCache
 
@@ -16,7 +15,27 @@ IN_MEMORY = "hit; detail=memory"
 _MEMORY_BYTES = 64 << 20
 _ENTRY_OVERHEAD_BYTES = 1024
 # What a computation gives when its response must not be kept or shared.
-_Other = TypeVar("_Other")
+_Other = TypeVar("_Other", covariant=True)
+
+
+class Computation(Protocol[_Other]):
+    owner: str
+
+    def is_held_up(self) -> bool:
+        """Whether its owner's other questions may keep it waiting."""
+        ...
+
+    async def run(self) -> CachedResponse | _Other: ...
+
+
+@dataclass
+class _Flight:
+    task: asyncio.Task[tuple[Any, str]]
+    computation: Computation[Any]
+    waiting: int = 0
+
+    def admits(self, other: Computation[Any]) -> bool:
+        return not self.task.done() and (other.owner == self.computation.owner or not self.computation.is_held_up())
 
 
 @dataclass(slots=True)
@@ -36,7 +55,7 @@ class Answers:
     def __init__(self, shared: Shared | None, memory_bytes: int = _MEMORY_BYTES) -> None:
         self._shared = shared
         self._memory = LRUCache[bytes, _Held](memory_bytes, _size)
-        self._flights: dict[tuple[bytes, int], asyncio.Task[tuple[Any, str]]] = {}
+        self._flights: dict[tuple[bytes, int], _Flight] = {}
 
     def held(self, key: bytes, versions: Versions) -> CachedResponse | None:
         held, now = self._memory.get(key), clock.now()
@@ -48,30 +67,45 @@ class Answers:
         return None
 
     async def get(
-        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[CachedResponse | _Other]]
+        self, key: bytes, versions: Versions, computation: Computation[_Other]
     ) -> tuple[CachedResponse | _Other, str]:
         """The answer, and how it was found, as the parameters of a Cache-Status header."""
         if entry := self.held(key, versions):
             return entry, IN_MEMORY
 
         # A request that arrives after a load must not join a computation that began before it.
-        flight, asked_at = (key, id(versions)), clock.now()
-        if leader := self._flights.get(flight):
-            answer, status = await asyncio.shield(leader)
-            if not isinstance(answer, CachedResponse) or answer.expired(asked_at):
-                return await compute(), "fwd=miss"
-            return answer, status if status.startswith("hit") else "fwd=miss; collapsed"
-        self._flights[flight] = task = asyncio.create_task(self._fetch(key, versions, compute, key in self._memory))
-        task.add_done_callback(lambda _: self._flights.pop(flight))
-        return await asyncio.shield(task)
+        name, asked_at = (key, id(versions)), clock.now()
+        flight = self._flights.get(name)
+        is_leader = flight is None or not flight.admits(computation)
+        if flight is None or is_leader:
+            task = asyncio.create_task(self._fetch(key, versions, computation, key in self._memory))
+            flight = self._flights[name] = _Flight(task, computation)
+        answer, status = await self._wait_for(name, flight)
+        if is_leader:
+            return answer, status
+        if not isinstance(answer, CachedResponse) or answer.expired(asked_at):
+            return await computation.run(), "fwd=miss"
+        return answer, status if status.startswith("hit") else "fwd=miss; collapsed"
+
+    async def _wait_for(self, name: tuple[bytes, int], flight: _Flight) -> tuple[Any, str]:
+        """The work stops when the last who waits for it goes."""
+        flight.waiting += 1
+        try:
+            return await asyncio.shield(flight.task)
+        finally:
+            flight.waiting -= 1
+            if not flight.waiting:
+                flight.task.cancel()
+                if self._flights.get(name) is flight:
+                    del self._flights[name]
 
     async def _fetch(
-        self, key: bytes, versions: Versions, compute: Callable[[], Awaitable[CachedResponse | _Other]], stale: bool
+        self, key: bytes, versions: Versions, computation: Computation[_Other], stale: bool
     ) -> tuple[CachedResponse | _Other, str]:
         if self._shared and (entry := await self._shared.get(key)) and entry.stands(versions, clock.now()):
             self._keep(key, entry)
             return entry, "hit; detail=redis"
-        answer, status = await compute(), "fwd=stale" if stale else "fwd=miss"
+        answer, status = await computation.run(), "fwd=stale" if stale else "fwd=miss"
         if not isinstance(answer, CachedResponse) or len(answer.body) > LARGEST_BYTES:
             return answer, status
         self._keep(key, answer)

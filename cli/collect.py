@@ -18,7 +18,7 @@ def collect(cluster: str | None, allow_copies: bool) -> None:
     # Without a server the polling is done here, and would tell of each failure twice.
     logging.getLogger("corehours.service.collection").setLevel(logging.ERROR)
     query = {name: value for name, value in {"cluster": cluster, "allowCopies": allow_copies}.items() if value}
-    with connected() as client:
+    with connected(to_load=True) as client:
         rows = checked(client.post("/v1/collections", params=query)).json()["rows"]
     for row in rows:
         name = f"{row['cluster']}, {row['source']}"

@@ -41,7 +41,7 @@ def import_files(cluster: str, output: str, paths: tuple[Path, ...], **options: 
     options["allowCopies"] = options.pop("allow_copies")
     query = {name: value for name, value in options.items() if value}
     failed = False
-    with connected() as client, _progress(files) as advance:
+    with connected(to_load=True) as client, _progress(files) as advance:
         for file in files:
             name = "standard input" if file == _STDIN else click.format_filename(file)
             try:

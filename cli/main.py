@@ -15,7 +15,7 @@ from .collect import collect
 from .first_steps import completion, init
 from .imports import import_files
 from .loads import accept, rename_cluster, undo
-from .maintenance import backup, check, forget, restore
+from .maintenance import backup, check, forget, restore, set_timezone
 from .serve import serve, start_logging
 from .tables import printable
 from .tokens import token
@@ -80,6 +80,7 @@ _COMMANDS = (
     backup,
     restore,
     forget,
+    set_timezone,
     undo,
     rename_cluster,
     accept,

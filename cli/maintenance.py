@@ -1,4 +1,4 @@
-"""corehours check, backup, restore and forget."""
+"""corehours check, backup, restore, forget and set-timezone."""
 
 import os
 import shutil
@@ -133,3 +133,19 @@ def forget(cluster: str, dry_run: bool, yes: bool, **span: str | None) -> None:
         require_consent(yes, "Nothing was removed.")
         checked(client.delete(route, params=edges))
     click.echo("Removed.")
+
+
+@click.command("set-timezone", epilog="\b\nExample:\n  corehours set-timezone Europe/Brussels")
+@click.argument("zone")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal, this is needed.")
+def set_timezone(zone: str, yes: bool) -> None:
+    """Change the store's reporting zone, and so where every day and month begins. Servers can go on serving."""
+    with connected() as client:
+        change = checked(client.put("/v1/timezone", params={"to": zone, "dryRun": "true"})).json()
+        if change["old"] == change["new"]:
+            click.echo(f"The store reports in {change['new']} already.")
+            return
+        click.echo(f"The store reports in {change['old']}. In {change['new']}, the figures of past months will differ.")
+        require_consent(yes, "Nothing was changed.")
+        checked(client.put("/v1/timezone", params={"to": zone}))
+    click.echo("Changed. If the settings name a timezone, make it this one, or `serve` will change it back.")

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..model.access import OWNER
 from ..model.errors import Code, Problem
 from ..model.time import clock
 from . import configuration
@@ -38,6 +37,7 @@ def serve(demo: bool, **flags: object) -> None:
     # Imported here, as they take most of a second and other commands do without them.
     from ..api import server
     from ..api.admin.metrics import SHARED_COUNTS
+    from ..service import zone
     from ..service.service import Service
 
     # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
@@ -62,8 +62,12 @@ def serve(demo: bool, **flags: object) -> None:
             )
         listener = stack.enter_context(server.listen(settings.host, settings.port))
         service = stack.enter_context(closing(Service(settings, path, synthetic=demo, file=None if demo else _file())))
-        if fault := service.settings_watcher.live_settings().people_fault:
-            raise Problem(Code.INVALID_SETTINGS, fault)
+        live = service.settings_watcher.live_settings()
+        if live.people_fault and live.people is None:
+            raise Problem(Code.INVALID_SETTINGS, live.people_fault)
+        if live.people_fault:
+            logging.getLogger(__name__).warning("%s What was read before stays in force.", live.people_fault)
+        zone.follow_setting(service, is_server=True)
         if demo:
             _load_demo(service)
         url = server.url_of(listener, tls=settings.tls_cert is not None)
@@ -116,7 +120,7 @@ def _load_demo(service: "Service") -> None:
     click.echo("Making up a site's history since the start of last quarter, and loading it ...", err=True)
     for file in files(clock.now()):
         options = Options(file=file.name, at=str(file.at // 1000))
-        import_file(service, OWNER, None, file.cluster, options, iter([file.content]))
+        import_file(service, None, file.cluster, options, iter([file.content]))
 
 
 def _welcome(service: "Service", url: str) -> None:
@@ -131,8 +135,11 @@ def _welcome(service: "Service", url: str) -> None:
     elif service.settings.anonymous == "read":
         click.echo(f"corehours is at {url}, and anyone who can reach it may read. Try:\n  curl {question}")
     else:
-        with service.administering() as session:
-            secret = tokens.create_first(session)
+        with service.engine.reading() as session:
+            is_new, secret = not tokens.has_had_any(session), None
+        if is_new:
+            with service.managing_tokens() as session:
+                secret = tokens.create_first(session)
         click.echo(f"corehours is at {url}.")
         if secret:
             click.echo('This reader\'s token, named "first-start", is shown only once. It opens the page too. Try:')

@@ -33,7 +33,7 @@ class Code(Enum):
     INTERNAL = 500, "A fault in corehours. The service's log has the details."
     SOURCE_FAILED = 502, "A scheduler's command, log or server could not be read."
     UNAVAILABLE = 503, "The store cannot be reached or written."
-    BUSY = 503, "Too many questions are waiting for their turn. Retry-After says how long to wait."
+    BUSY = 503, "Too many requests are waiting, or another writer holds the store. Retry-After says how long to wait."
 
     @property
     def status(self) -> int:

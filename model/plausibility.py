@@ -7,9 +7,11 @@ YEAR_MS = 366 * 86_400_000
 LATEST = 4_102_444_800_000  # 2100-01-01
 # September 2001. In a damaged record, a smaller number is more likely a time that has lost digits.
 EARLIEST_LIKELY = 10**12
-# Both leave room for a day's sum of many records in the store's 64-bit integers.
+# The store has 64-bit integers. A sum that outgrows them is rolled up in several rows.
 LARGEST_COUNT = 2**31 - 1
 LARGEST_AMOUNT = 2**60
+# Twice the largest machine that is sold. A scheduler's mark for no limit is far more.
+LARGEST_NODE_MIB = 128 << 20
 
 RUN_COUNTS = ("cores", "nodes", "gpus", "requested_cores", "jobs", "billing")
 RUN_AMOUNTS = (

@@ -214,6 +214,11 @@ class Figure(NamedTuple):
     gpu_ms: int | None = None
     system_us: int | None = None
 
+    @property
+    def characters(self) -> int:
+        """Of the texts that make up most of its size."""
+        return len(self.key) + len(self.attribute_names or "") + len(self.attribute_values or "")
+
 
 class SetAside(NamedTuple):
     """A record that cannot be read, or cannot be true."""

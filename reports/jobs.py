@@ -27,7 +27,7 @@ from .query.answers import NOT_ASKED, AnswerWarning
 from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
 from .query.filters import RowFilter, checked_text
-from .query.paging import Pager, Text
+from .query.paging import Pager, Text, digest_of, rows_moved
 
 
 class JobOrder(StrEnum):
@@ -82,8 +82,23 @@ def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, 
         [(count,)] = session.rows(f"SELECT count(*) FROM {runs} WHERE {' AND '.join(conditions)}", values)
 
     order, way = _ORDER[question.order_by], "ASC" if question.ascending else "DESC"
+    sign, every_page = ">" if question.ascending else "<", f"{runs} WHERE {' AND '.join(conditions)}"
+
+    def sides(place: tuple[object, ...]) -> bytes:
+        """A digest each of the runs up to a place, and of those beyond it. No run changes its submission."""
+        if question.order_by is JobOrder.SUBMITTED_AT:
+            return b""
+        beyond = f"coalesce({_beyond(order, sign, place, values)}, false)"
+        sql = f"SELECT {beyond}, count(*), coalesce(sum(submitted_at), 0) FROM {every_page} GROUP BY 1"
+        found = {is_beyond: (runs, int(total)) for is_beyond, runs, total in session.rows(sql, values)}
+        return digest_of(found.get(False)) + digest_of(found.get(True))
+
     if pager.after is not None:
-        conditions.append(_beyond(order, ">" if question.ascending else "<", pager.after, values))
+        # New runs may come on either side. One that moves across the cursor changes both.
+        now = sides(pager.after)
+        if now[:8] != pager.passed[:8] and now[8:] != pager.passed[8:]:
+            raise rows_moved()
+        conditions.append(_beyond(order, sign, pager.after, values))
     ties = ", ".join(f"{tie} {way}" for tie in _TIES)
     chosen = f"{runs} WHERE {' AND '.join(conditions)}"
     sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)}
@@ -97,7 +112,8 @@ def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, 
         if len(rows) > pager.size:
             del rows[-1]
             last = Run._make(rows[-1][3:])
-            cursor = pager.cursor((rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin))
+            place = rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin
+            cursor = pager.cursor(place, sides(place))
         begun = job_costs.begun_in((row[1], Run._make(row[3:])) for row in rows if not row[2])
     if prices:
         warnings += job_costs.warnings(prices, begun)

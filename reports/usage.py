@@ -51,9 +51,9 @@ def usage(query: QueryContext, question: Question, measures: Sequence[str], page
     checked_grouping(question.group_by)
     pager = Pager(page, question, _Place)
     report = _Report(query, question, measures)
-    cells, total = report.cells()
+    cells, total = report.cells(pager)
 
-    placed = [(report.place(cell, sums), cell) for cell, sums in cells.items()]
+    placed = ((report.place(cell, sums), cell) for cell, sums in query.deadline.watching(cells.items()))
     groups, span = report.groups_to_fill(cells), report.plan.span
     empty = report.empty_cells(cells, groups, max(0, pager.after[0]) if pager.after else 0)
     shown, cursor = pager.page(placed, tuple, empty, basis=(span and span[0], groups))
@@ -71,6 +71,11 @@ def usage(query: QueryContext, question: Question, measures: Sequence[str], page
         origins=[origin for origin in Origin if any(s.origin is origin and s.answers for s in report.plan.sources)],
         warnings=list(report.warnings(total)),
     )
+
+
+def _stored(sums: Sequence[str]) -> list[str]:
+    """Those that the database works out."""
+    return [name for name in sums if name in AGGREGATES]
 
 
 class _Report:
@@ -94,51 +99,72 @@ class _Report:
         self._watched = cache(self._watch)
         # The clusters of the groups that `top` leaves out.
         self._folded = frozenset[str]()
+        # Where the cells are those of one page, and so do not show all groups.
+        self._all_groups: set[_Group] | None = None
 
-    def cells(self) -> tuple[dict[Cell, Sums], Sums | None]:
-        """The sums of each row that has a record, and of the total."""
-        question = self._question
+    def cells(self, pager: Pager) -> tuple[dict[Cell, Sums], Sums | None]:
+        """The sums of the total, and of each row that has a record: of all, or of enough for the page."""
+        question, buckets = self._question, self.plan.buckets
         top = self._largest(question.top) if question.top and question.group_by else None
-        return self._add_up(self._sums, self.plan.buckets, top)
+        whole, stored = Aggregation(self.plan, question.group_by, buckets, top), _stored(self._sums)
+        if pager.size is None or len(buckets) < 2:
+            return self._add_up(whole, self._sums)
+        rows = whole.rows(stored, pager.rows_worth_reading)
+        if len(rows) <= pager.rows_worth_reading + 1:
+            return self._priced(whole, self._sums, *whole.cells_of(rows, stored))
+
+        window = pager.window(whole.cells_in_buckets(stored))
+        self._all_groups = whole.groups(stored) if question.fill else None
+        cells, total = self._add_up(Aggregation(self.plan, question.group_by, buckets, top, window), self._sums)
+        return {cell: sums for cell, sums in cells.items() if cell[0] in window}, total
 
     def groups_to_fill(self, cells: Collection[Cell]) -> list[_Group]:
         """Those that get a row in every bucket."""
         question = self._question
         if not question.interval or (question.group_by and not question.fill):
             return []
-        groups: set[_Group] = {(other, keys) for _, other, keys in cells} if question.group_by else {(False, ())}
+        groups: set[_Group] = {(False, ())}
+        if question.group_by:
+            groups = self._all_groups or {(other, keys) for _, other, keys in cells}
         check_size(len(groups) * len(self.plan.buckets))
         return sorted(groups, key=repr)
 
     def empty_cells(self, cells: Collection[Cell], groups: list[_Group], first: int) -> Iterator[tuple[_Place, Cell]]:
         """In order, and a bucket at a time, as there may be far more of them than a page holds."""
         for bucket in range(first, len(self.plan.buckets)):
+            self._query.deadline.check()
             empty = (cell for other, keys in groups if (cell := (bucket, other, keys)) not in cells)
             yield from sorted((self.place(cell, None), cell) for cell in empty)
 
     def _largest(self, count: int) -> list[Keys]:
         span = self.plan.span
-        groups, _ = self._add_up(["lacking", *self._ranking.sums], [span] if span else [], None)
+        whole_span = Aggregation(self.plan, self._question.group_by, [span] if span else [])
+        groups, _ = self._add_up(whole_span, ["lacking", *self._ranking.sums])
 
         def rank(cell: Cell) -> tuple[object, ...]:
+            self._query.deadline.check()
             value = self._ranking.value(self._completed(groups[cell], cell, span))
             return value is None, -(value or 0), sortable(cell[2])
 
         ranked = [cell[2] for cell in sorted(groups, key=rank)]
-        self._folded = frozenset(name for keys in ranked[count:] for name in self._clusters_of(keys))
+        self._folded = frozenset(
+            name for keys in self._query.deadline.watching(ranked[count:]) for name in self._clusters_of(keys)
+        )
         return ranked[:count]
 
-    def _add_up(
-        self, sums: Sequence[str], buckets: list[TimeRange], top: list[Keys] | None
+    def _add_up(self, aggregation: Aggregation, sums: Sequence[str]) -> tuple[dict[Cell, Sums], Sums | None]:
+        return self._priced(aggregation, sums, *aggregation.add_up(_stored(sums)))
+
+    def _priced(
+        self, aggregation: Aggregation, sums: Sequence[str], cells: dict[Cell, Sums], total: Sums | None
     ) -> tuple[dict[Cell, Sums], Sums | None]:
-        aggregation = Aggregation(self.plan, self._question.group_by, buckets, top)
-        cells, total = aggregation.add_up([name for name in sums if name in AGGREGATES])
         if COST in sums and total:
             self._charges = Charges(aggregation)
             costs = self._charges.costs()
             priced = [cost for cost in costs.values() if cost is not None]
-            cells.update({cell: {**own, COST: costs.get(cell, self._free)} for cell, own in cells.items()})
-            total = {**total, COST: sum(priced) if priced else None if costs else self._free}
+            watching = self._query.deadline.watching
+            cells = {cell: {**own, COST: costs.get(cell, self._free)} for cell, own in watching(cells.items())}
+            total = {**total, COST: sum(watching(priced)) if priced else None if costs else self._free}
         return cells, total
 
     def _clusters_of(self, keys: Keys) -> frozenset[str]:

@@ -36,6 +36,7 @@ class Context:
         """What every resolver's answer goes through."""
         if not isinstance(answer, Report):
             return answer
+        answer.rows = self.query.deadline.watching(answer.rows)
         if not self.unlimited:
             answer.rows = list(answer.rows)  # a query may select rows twice, under two names
             self._count_values(len(answer.rows) * self.width)

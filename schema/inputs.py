@@ -7,6 +7,7 @@ import strawberry
 
 from ..model import limits, questions
 from ..model.dimensions import FILTERS, Dimension
+from ..model.errors import Code, Problem
 from ..model.time import spans
 from ..reports.query.answers import Fields, about, with_fields
 from .scalars import Moment
@@ -73,4 +74,10 @@ def filter_of(where: Filter | None) -> questions.Filter:
         found = {dimension: getattr(fields, dimension.lower(), None) for dimension in Dimension}
         return {dimension: tuple(map(str, names or ())) for dimension, names in found.items() if _given(names)}
 
-    return questions.Filter(lists(where), lists(where.not_ if where else None))
+    only, excluded = lists(where), lists(where.not_ if where else None)
+    if sum(map(len, (*only.values(), *excluded.values()))) > limits.FILTER_NAMES.value:
+        raise Problem(
+            Code.LIMIT_EXCEEDED,
+            f"The filter has over {limits.FILTER_NAMES.value:,} names (filterNames). Split it, or filter by unit.",
+        )
+    return questions.Filter(only, excluded)

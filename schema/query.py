@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import strawberry
@@ -10,6 +11,7 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.tools import create_type
 
+from ..model.deadline import Deadline
 from ..model.errors import Code, Problem, quoted
 from ..reports.query.answers import NOT_ASKED
 from .billing import budgets, statement
@@ -53,7 +55,17 @@ class _Schema(strawberry.Schema):
         """A user's mistake is no news for the log; `execute` logs our own."""
 
 
+# That of the query which this thread is running.
+_DEADLINE = ContextVar[Deadline]("deadline")
+
+
+class _OutOfTime(BaseException):
+    """An Exception would be caught for each field, and the rest of the response would still be worked through."""
+
+
 def _from_answer(answer: Any, name: str) -> object:
+    if _DEADLINE.get().has_passed:
+        raise _OutOfTime
     value = getattr(answer, name)
     return None if value is NOT_ASKED else value
 
@@ -73,10 +85,14 @@ SCHEMA = _Schema(
 
 def execute(query: str, variables: dict[str, Any] | None, operation: str | None, context: Context) -> dict[str, Any]:
     """The GraphQL response. Every error has `extensions.code`."""
+    _DEADLINE.set(context.query.deadline)
     try:
         context.width = checked_width(query)
         result = SCHEMA.execute_sync(query or " ", variables, root_value=context, operation_name=operation)
     except Problem as problem:
+        return {"errors": [_coded(GraphQLError(problem.message, original_error=problem))]}
+    except _OutOfTime:
+        problem = context.query.deadline.passed()
         return {"errors": [_coded(GraphQLError(problem.message, original_error=problem))]}
     except (CannotGetOperationTypeError, InvalidOperationTypeError):
         named = "no query" if operation is None else f"no query named {quoted(operation)}"

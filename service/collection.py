@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from ..adapters import registry
 from ..adapters.collect import polling
 from ..adapters.source import Checkpoint, Heading, Item, Poll, Shortfall, Source
-from ..model.access import Caller, Role
+from ..model.access import Role, Token
 from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.records import Run
@@ -47,8 +47,7 @@ class Round(Struct):
 class Asked(NamedTuple):
     """Who asked for a round, and how."""
 
-    caller: Caller
-    token_name: str | None
+    token: Token
     allows_copies: bool = False
 
 
@@ -70,7 +69,7 @@ class Collector:
 
     def round(self, asked: Asked, cluster: str | None) -> Round:
         """A cluster with `poll = "off"` is polled only when it is named."""
-        caller = asked.caller
+        caller = asked.token.caller
         caller.require(Role.IMPORTER, "collect")
         settings = self._settings
         mine = [entry for entry in self._sources if caller.sees(entry[0])]
@@ -90,8 +89,7 @@ class Collector:
     def running(self) -> Generator[None]:
         service = self._service
         registry.formats()  # else the first import would hold up questions while they load
-        with service.administering() as session:
-            sources.keep_only(session, [f"{name}/{source.name}" for name, source, _ in self._sources])
+        self._retire_sources()
         threads = [
             threading.Thread(
                 target=polling.repeat,
@@ -110,6 +108,16 @@ class Collector:
             service.stopping.set()
             for thread in threads:
                 thread.join()
+
+    def _retire_sources(self) -> None:
+        engine, configured = self._service.engine, {(name, source.name) for name, source, _ in self._sources}
+        with engine.reading() as session:
+            outdated = sources.outdated(session, configured)
+        for cluster, name in outdated:
+            # A full disk must not keep the service from starting. The next start does this.
+            with suppress(Problem), engine.writing(cluster) as session:
+                sources.retire(session, cluster, name, any(each == cluster for each, _ in configured))
+        self._service.store_state.take()
 
     def _succeeds(self, cluster: str, source: Source, turn: threading.Lock) -> bool | None:
         """A replica keeps a cluster for as long as it lives, so that the others do not poll it in between."""
@@ -166,7 +174,7 @@ class Collector:
         load = Load(cluster, source.name, era, source.name)
         day, last = self._loads.pop((cluster, source.name), (0, load))
         if asked:
-            load.loaded_by, load.allows_copies, load.sees = asked.token_name, asked.allows_copies, asked.caller.sees
+            load.token, load.allows_copies = asked.token, asked.allows_copies
         else:
             if day == hints.at // clock.DAY and last.era == era:
                 load.id, load.is_stored = last.id, last.is_stored

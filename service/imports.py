@@ -13,8 +13,9 @@ from msgspec.structs import asdict
 from ..adapters import registry
 from ..adapters.format import Format, Hints
 from ..adapters.input.text import Text, check_not_utf16
+from ..adapters.input.work_limits import in_proportion, unless_mostly_bad
 from ..adapters.source import Heading
-from ..model.access import Caller, Role
+from ..model.access import OWNER, Caller, Role, Token
 from ..model.background import workers
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.records import Record, Runs, SetAside
@@ -59,10 +60,11 @@ class Receipt(ImportCounts, kw_only=True):
 
 
 def import_file(
-    service: Service, caller: Caller, loaded_by: str | None, cluster: str, options: Options, chunks: Iterator[bytes]
+    service: Service, token: Token | None, cluster: str, options: Options, chunks: Iterator[bytes]
 ) -> Receipt:
-    hints, era = _prepare(service, caller, cluster, options)
-    load = Load(cluster, options.file, era, loaded_by=loaded_by, timezone=hints.zone.key, sees=caller.sees)
+    """With no token, the service itself is the importer."""
+    hints, era = _prepare(service, token.caller if token else OWNER, cluster, options)
+    load = Load(cluster, options.file, era, token=token, timezone=hints.zone.key)
     load.has_default_zone = not (options.timezone or hints.settings.timezone)
     load.allows_copies = options.allow_copies
     job = _Import(service, load, options, hints)
@@ -195,6 +197,6 @@ class _Import:
         raise registry.unrecognised(text.head)
 
     def _records(self, kind: Format, text: Text) -> Iterator[Record]:
-        yield from kind.read(text.stream, self.hints)
+        yield from in_proportion(unless_mostly_bad(kind.read(text.stream, self.hints)), text)
         if text.damage:
             yield SetAside(None, text.damage, is_cut=True)

@@ -98,7 +98,8 @@ class Loading:
             self._batch.append(record)
             if isinstance(record, Figure):
                 self._lost.see_time(record.starts_at, record.ends_at - 1)
-        if len(self._batch) + len(self._lost) >= _BATCH_RECORDS:
+                self._bytes += record.characters
+        if len(self._batch) + len(self._lost) >= _BATCH_RECORDS or self._bytes >= _BATCH_BYTES:
             self.commit()
 
     def _add_table(self, table: pa.Table) -> None:

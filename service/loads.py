@@ -1,10 +1,12 @@
 """Puts mistakes right: undoes a load, renames a cluster, and accepts findings."""
 
+import math
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ..model.access import OWNER
+from ..model.deadline import Deadline
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.settings.declared import checked_name
 from ..model.time import clock
@@ -83,7 +85,8 @@ def accept(service: Service, choice: Choice, note: str, accepted_by: str) -> Acc
         raise Problem(Code.INVALID_ARGUMENT, "note must say why, in one line of at most 2,000 characters.")
     rows: list[AcceptedFinding] = []
     with service.administering() as session:
-        query = QueryContext(StoreReader(session), OWNER, service.settings_watcher.live_settings(), clock.now())
+        live = service.settings_watcher.live_settings()
+        query = QueryContext(StoreReader(session), OWNER, live, clock.now(), Deadline(math.inf))
         for cluster, found in accepting.chosen(query, choice).items():
             accepted = [
                 Acceptance(each.code.name, each.subject, *part, query.now, accepted_by, note)

@@ -11,6 +11,7 @@ from ..adapters.format import Hints
 from ..cache.answers import Answers
 from ..cache.shared import Shared
 from ..model.access import LOCAL, Caller, Token
+from ..model.deadline import Deadline
 from ..model.settings.declared import Settings
 from ..model.settings.live import LiveSettings
 from ..model.time import clock
@@ -35,7 +36,7 @@ class Service:
         file: SettingsFile | None = None,
     ) -> None:
         self.folder, self.synthetic = folder, synthetic
-        self.settings_watcher = SettingsWatcher(settings, file)
+        self.settings_watcher = SettingsWatcher(settings, file, folder)
         self.answers = Answers(Shared(settings.redis_url, fingerprint()) if settings.redis_url else None)
         self.engine = open_store(settings, folder)
         self.store_state = StateWatcher(self.engine)
@@ -57,21 +58,27 @@ class Service:
         return LOCAL if digest == self._local_digest else state.tokens.get(digest)
 
     @contextmanager
-    def query(self, caller: Caller, live: LiveSettings | None = None) -> Generator[QueryContext]:
-        with self.engine.reading(self.settings.max_query_seconds) as session:
-            yield QueryContext(StoreReader(session), caller, live or self.settings_watcher.live_settings(), clock.now())
+    def query(self, caller: Caller, deadline: Deadline, live: LiveSettings | None = None) -> Generator[QueryContext]:
+        with self.engine.reading(deadline) as session:
+            live = live or self.settings_watcher.live_settings()
+            yield QueryContext(StoreReader(session), caller, live, clock.now(), deadline)
 
     def hints(self, session: Session, cluster: str, timezone: str | None = None) -> Hints:
         """For what is captured now."""
         settings = self.settings.cluster(cluster)
-        zone = clock.zone_named(
-            timezone or settings.timezone or loads.pinned_zone(session, cluster) or reporting_zone(session).key
-        )
+        own = timezone or settings.timezone or loads.pinned_zone(session, cluster)
+        zone = clock.zone_named(own or self.settings.timezone or reporting_zone(session).key)
         return Hints(zone, clock.now(), cluster=cluster, settings=settings, queues=gauges.leaf_queues(session, cluster))
 
     @contextmanager
     def administering(self) -> Generator[Session]:
         with self.engine.writing(None) as session:
+            yield session
+        self.store_state.take()
+
+    @contextmanager
+    def managing_tokens(self) -> Generator[Session]:
+        with self.engine.writing_tokens() as session:
             yield session
         self.store_state.take()
 

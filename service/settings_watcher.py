@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -42,7 +43,8 @@ def _stamp(path: Path | str | None) -> _Stamp:
 
 
 class SettingsWatcher:
-    def __init__(self, settings: Settings, file: SettingsFile | None) -> None:
+    def __init__(self, settings: Settings, file: SettingsFile | None, folder: Path) -> None:
+        self._folder = folder
         self._file, self._path, self._lock = file, file and str(file.path), threading.Lock()
         self._live, self._people_digest = LiveSettings(settings, people=None), b""
         self._stamps: tuple[_Stamp | None, _Stamp | None] = None, None
@@ -86,26 +88,54 @@ class SettingsWatcher:
                     settings_fault = problem.message
             if (theirs := _stamp(settings.people)) != self._stamps[1]:
                 try:
-                    (table, self._people_digest), people_fault = _read(settings.people), None
+                    (table, self._people_digest), people_fault = self._read_people(settings.people), None
                 except Problem as problem:
                     people_fault = f"The people file {settings.people} cannot be used. {problem.message}"
+                    if table is None:
+                        table, self._people_digest = self._last_good_people(settings.people)
             for fault in {settings_fault, people_fault} - {None, old.settings_fault, old.people_fault}:
                 if self._stamps[0] is not None:
                     _log.warning("%s What was read before stays in force.", fault)
-            live = [getattr(settings, name) for name in LIVE_SETTINGS]
+            live = [getattr(settings, name) for name in (*LIVE_SETTINGS, "timezone")]
             digest = sha256(msgspec.json.encode([live, settings_fault, people_fault]) + self._people_digest).digest()
             self._live, self._stamps = (
                 LiveSettings(settings, table, settings_fault, people_fault, digest),
                 (own, theirs),
             )
 
+    def _read_people(self, path: str | None) -> tuple[People, bytes]:
+        if path is None:
+            return People(), b""
+        content = _content(Path(path))
+        table, copy = _table(content), self._copy_of(path)
+        with suppress(OSError):  # a full disk costs only the copy
+            if not copy.exists() or copy.read_bytes() != content:
+                draft = copy.with_suffix(f".{os.getpid()}.draft")
+                try:
+                    draft.write_bytes(content)
+                    draft.replace(copy)
+                finally:
+                    draft.unlink(missing_ok=True)
+        return table
 
-def _read(path: str | None) -> tuple[People, bytes]:
-    if path is None:
-        return People(), b""
+    def _last_good_people(self, path: str | None) -> tuple[People | None, bytes]:
+        try:
+            return _table(_content(self._copy_of(path or "")))
+        except Problem:
+            return None, b""
+
+    def _copy_of(self, path: str) -> Path:
+        return self._folder / f"people-{sha256(bytes(Path(path).absolute())).hexdigest()[:12]}.csv"
+
+
+def _content(path: Path) -> bytes:
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(4 * limits.TABLE_CHARACTERS.value + 4)
+        with path.open("rb") as file:
+            return file.read(4 * limits.TABLE_CHARACTERS.value + 4)
     except OSError as error:
         raise Problem(Code.INVALID_SETTINGS, f"{error.strerror}.") from None
+
+
+def _table(content: bytes) -> tuple[People, bytes]:
+    """With its digest."""
     return people.read(io.StringIO(content.decode("utf-8-sig", "replace"))), sha256(content).digest()

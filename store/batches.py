@@ -27,6 +27,7 @@ from .tables import (
     short_queues,
     snapshots,
     sources,
+    tokens,
     versions,
     vouched,
 )
@@ -62,7 +63,7 @@ def store(engine: Engine, load: Load, batch: Batch) -> Outcome:
         kinds[type(record)].append(record)
     outcome, now = Outcome(set_aside=batch.set_aside), clock.now()
     with engine.writing(load.cluster) as session:
-        check_era(session, load)
+        _check_still_wanted(session, load)
         clusters.admit(session, load.cluster, batch.scheduler, batch.configured)
         writer = Writer(session, load.cluster, load.id, reporting_zone(session))
         name = kinds[ClusterName][0].name if kinds[ClusterName] else None
@@ -100,7 +101,7 @@ def repeat(engine: Engine, load: Load, first_id: int) -> bool:
     """For a file that is known by its digest. Returns whether it can pass for loaded."""
     load.id = loads.next_id(engine)
     with engine.writing(load.cluster) as session:
-        check_era(session, load)
+        _check_still_wanted(session, load)
         writer = Writer(session, load.cluster, load.id, reporting_zone(session))
         if not loads.repeat(writer, load, first_id, clock.now()):
             return False
@@ -111,14 +112,15 @@ def repeat(engine: Engine, load: Load, first_id: int) -> bool:
 
 def save_checkpoint(engine: Engine, load: Load, source: str, state: Any) -> None:
     with engine.writing(load.cluster) as session:
-        check_era(session, load)
+        _check_still_wanted(session, load)
         writer = Writer(session, load.cluster, load.id if load.is_stored else NO_LOAD, reporting_zone(session))
         sources.save_state(writer, source, state)
         if load.is_stored:
             writer.close()
 
 
-def check_era(session: Session, load: Load) -> None:
+def _check_still_wanted(session: Session, load: Load) -> None:
+    tokens.check_still_valid(session, load.token)
     if load.era not in (None, import_digests.era(session, load.cluster)):
         again = "It starts again." if load.source else "Import the file again."
         raise Problem(Code.UNAVAILABLE, f"A restore, a forget, an undo or a new name came between. {again}")

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from ..model.settings.declared import Settings
-from .engines.engine import Engine
+from .engines.engine import Engine, Session
 from .maintenance import format_1, verify
-from .maintenance.migrations import migrate
+from .maintenance.migrations import is_up_to_date, migrate
 from .maintenance.zone import settle_zone
+from .tables.about_store import noted
 
 # For imports, polls and the versions, which questions must never crowd out.
 _OTHER_CONNECTIONS = 12
@@ -23,15 +24,23 @@ def open_store(settings: Settings, folder: Path) -> Engine:
 
         engine = Duck(folder / "corehours.duckdb", settings.duckdb_memory_mib)
     try:
-        with engine.writing(None) as session:
-            older = migrate(session, indexed=engine.shared)
-            if older == 1:
-                format_1.complete(session)
-            if older:
-                # What was worked out from the records lacks whatever the new format added.
-                verify.repair(session)
-            settle_zone(session, settings.timezone)
+        with engine.reading() as session:
+            is_ready = is_up_to_date(session)
+        if not is_ready:
+            with engine.writing(None) as session:
+                _bring_up_to_date(session, engine.shared, settings.timezone)
     except BaseException:
         engine.close()
         raise
     return engine
+
+
+def _bring_up_to_date(session: Session, indexed: bool, zone_if_new: str | None) -> None:
+    older = migrate(session, indexed)
+    if older == 1:
+        format_1.complete(session)
+    if older:
+        # What was worked out from the records lacks whatever the new format added.
+        verify.repair(session)
+    if noted(session, "timezone") is None:
+        settle_zone(session, zone_if_new)

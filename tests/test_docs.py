@@ -101,7 +101,7 @@ def test_the_commands_that_change_things_work(tmp_path, monkeypatch):
                 line = f"{line.partition(' /')[0].removesuffix(' moving')} {number - (command == 'restore')}"
             elif "token create" in line:
                 site.http.delete(f"/v1/tokens/{line.split()[4]}")
-            line += {"restore": " --replace", "forget": " --yes"}.get(command, "")
+            line += {"restore": " --replace", "forget": " --yes", "set-timezone": " --yes"}.get(command, "")
             run(line, site.url, COREHOURS_TOKEN=secret, TOKEN=secret)
         assert site.total(cluster="hpc1") == 1
 

@@ -4,7 +4,7 @@ import dataclasses
 import io
 import os
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from zlib import crc32
 
@@ -17,6 +17,7 @@ from ...model.records import Carry, LoadFinding, Record, SetAside, Skipped
 from .. import registry
 from ..format import Format, whole_lines
 from ..input.text import Text, is_utf16
+from ..input.work_limits import in_proportion, unless_mostly_bad
 from ..source import Checkpoint, Heading, Item, Poll
 from .positions import DAY_MS, EDGE_BYTES, Ledger, Position, Stamp, Visit
 
@@ -58,6 +59,14 @@ def _readable(held: bytes, whole: Callable[[bytes], int]) -> int:
         if len(held) - size <= _HELD_BYTES:
             return size
     return len(held)
+
+
+def _counting_lines_from(before: int, records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        if isinstance(record, SetAside) and record.line is not None:
+            yield record._replace(line=before + record.line)
+        else:
+            yield record
 
 
 class _Content:
@@ -162,7 +171,9 @@ class LogFile:
             yield Heading(self._name, kind.scheduler, kind.has_usage, kind.name)
             # A sample with no time of its own gets the same one however often the file is read.
             hints = dataclasses.replace(self._poll.hints, at=min(self._stamp.modified_at, self._poll.hints.at))
-            yield from (record for record in kind.read(content.text().stream, hints) if not isinstance(record, Carry))
+            text = content.text()
+            records = in_proportion(unless_mostly_bad(kind.read(text.stream, hints)), text)
+            yield from (record for record in records if not isinstance(record, Carry))
             if content.damage:
                 yield SetAside(None, content.damage, is_cut=True)
         last = self._last and self._last.position
@@ -264,12 +275,11 @@ class LogFile:
 
     def _records(self, kind: Format, piece: bytes, start: Position) -> Generator[Record, None, str | None]:
         text = io.TextIOWrapper(io.BytesIO(piece), "utf-8" if start.offset else "utf-8-sig", "replace", newline="\n")
+        records = kind.read(text, dataclasses.replace(self._poll.hints, carried=start.carried))
         carried = None
-        for record in kind.read(text, dataclasses.replace(self._poll.hints, carried=start.carried)):
+        for record in unless_mostly_bad(_counting_lines_from(start.lines, records), sound=start.lines):
             if isinstance(record, Carry):
                 carried = record.text
-            elif isinstance(record, SetAside) and record.line is not None:
-                yield record._replace(line=start.lines + record.line)
             else:
                 yield record
         return carried

@@ -8,6 +8,8 @@ from ...model import limits
 
 # Each block costs some 30 ms whatever its size, and larger ones cost memory.
 BLOCK_CHARACTERS = 8 << 20
+# Each line costs work, however short it is.
+_BLOCK_LINES = 50_000
 _PART_CHARACTERS = 1 << 16
 # Past this, what has no end in sight is no record, and is cut at a line.
 _LONGEST_CONTINUATION = 4 * limits.RECORD_BYTES.value
@@ -43,10 +45,11 @@ def blocks(text: TextIO, record_start: re.Pattern[str] | None = None) -> Iterato
 def _read_a_block(text: TextIO) -> list[str]:
     """In small parts, each of whole lines: the system is slow to hand out large stretches of memory."""
     parts: list[str] = []
-    room = BLOCK_CHARACTERS
-    while room > 0 and (part := text.read(min(room, _PART_CHARACTERS))):
+    room, line_count = BLOCK_CHARACTERS, 0
+    while room > 0 and line_count < _BLOCK_LINES and (part := text.read(min(room, _PART_CHARACTERS))):
         parts.append(part if part.endswith("\n") else part + _rest_of_line(text))
         room -= len(parts[-1])
+        line_count += part.count("\n")
     return parts
 
 

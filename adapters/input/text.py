@@ -44,7 +44,7 @@ class _Joined(io.RawIOBase):
 
 class Text:
     def __init__(self, chunks: Iterator[bytes], most_bytes: int | None = None) -> None:
-        self.bytes_read = self._bytes_given = 0
+        self.bytes_read = self.bytes_given = 0
         self._most_bytes = most_bytes
         # Why a compressed file stopped early. What came before is still read.
         self.damage: str | None = None
@@ -71,15 +71,15 @@ class Text:
             self.damage = f"the compressed data is damaged or cut off ({error}), so the rest of the file is lost"
 
     def _counted(self, chunk: bytes) -> bytes:
-        self._bytes_given += len(chunk)
+        self.bytes_given += len(chunk)
         return chunk
 
     def _check_size(self) -> None:
         if self._most_bytes is None:
             return
-        if max(self.bytes_read, self._bytes_given) > self._most_bytes:
+        if max(self.bytes_read, self.bytes_given) > self._most_bytes:
             raise too_large(self._most_bytes)
-        if self.bytes_read > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.value * self._bytes_given):
+        if self.bytes_read > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.value * self.bytes_given):
             raise Problem(
                 Code.TOO_LARGE,
                 f"The file expands to over {limits.EXPANSION.value} times its size, which no log does. "

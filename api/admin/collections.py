@@ -1,6 +1,7 @@
 """POST /v1/collections."""
 
-from anyio import to_thread
+from functools import partial
+
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -10,7 +11,8 @@ from ..auth.access import caller_of
 from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
-from ..http.scope_keys import CALLER
+from ..http.scope_keys import TOKEN
+from .upkeep import in_turn
 
 ENDPOINTS = Endpoints()
 PARAMETERS = [
@@ -30,12 +32,8 @@ PARAMETERS = [
     )
 )
 async def collect(request: Request) -> Response:
-    caller = await caller_of(request, Role.IMPORTER, "collect")
+    await caller_of(request, Role.IMPORTER, "collect")
     given = read_all(PARAMETERS, request.query_params.multi_items())
-    asked = Asked(caller, request.scope.get(CALLER), given.get("allowCopies", False))
+    asked = Asked(request.scope[TOKEN], given.get("allowCopies", False))
     collector: Collector = request.app.state.collector
-    return json_response(
-        await to_thread.run_sync(
-            collector.round, asked, given.get("cluster"), limiter=request.app.state.imports_at_once
-        )
-    )
+    return json_response(await in_turn(request, partial(collector.round, asked, given.get("cluster"))))

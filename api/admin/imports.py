@@ -12,10 +12,11 @@ from ...model.access import Role
 from ...model.errors import quoted
 from ...service.imports import Options, Receipt, import_file
 from ..auth.access import caller_of, service_of
-from ..http.bodies import announced_bytes, json_response, uploaded
+from ..http.bodies import announced_bytes, json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
-from ..http.scope_keys import CALLER
+from ..http.scope_keys import TOKEN
+from .uploads import uploaded
 
 ENDPOINTS = Endpoints()
 _DESCRIBED: dict[str, Any] = msgspec.json.schema(Options)["$defs"]["Options"]["properties"]
@@ -35,7 +36,7 @@ PARAMETERS = [Parameter(name, field["description"], field.get("type", "string"))
     )
 )
 async def upload(request: Request) -> Response:
-    caller = await caller_of(request, Role.IMPORTER, "import")
+    await caller_of(request, Role.IMPORTER, "import")
     given = read_all(PARAMETERS, request.query_params.multi_items())
     if "file" in given:
         given["file"] = quoted(given["file"], 300)[1:-1]
@@ -43,7 +44,4 @@ async def upload(request: Request) -> Response:
     service, cluster = service_of(request), request.path_params["name"]
     if announced_bytes(request) > (most_bytes := service.settings.max_upload_mib << 20):
         raise too_large(most_bytes)
-    receipt = await uploaded(
-        request, partial(import_file, service, caller, request.scope.get(CALLER), cluster, options)
-    )
-    return json_response(receipt)
+    return json_response(await uploaded(request, partial(import_file, service, request.scope[TOKEN], cluster, options)))

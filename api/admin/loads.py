@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from anyio import to_thread
 from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
@@ -19,6 +18,7 @@ from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
 from ..http.scope_keys import CALLER
+from .upkeep import in_turn
 
 ENDPOINTS = Endpoints()
 UNDO = [Parameter("dryRun", "Only say what would be undone, or why it cannot be.", "boolean")]
@@ -36,7 +36,7 @@ ACCEPT = [
 
 
 async def _done(request: Request, work: Callable[[], Struct]) -> Response:
-    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))
+    return json_response(await in_turn(request, work))
 
 
 @ENDPOINTS.serving(

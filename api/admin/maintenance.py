@@ -5,22 +5,27 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from ...model.access import Role
 from ...model.time import spans
-from ...service import maintenance
+from ...service import maintenance, zone
 from ...store.maintenance.backup import Manifest
 from ..auth.access import caller_of, service_of
-from ..http.bodies import json_response, uploaded
+from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
+from .upkeep import in_turn
+from .uploads import uploaded
 
 ENDPOINTS = Endpoints()
 CHECK = [Parameter("repair", "Work out again what derives from the records, if it is wrong.", "boolean")]
 RESTORE = [Parameter("replace", "Drop what the store holds. Its tokens stay.", "boolean")]
+SET_TIMEZONE = [
+    Parameter("to", "An IANA name, like Europe/Brussels.", required=True),
+    Parameter("dryRun", "Only say which zone the store has.", "boolean"),
+]
 FORGET = [
     Parameter("since", "The first moment to remove. With no span, the whole cluster goes."),
     Parameter("until", "The first moment to keep."),
@@ -46,7 +51,7 @@ async def forget(request: Request) -> Response:
     given = read_all(FORGET, request.query_params.multi_items())
     dry_run = given.pop("dryRun", False)
     work = partial(maintenance.forget, service_of(request), request.path_params["name"], spans.Span(**given), dry_run)
-    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))
+    return json_response(await in_turn(request, work))
 
 
 @ENDPOINTS.serving(
@@ -63,7 +68,7 @@ async def check(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "check the store")
     repair = read_all(CHECK, request.query_params.multi_items()).get("repair", False)
     work = partial(maintenance.check, service_of(request), repair)
-    return json_response(await to_thread.run_sync(work, limiter=request.app.state.imports_at_once))
+    return json_response(await in_turn(request, work))
 
 
 @ENDPOINTS.serving(
@@ -78,7 +83,7 @@ async def check(request: Request) -> Response:
 async def backup(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "make a backup")
     read_all([], request.query_params.multi_items())
-    file = await to_thread.run_sync(maintenance.back_up, service_of(request), limiter=request.app.state.imports_at_once)
+    file = await in_turn(request, partial(maintenance.back_up, service_of(request)))
     headers = {"content-length": str(os.fstat(file.fileno()).st_size), "cache-control": "no-store"}
     return StreamingResponse(_chunks(file), headers=headers, media_type="application/zip")
 
@@ -103,3 +108,20 @@ async def restore(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "restore a backup")
     replace = read_all(RESTORE, request.query_params.multi_items()).get("replace", False)
     return json_response(await uploaded(request, partial(maintenance.restore, service_of(request), replace=replace)))
+
+
+@ENDPOINTS.serving(
+    Operation(
+        "PUT",
+        "/v1/timezone",
+        "setTimezone",
+        "Change the store's reporting zone, and so where every day and month begins.",
+        Returns("Both zones.", zone.ZoneChange),
+        parameters=SET_TIMEZONE,
+    )
+)
+async def set_timezone(request: Request) -> Response:
+    await caller_of(request, Role.ADMIN, "change the reporting zone")
+    given = read_all(SET_TIMEZONE, request.query_params.multi_items())
+    work = partial(zone.change, service_of(request), given["to"], given.get("dryRun", False))
+    return json_response(await in_turn(request, work))

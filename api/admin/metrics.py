@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from anyio import to_thread
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
@@ -15,13 +14,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...model.access import Caller, Role
+from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 from ...reports.capacity.queues import queues
 from ...reports.clusters import clusters
 from ...reports.query.context import QueryContext
 from ...service.service import Service
-from ..auth.access import caller_of, service_of
+from ..auth.access import caller_name, caller_of, service_of
 from ..http.operations import Endpoints, Operation, Returns
+from ..http.turns import in_thread
 
 ENDPOINTS = Endpoints()
 # Where the workers of one `serve` keep their counts. The library reads it when it is imported.
@@ -59,7 +60,9 @@ async def metrics(request: Request) -> Response:
         caller = None  # with the store away no token can be checked, and the open figures matter most
     if caller:
         request.app.state.gate.count_query(request)
-    text = await to_thread.run_sync(_exposition, service, caller, limiter=request.app.state.reports_at_once)
+    # Anyone can ask for the open figures, so those take no question's turn.
+    async with (request.app.state.questions if caller else request.app.state.open_metrics).taken(caller_name(request)):
+        text = await in_thread(partial(_exposition, service, caller))
     return Response(text, headers={"cache-control": "no-store", "content-type": CONTENT_TYPE_PLAIN_0_0_4})
 
 
@@ -75,7 +78,8 @@ def _exposition(service: Service, caller: Caller | None) -> bytes:
         MultiProcessCollector(registry := CollectorRegistry())
         families += _of_processes(Path(os.environ[SHARED_COUNTS]))
     if caller:
-        with suppress(Problem), service.query(caller) as query:  # /readyz tells when the store is away
+        deadline = Deadline(service.settings.max_query_seconds)
+        with suppress(Problem), service.query(caller, deadline) as query:  # /readyz tells when the store is away
             families += [*_of_clusters(query), *(_of_queues(query) if caller.sees_whole_clusters else ())]
     return generate_latest(registry) + generate_latest(_Collected(families))  # pyright: ignore[reportArgumentType]
 

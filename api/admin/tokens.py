@@ -14,7 +14,7 @@ from ...model.time import clock, spans
 from ...schema.scalars import rfc3339
 from ...store.tables import tokens
 from ...store.tables.about_store import reporting_zone
-from ..auth.access import caller_of, service_of
+from ..auth.access import caller_of, confirm_token, service_of
 from ..http.bodies import decoded, json_response, small_body
 from ..http.operations import Endpoints, Operation, Returns
 
@@ -86,9 +86,10 @@ async def listing(request: Request) -> Response:
 async def create(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "manage tokens")
     asked = decoded(await small_body(request), TokenRequest, 'JSON like {"name": "portal", "role": "reader"}')
+    await confirm_token(request)
 
     def write() -> str:
-        with service_of(request).administering() as session:
+        with service_of(request).managing_tokens() as session:
             caller = Caller(asked.role, asked.clusters, asked.users, asked.accounts, asked.units)
             expiry = None if asked.expires_at is None else _expiry(asked.expires_at, reporting_zone(session))
             return tokens.create(session, asked.name, caller, expiry)
@@ -110,7 +111,7 @@ async def revoke(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "manage tokens")
 
     def write() -> None:
-        with service_of(request).administering() as session:
+        with service_of(request).managing_tokens() as session:
             tokens.revoke(session, request.path_params["name"])
 
     await to_thread.run_sync(write)

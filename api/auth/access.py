@@ -1,5 +1,7 @@
 """Who is calling, and whether they have called too often."""
 
+import time
+
 from starlette.requests import Request
 
 from ...model.access import ANONYMOUS, LOCAL, Caller, Role, Token
@@ -7,8 +9,10 @@ from ...model.errors import Code, Problem
 from ...model.time import clock
 from ...service.service import Service
 from ...store.tables.tokens import PREFIX
-from ..http.scope_keys import CALLER
+from ..http.scope_keys import CALLER, CHECKED_AT, TOKEN
 from .throttle import Throttle
+
+_TRUSTED_SECONDS = 0.05
 
 
 class Gate:
@@ -26,7 +30,8 @@ class Gate:
     async def admit(self, request: Request, role: Role, action: str) -> Caller:
         if (header := request.headers.get("authorization")) is not None:
             token = await self._token(header)
-            request.scope[CALLER], caller = token.name, token.caller
+            request.scope.update({CALLER: token.name, TOKEN: token, CHECKED_AT: time.monotonic()})
+            caller = token.caller
         elif role is Role.READER and self._anonymous:
             caller = ANONYMOUS
         else:
@@ -38,6 +43,12 @@ class Gate:
         _count(self._requests, request)
         caller.require(role, action)
         return caller
+
+    async def confirm(self, request: Request) -> None:
+        """For a request that has had to wait, for its body or its turn: its token may have been revoked since."""
+        if TOKEN in request.scope and time.monotonic() - request.scope[CHECKED_AT] > _TRUSTED_SECONDS:
+            await self._token(request.headers["authorization"])
+            request.scope[CHECKED_AT] = time.monotonic()
 
     def count_query(self, request: Request) -> None:
         _count(self._queries, request)
@@ -60,10 +71,15 @@ class Gate:
 
 
 def _count(throttle: Throttle, request: Request) -> None:
-    """Callers with no token are told apart by their address. Whoever holds the data folder is not held back."""
-    name = request.scope.get(CALLER) or f"from {request.client.host if request.client else ''}"
+    """Whoever holds the data folder is not held back."""
+    name = caller_name(request)
     if name != LOCAL.name:
         throttle.take(name)
+
+
+def caller_name(request: Request) -> str:
+    """Callers with no token are told apart by their address."""
+    return request.scope.get(CALLER) or f"from {request.client.host if request.client else ''}"
 
 
 def service_of(request: Request) -> Service:
@@ -72,3 +88,7 @@ def service_of(request: Request) -> Service:
 
 async def caller_of(request: Request, role: Role, action: str) -> Caller:
     return await request.app.state.gate.admit(request, role, action)
+
+
+async def confirm_token(request: Request) -> None:
+    await request.app.state.gate.confirm(request)

@@ -12,7 +12,7 @@ LIVE_SETTINGS = ("people", "currency", "rates", "budgets", "fiscal_year_starts",
 @dataclass(frozen=True)
 class LiveSettings:
     settings: Settings
-    # None if the table has been broken since the start.
+    # None if the table is broken, and no good one was ever read.
     people: People | None = field(default_factory=People)
     # Why a changed file is not in force.
     settings_fault: str | None = None

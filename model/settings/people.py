@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -39,9 +39,20 @@ def unit_path(text: str) -> str:
     return "/".join(filter(None, (" ".join(part.split()) for part in text.split("/"))))
 
 
-def within(unit: str, others: Iterable[str]) -> bool:
-    """Whether it is one of them, or below one. The table's first row settles a unit's case, so that does not count."""
-    return any(f"{unit}/".casefold().startswith(f"{unit_path(other)}/".casefold()) for other in others)
+def unit_key(text: str) -> str:
+    """For comparing. The table's first row settles a unit's case, so that does not count."""
+    return unit_path(text).casefold()
+
+
+def enclosing(unit: str) -> set[str]:
+    """The keys of the unit, and of those above it."""
+    return set(accumulate(unit_key(unit).split("/"), "{}/{}".format))
+
+
+def within(units: Iterable[str], others: Iterable[str]) -> set[str]:
+    """The units that are one of the others, or below one."""
+    keys = set(map(unit_key, others))
+    return {unit for unit in units if not keys.isdisjoint(enclosing(unit))}
 
 
 class People:
@@ -49,6 +60,7 @@ class People:
         self._ties = {"logins": logins, "accounts": accounts}
         self.persons = {tie.person for tie in logins if tie.person}
         self.units = {tie.unit for tie in (*logins, *accounts) if tie.unit}
+        self.unit_keys = {key for unit in self.units for key in enclosing(unit)}
         self.clusters = {tie.cluster for tie in (*logins, *accounts) if tie.cluster}
         self.logins_have_units = any(tie.unit for tie in logins)
         self._placed = lru_cache(32)(self._place)

@@ -71,7 +71,7 @@ def _visible(caller: Caller, where: Filter) -> bool:
     }
     return all(
         dimension in where.only
-        and all(within(n, allowed) if dimension is Dimension.UNIT else n in allowed for n in where.only[dimension])
+        and all(within([n], allowed) if dimension is Dimension.UNIT else n in allowed for n in where.only[dimension])
         for dimension, allowed in limits.items()
         if allowed is not None
     )

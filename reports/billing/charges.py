@@ -69,7 +69,7 @@ class Charges:
         )
         check_size(len(rows))
         width = len(aggregation.columns)
-        for row in rows:
+        for row in plan.query.deadline.watching(rows):
             cell, use = (row[0], row[1], row[2:width]), Use._make(row[width : width + 4])
             era, lacking, *amounts = row[width + 4 :]
             self._lacking[use.cluster] |= lacking
@@ -92,7 +92,7 @@ class Charges:
     def costs(self) -> dict[Cell, Fraction | None]:
         """For the cells that used something. None where none of it has a price."""
         costs: dict[Cell, Fraction | None] = dict.fromkeys(self._unsized)
-        for cell, _, resource, term, amount in self.all:
+        for cell, _, resource, term, amount in self._plan.query.deadline.watching(self.all):
             costs.setdefault(cell, None)
             if term.price is not None:
                 costs[cell] = (costs[cell] or 0) + exact(resource, amount, term.price)

@@ -7,9 +7,10 @@ something out.
 
 from itertools import accumulate
 
+from ...model.plausibility import LARGEST_AMOUNT
 from ...model.time.clock import HOUR
 from ...model.time.intervals import Intervals, clipped
-from ...store.engines.engine import Values
+from ...store.engines.engine import Values, if_it_fits
 from ...store.rollup.slices import COUNTED
 from ..query.facts import slots_of
 from ..query.plan import Source
@@ -41,7 +42,8 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
     since, until = times[0][0], times[-1][1]
 
     def rate(amount: str) -> str:
-        return f"floor({amount}::double precision * {_PARTS} / nullif(run_until - started_at, 0) + 0.5)::bigint"
+        mean = f"floor({amount}::double precision * {_PARTS} / nullif(run_until - started_at, 0) + 0.5)"
+        return f"(CASE WHEN {mean} <= {LARGEST_AMOUNT} THEN {mean} END)::bigint"
 
     held = values.bind(source.origin.traits.held_state)
     chosen = f"""SELECT * FROM (
@@ -87,15 +89,13 @@ def from_runs(source: Source, times: Intervals, values: Values) -> str:
             for moment, sign in (("wait_from", 1), ("wait_until", -1))
         ),
     ]
-    levels = ", ".join(
-        f"(sum(sum({name})) OVER line)::bigint AS {name}" for name in ("cores", "memory", "jobs", "asked")
-    )
+    levels = ", ".join(f"sum(sum({name})) OVER line AS {name}" for name in ("cores", "memory", "jobs", "asked"))
     return f"""(WITH chosen AS MATERIALIZED ({chosen}), run AS MATERIALIZED ({runs})
         SELECT since, until, CASE WHEN any_size THEN cores::double precision / {_PARTS} END AS busy_cores,
             CASE WHEN any_memory THEN memory::double precision / {_PARTS} END AS busy_memory,
             {_NONE_BLOCKED}, {_UNSIZED}, NULL::boolean AS enforces_cores,
-            CASE WHEN any_wait THEN jobs END AS waiting_jobs,
-            CASE WHEN any_wait AND any_asked THEN asked END AS pending_cores,
+            CASE WHEN any_wait THEN {if_it_fits("jobs")} END AS waiting_jobs,
+            CASE WHEN any_wait AND any_asked THEN {if_it_fits("asked")} END AS pending_cores,
             NULL::bigint AS pending_memory_mib, NULL::bigint AS pending_containers, lacking
         FROM (
             SELECT moment AS since, lead(moment, 1, {until}) OVER (ORDER BY moment) AS until, {levels}

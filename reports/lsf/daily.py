@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...model import limits
 from ...model.dimensions import Dimension
 from ...model.enums import Interval
 from ...model.questions import Filter, Page, WarningCode
@@ -20,7 +19,7 @@ from ..query.context import QueryContext
 from ..query.dimensions import checked_grouping, column_of
 from ..query.facts import Shape, facts
 from ..query.filters import RowFilter
-from ..query.paging import Pager, SortableKeys, check_size, sortable
+from ..query.paging import ELSEWHERE, Pager, SortableKeys, check_size, in_window, sortable
 from ..query.plan import Plan
 from .answers import DailyStatisticsPage, DailyStatisticsRow
 
@@ -56,7 +55,7 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Dai
         group_by,
         origins,
     )
-    rows, width = _add_up(plan, group_by), 1 + len(group_by)
+    rows, width = _add_up(plan, group_by, pager), 1 + len(group_by)
     names = ["rtm_result" if dimension is Dimension.RESULT else dimension.lower() for dimension in group_by]
 
     def answer(row: Row) -> DailyStatisticsRow:
@@ -65,7 +64,8 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Dai
         named = dict(zip(names, keys, strict=True))
         return DailyStatisticsRow(start=start, end=end, keys=keys, **named, **_figures(row[width:]))
 
-    placed = [((row[0], -int(row[width + 2] or 0), sortable(row[1:width])), row) for row in rows]
+    listed = query.deadline.watching(row for row in rows if row[0] != ELSEWHERE)
+    placed = (((row[0], -int(row[width + 2] or 0), sortable(row[1:width])), row) for row in listed)
     shown, cursor = pager.page(placed, lambda row: row[:width], basis=plan.buckets[0][0] if plan.buckets else None)
     return DailyStatisticsPage(
         rows=map(answer, shown),
@@ -75,7 +75,8 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Dai
     )
 
 
-def _add_up(plan: Plan, group_by: tuple[Dimension, ...]) -> list[Row]:
+def _add_up(plan: Plan, group_by: tuple[Dimension, ...], pager: Pager) -> list[Row]:
+    """All rows, or enough for the page."""
     values = Values()
     names = sorted(plan.columns - {"cluster", "scheduler"})
     reported = [source for source in plan.sources if source.views is not None]
@@ -87,13 +88,18 @@ def _add_up(plan: Plan, group_by: tuple[Dimension, ...]) -> list[Row]:
     if not (union := " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts if part)):
         return []
     result = "CASE WHEN result = 'COMPLETED' THEN 'DONE' WHEN result IS NOT NULL THEN 'EXIT' END"
-    keys = ["bucket", *(result if dimension is Dimension.RESULT else column_of(dimension) for dimension in group_by)]
-    rows = plan.session.rows(
-        f"""SELECT {", ".join(keys)}, {_SUMS} FROM {plan.row_filter.named(f"({union})", "segment", values)} AS job
-        WHERE {plan.row_filter.condition(values)}
-        GROUP BY {", ".join(str(place + 1) for place in range(len(keys)))} LIMIT {limits.ROWS.value + 1}""",
-        values,
-    )
+    keys = [result if dimension is Dimension.RESULT else column_of(dimension) for dimension in group_by]
+    jobs = f"{plan.row_filter.named(f'({union})', 'segment', values)} AS job WHERE {plan.row_filter.condition(values)}"
+
+    def grouped(window: range | None) -> str:
+        cell = [f"{in_window(window, 'bucket', str(ELSEWHERE))} AS day", *(in_window(window, key) for key in keys)]
+        places = ", ".join(str(place + 1) for place in range(len(cell)))
+        return f"SELECT {', '.join(cell)}, {_SUMS} FROM {jobs} GROUP BY {places}"
+
+    rows = plan.session.rows(f"{grouped(None)} LIMIT {pager.rows_worth_reading + 1}", values)
+    if pager.size and len(rows) > pager.rows_worth_reading:
+        counts = plan.session.rows(f"SELECT day, count(*) FROM ({grouped(None)}) AS cell GROUP BY day", values)
+        return plan.session.rows(grouped(pager.window(dict(counts))), values)
     check_size(len(rows))
     return rows
 

@@ -1,15 +1,16 @@
 """Adds up a plan's facts by bucket and group."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from ...model import limits
 from ...model.dimensions import Dimension
 from ...model.time.intervals import TimeRange
-from ...store.engines.engine import Values
+from ...store.engines.engine import Row, Values
 from .dimensions import column_of
 from .facts import Shape, facts
 from .measures import AGGREGATES, Sums
-from .paging import check_size
+from .paging import ELSEWHERE, check_size, in_window
 from .plan import Plan
 
 Keys = tuple[str | None, ...]
@@ -19,11 +20,17 @@ Cell = tuple[int, bool, Keys]
 
 class Aggregation:
     def __init__(
-        self, plan: Plan, group_by: tuple[Dimension, ...], buckets: Sequence[TimeRange], top: list[Keys] | None = None
+        self,
+        plan: Plan,
+        group_by: tuple[Dimension, ...],
+        buckets: Sequence[TimeRange],
+        top: list[Keys] | None = None,
+        window: range | None = None,
     ) -> None:
         self.plan, self._group_by, self._buckets, self._top = plan, group_by, buckets, top
+        self._window = window
         # The columns that make a Cell.
-        self.columns = ["bucket", "other", *(f"key{index}" for index in range(len(group_by)))]
+        self.columns = ["cell_bucket", "other", *(f"key{index}" for index in range(len(group_by)))]
 
     def source(self, values: Values, sums: Collection[str], edges: Collection[int] = ()) -> str | None:
         """SQL for the facts that count, with `columns` and what these sums need. None if there are none."""
@@ -46,23 +53,47 @@ class Aggregation:
             same = " AND ".join(f"coalesce({column}, '') = top_{column}" for column in columns)
             source += f" LEFT JOIN {table} AS largest ON {same}"
             keys, other = [f"nullif(top_{column}, '')" for column in columns], f"top_{columns[0]} IS NULL"
-        numbered = "".join(f", {key} AS key{index}" for index, key in enumerate(keys))
-        return f"(SELECT fact.*, {other} AS other{numbered} FROM {source}) AS keyed"
+        cell = [
+            in_window(self._window, "bucket", str(ELSEWHERE)),
+            in_window(self._window, other, "false"),
+            *(in_window(self._window, key) for key in keys),
+        ]
+        numbered = ", ".join(f"{sql} AS {name}" for sql, name in zip(cell, self.columns, strict=True))
+        return f"(SELECT fact.*, {numbered} FROM {source}) AS keyed"
 
     def add_up(self, sums: Sequence[str]) -> tuple[dict[Cell, Sums], Sums | None]:
         """The sums of each cell that has a record, and of them all."""
+        rows = self.rows(sums, limits.ROWS.value)
+        check_size(len(rows) - 1)
+        return self.cells_of(rows, sums)
+
+    def rows(self, sums: Sequence[str], most_cells: int) -> list[Row]:
+        """One more than the cells. With too many cells, only enough to show that."""
         values = Values()
         if (source := self.source(values, sums)) is None:
-            return {}, None
-        group, width = ", ".join(self.columns), len(self.columns)
-        rows = self.plan.session.rows(
+            return []
+        group = ", ".join(self.columns)
+        return self.plan.session.rows(
             f"""SELECT {", ".join([group, "count(*)", *(AGGREGATES[name].sql for name in sums)])} FROM {source}
-            GROUP BY GROUPING SETS (({group}), ()) LIMIT {limits.ROWS.value + 2}""",
+            GROUP BY GROUPING SETS (({group}), ()) LIMIT {most_cells + 2}""",
             values,
         )
-        check_size(len(rows) - 1)
-        cells = {
-            (row[0], row[1], row[2:width]): dict(zip(sums, row[width + 1 :], strict=True)) for row in rows if row[width]
+
+    def cells_of(self, rows: list[Row], sums: Sequence[str]) -> tuple[dict[Cell, Sums], Sums | None]:
+        width = len(self.columns)
+        cells: dict[Any, Sums] = {
+            (row[0], row[1], row[2:width]): dict(zip(sums, row[width + 1 :], strict=True))
+            for row in self.plan.query.deadline.watching(rows)
+            if row[width]
         }
-        total = cells.pop((None, None, (None,) * len(self._group_by)), None)
-        return dict(cells), total
+        return cells, cells.pop((None, None, (None,) * len(self._group_by)), None)
+
+    def cells_in_buckets(self, sums: Sequence[str]) -> dict[int, int]:
+        values = Values()
+        cells = f"SELECT DISTINCT {', '.join(self.columns)} FROM {self.source(values, sums)}"
+        return dict(self.plan.session.rows(f"SELECT cell_bucket, count(*) FROM ({cells}) AS cell GROUP BY 1", values))
+
+    def groups(self, sums: Sequence[str]) -> set[tuple[bool, Keys]]:
+        values = Values()
+        distinct = f"SELECT DISTINCT {', '.join(self.columns[1:])} FROM {self.source(values, sums)}"
+        return {(row[0], row[1:]) for row in self.plan.session.rows(distinct, values)}

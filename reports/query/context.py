@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ...model.access import Caller, Role
+from ...model.deadline import Deadline
 from ...model.errors import Code, Problem, quoted, suggestion
 from ...model.questions import WarningCode
 from ...model.schedulers import Scheduler
@@ -26,6 +27,7 @@ class QueryContext:
     caller: Caller
     live: LiveSettings
     now: int
+    deadline: Deadline
     # When the answers so far go out of date by the clock alone.
     expires_at: int | None = None
     _uses_people = _uses_prices = False
@@ -66,6 +68,8 @@ class QueryContext:
                     WarningCode.STALE_SETTINGS if used else WarningCode.BROKEN_SETTINGS,
                     self._describe_fault(fault) + kept,
                 )
+        if mismatch := zone_mismatch(self.settings.timezone, self.zone):
+            yield warning(WarningCode.ZONE_DIFFERS, mismatch)
 
     def _describe_fault(self, fault: str | None) -> str:
         """A fault quotes its file, which names other people."""
@@ -107,6 +111,15 @@ class QueryContext:
 
     def expires(self, at: int) -> None:
         self.expires_at = min(at, self.expires_at or at)
+
+
+def zone_mismatch(setting: str | None, stored: ZoneInfo) -> str | None:
+    if setting is None or (wanted := clock.zone_named(setting).key) == stored.key:
+        return None
+    return (
+        f"The timezone setting says {wanted}, but the store reports in {stored.key}, and that holds. "
+        f"Correct the setting, or change the store with `corehours set-timezone {wanted}`."
+    )
 
 
 def describe_times(intervals: list[tuple[int, int]], zone: ZoneInfo) -> str:

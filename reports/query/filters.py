@@ -6,7 +6,7 @@ from ...model.dimensions import Dimension
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Filter, WarningCode
 from ...model.records import Figure
-from ...model.settings.people import within
+from ...model.settings.people import enclosing, unit_key, within
 from ...store.engines.engine import Values
 from .answers import AnswerWarning, warning
 from .context import QueryContext, listed
@@ -15,6 +15,8 @@ from .people import PeopleJoin
 
 _OF_CLUSTERS = (Dimension.CLUSTER, Dimension.SCHEDULER)
 _LAST_MOMENT = "coalesce(ended_at, seen_at)"
+# A statement with a condition for each of many takes long to plan, and cannot be stopped meanwhile.
+_FEW_QUEUES = 20
 _Clause = tuple[Dimension, Sequence[str]]
 
 
@@ -88,12 +90,16 @@ class RowFilter:
         if dimension is Dimension.HOST and whole_runs:
             return f"hosts && {values.bind(list(names))}::text[]"
         if dimension is Dimension.UNIT:
-            return values.any_of("unit_path", sorted(unit for unit in self._query.people.units if within(unit, names)))
+            return values.any_of("unit_path", sorted(within(self._query.people.units, names)))
         exact = values.any_of(column_of(dimension), names)
         nested = [name for name in self.clusters if self._query.clusters[name].traits.has_dotted_queues]
         if dimension is not Dimension.QUEUE or not nested or not names:
             return exact
-        below = " OR ".join(f"starts_with(queue, {values.bind(name + '.')})" for name in names)
+        if len(names) <= _FEW_QUEUES:
+            below = " OR ".join(f"starts_with(queue, {values.bind(name + '.')})" for name in names)
+        else:
+            parents = values.table("parent text", [(f"{name}.",) for name in names])
+            below = f"EXISTS (SELECT 1 FROM {parents} AS parents WHERE starts_with(queue, parent))"
         return f"({exact} OR ({values.any_of('cluster', nested)} AND ({below})))"
 
     def unknown_values(self) -> list[AnswerWarning]:
@@ -114,12 +120,13 @@ class RowFilter:
             rows = self._query.store.find(self.clusters, self._searches(dimension, sorted(names)))
             if not rows:
                 break
-            for (seen,) in rows:
-                if dimension is Dimension.QUEUE:
-                    names -= {seen[:index] for index, character in enumerate(seen) if character == "."}
-                if dimension is Dimension.UNIT:
-                    names = {name for name in names if not within(seen, [name])}
-                names -= {seen} if isinstance(seen, str) else set(seen)
+            seen = {name for (found,) in rows for name in ([found] if isinstance(found, str) else found)}
+            if dimension is Dimension.QUEUE:
+                seen |= {queue[:index] for queue in seen for index, character in enumerate(queue) if character == "."}
+            if dimension is Dimension.UNIT:
+                keys = {key for unit in seen for key in enclosing(unit)}
+                seen |= {name for name in names if unit_key(name) in keys}
+            names -= seen
         return names
 
     def _searches(self, dimension: Dimension, names: list[str]) -> Iterator[tuple[str, Values]]:
@@ -140,7 +147,7 @@ class RowFilter:
 
     def _listed(self, dimension: Dimension, name: str) -> bool:
         people = self._query.people
-        return name in people.persons if dimension is Dimension.PERSON else any(within(u, [name]) for u in people.units)
+        return name in people.persons if dimension is Dimension.PERSON else unit_key(name) in people.unit_keys
 
 
 def checked_text(argument: str, text: str) -> str:

@@ -1,18 +1,22 @@
 """The embedded engine. One process holds its file."""
 
+import shutil
 import threading
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
+from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
-from .engine import Deadline, Row, Session, numbered
+from . import spare_room
+from .engine import ROWS_AT_ONCE, Row, Session, numbered
 
 _FAILURES = (duckdb.OperationalError, duckdb.FatalException)
+_LEAST_SPILL_MIB = 256
 
 
 class _Session:
@@ -26,13 +30,18 @@ class _Session:
 
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
         self.run(sql, values)
-        return self._cursor.fetchall()
+        return list(self._fetched()) if self._deadline else self._cursor.fetchall()
 
     def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
         if self._deadline:
             self._deadline.for_export()
         self.run(sql, values)
-        while rows := self._cursor.fetchmany(2048):
+        yield from self._fetched()
+
+    def _fetched(self) -> Iterator[Row]:
+        while rows := self._cursor.fetchmany(ROWS_AT_ONCE):
+            if self._deadline:
+                self._deadline.check()
             yield from rows
 
     def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
@@ -59,9 +68,10 @@ class Duck:
 
     def __init__(self, path: Path, memory_mib: int) -> None:
         self._path, self._memory_mib = path, memory_mib
-        self._writer, self._opening = threading.Lock(), threading.Lock()
+        self._writer, self._token_writer, self._opening = threading.Lock(), threading.Lock(), threading.Lock()
         # Set after a failure, such as a full disk, that makes DuckDB refuse all further work.
         self._spoilt: duckdb.DuckDBPyConnection | None = None
+        spare_room.settle(path.parent)
         if not path.exists():  # a file that was cut short while it was being made could never be opened
             draft = path.with_suffix(".draft")
             draft.unlink(missing_ok=True)
@@ -70,11 +80,14 @@ class Duck:
         self._database = self._connect(path)
 
     def _connect(self, path: Path) -> duckdb.DuckDBPyConnection:
+        # A question that sorts more than fits in memory must leave loads some of the disk.
+        spill_mib = max(shutil.disk_usage(path.parent).free // 2 >> 20, _LEAST_SPILL_MIB)
         try:
             return duckdb.connect(
                 path,
                 config={
                     "memory_limit": f"{self._memory_mib}MiB",
+                    "max_temp_directory_size": f"{spill_mib}MiB",
                     # Fixed, so that a newer DuckDB does not write a file that the last release cannot open.
                     "storage_compatibility_version": "v2.0.0",
                     "autoinstall_known_extensions": False,
@@ -97,11 +110,11 @@ class Duck:
             return self._database
 
     @contextmanager
-    def reading(self, seconds: float | None = None) -> Generator[Session]:
-        database, deadline = self._usable(), Deadline(seconds) if seconds else None
+    def reading(self, deadline: Deadline | None = None) -> Generator[Session]:
+        database = self._usable()
         try:
             # Closing the cursor rolls back, and drops what was staged.
-            with database.cursor() as cursor:
+            with database.cursor() as cursor, deadline.interrupted_by(cursor.interrupt) if deadline else nullcontext():
                 cursor.begin()
                 yield _Session(cursor, deadline)
                 cursor.commit()
@@ -114,8 +127,23 @@ class Duck:
 
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
-        with self._writer, self.reading() as session:
+        with self._writer:
+            if cluster is not None:
+                spare_room.check_room_to_load(self._path.parent)
+            with self._with_spare_room() as session:
+                yield session
+
+    @contextmanager
+    def writing_tokens(self) -> Generator[Session]:
+        with self._token_writer, self._with_spare_room() as session:
             yield session
+
+    def _with_spare_room(self) -> AbstractContextManager[Session]:
+        spare_room.settle(self._path.parent)
+        return self.reading()
+
+    def is_alone(self) -> bool:
+        return True
 
     def hold(self, name: str) -> bool:
         return True
@@ -124,5 +152,5 @@ class Duck:
         pass
 
     def close(self) -> None:
-        with self._writer:
+        with self._writer, self._token_writer:
             self._database.close()

@@ -1,17 +1,17 @@
 """What the store asks of a database. SQL is written once, in what DuckDB and PostgreSQL share."""
 
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 import pyarrow as pa
 
-from ...model import limits
-from ...model.errors import Code, Problem
+from ...model.deadline import Deadline
 
 Row = tuple[Any, ...]
+# Making them into Python's objects takes time too, so the deadline is checked after so many.
+ROWS_AT_ONCE = 2048
 # Session.series, for what builds SQL and runs none.
 Series = Callable[[str, str], str]
 
@@ -55,34 +55,9 @@ def differences(columns: str, first: str, second: str) -> str:
         ) AS odd"""
 
 
-class Deadline:
-    """Shares one time limit among a transaction's statements. The database enforces it, and so really stops."""
-
-    def __init__(self, seconds: float) -> None:
-        self.restart(seconds)
-
-    def restart(self, seconds: float) -> None:
-        self._seconds, self._at = seconds, time.monotonic() + seconds
-        self._told: float | None = None
-
-    def for_export(self) -> None:
-        self.restart(max(self._seconds, limits.EXPORT_SECONDS.value))
-
-    def renewal(self) -> int | None:
-        """The milliseconds to allow the next statement, or None if what was allowed last is still near enough."""
-        if (left := self._at - time.monotonic()) <= 0:
-            raise self.passed()
-        if self._told is not None and self._told - left < self._seconds / 20:
-            return None
-        self._told = left
-        return int(left * 1000) + 1
-
-    def passed(self) -> Problem:
-        return Problem(
-            Code.TOO_SLOW,
-            f"The question took over {self._seconds:g} s, and was cancelled. Ask for a shorter span or whole days; "
-            "hosts and percentiles are slow too. The setting is max_query_seconds.",
-        )
+def if_it_fits(total: str) -> str:
+    """SQL for a sum as a bigint. One that is too large for that is unknown."""
+    return f"(CASE WHEN {total} <= {2**63 - 1} THEN {total} END)::bigint"
 
 
 class Session(Protocol):
@@ -121,16 +96,24 @@ class Engine(Protocol):
     # Whether other processes can write to it too.
     shared: bool
 
-    def reading(self, seconds: float | None = None) -> AbstractContextManager[Session]:
-        """A snapshot: every statement sees the same data. With `seconds`, it raises a Problem once they are over."""
+    def reading(self, deadline: Deadline | None = None) -> AbstractContextManager[Session]:
+        """A snapshot: every statement sees the same data. It raises a Problem once the deadline has passed."""
         ...
 
     def writing(self, cluster: str | None) -> AbstractContextManager[Session]:
         """The only writer of a cluster, or with None of the whole store."""
         ...
 
+    def writing_tokens(self) -> AbstractContextManager[Session]:
+        """Waits for no load and no upkeep, so that a token can always be revoked."""
+        ...
+
+    def is_alone(self) -> bool:
+        """Whether no other process has the store open."""
+        ...
+
     def hold(self, name: str) -> bool:
-        """Take a name, or keep it, unless another process has it. It is free again when this process dies."""
+        """Take a name, or keep it, unless another process has it. It is free again if this one dies or stalls."""
         ...
 
     def release(self, name: str) -> None: ...

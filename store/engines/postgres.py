@@ -1,17 +1,24 @@
 """The shared engine, for several replicas."""
 
+import secrets
 import threading
+import time
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any, LiteralString, cast
 
 import psycopg
 import pyarrow as pa
 from psycopg_pool import ConnectionPool
 
+from ...model import limits
+from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
+from . import postgres_locks as locks
 from .copy_text import as_csv
-from .engine import Deadline, Row, Session, numbered
+from .engine import ROWS_AT_ONCE, Row, Session, numbered
+from .postgres_locks import Connection
 from .staging import columns_of
 
 _TYPES: dict[pa.DataType, str] = {
@@ -21,16 +28,19 @@ _TYPES: dict[pa.DataType, str] = {
     pa.list_(pa.string()): "text[]",
     pa.list_(pa.int64()): "bigint[]",
 }
-# The first halves of our advisory locks' keys.
-_STORE_LOCK, _CLUSTER_LOCK, _HELD_LOCK = 0x636F7200, 0x636F7201, 0x636F7202
-_FAILURES = (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction)
+_FAILURES = (
+    psycopg.OperationalError,
+    psycopg.errors.InsufficientPrivilege,
+    psycopg.errors.ReadOnlySqlTransaction,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+)
 _MANY_ROWS = 5_000
+_WRITERS_AT_ONCE = 8
 _OPTIONS: dict[str, Any] = {
     # A plan depends on the bound lists and times, so none is kept.
     "prepare_threshold": None,
     "connect_timeout": 10,
     "client_encoding": "utf8",
-    "application_name": "corehours",
     # A host that vanishes sends no goodbye.
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -40,15 +50,16 @@ _SETTINGS = (
     # Row estimates for a series are far too high, and would have every small query compiled first.
     "jit = off",
     "work_mem = '64MB'",
+    # A stalled reader holds back vacuum and upgrades. Writers get less time.
+    "idle_in_transaction_session_timeout = '15min'",
     # So that the server frees the locks of a replica whose host vanished.
     *("tcp_keepalives_idle = 10", "tcp_keepalives_interval = 5", "tcp_keepalives_count = 3"),
 )
 
 
 class _Session:
-    def __init__(self, connection: psycopg.Connection[Row]) -> None:
-        self._connection = connection
-        self.deadline: Deadline | None = None
+    def __init__(self, connection: Connection, deadline: Deadline | None = None) -> None:
+        self._connection, self._deadline = connection, deadline
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
         self._execute(psycopg.RawCursor(self._connection), sql, values)
@@ -56,12 +67,18 @@ class _Session:
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
         cursor = psycopg.RawCursor(self._connection)
         self._execute(cursor, sql, values)
-        return cursor.fetchall()
+        if self._deadline is None:
+            return cursor.fetchall()
+        rows: list[Row] = []
+        while more := cursor.fetchmany(ROWS_AT_ONCE):
+            self._deadline.check()
+            rows += more
+        return rows
 
     def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
-        if self.deadline:
-            self.deadline.for_export()
-        for rows in self._fetched(sql, values, 2048):
+        if self._deadline:
+            self._deadline.for_export()
+        for rows in self._fetched(sql, values, ROWS_AT_ONCE):
             yield from rows
 
     def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
@@ -101,7 +118,7 @@ class _Session:
         return f"generate_series({first}, {last})"
 
     def _execute(self, cursor: psycopg.Cursor[Row], sql: str, values: Mapping[str, object] | None) -> None:
-        if self.deadline and (allowed := self.deadline.renewal()):
+        if self._deadline and (allowed := self._deadline.renewal()):
             cursor.execute(f"SET LOCAL statement_timeout = {allowed}".encode())
         text, bound = numbered(sql, values)
         cursor.execute(cast(LiteralString, text), bound)
@@ -112,10 +129,9 @@ class Postgres:
 
     def __init__(self, url: str, most_connections: int) -> None:
         self._url = url
-        # Names are held on a connection of their own, and so go when it does.
-        self._holder: psycopg.Connection[Row] | None = None
-        self._held: set[str] = set()
-        self._holding = threading.Lock()
+        # Writers that wait for a lock must leave connections for questions and tokens.
+        self._writers = threading.Semaphore(_WRITERS_AT_ONCE)
+        self._options: dict[str, Any] = _OPTIONS | {"application_name": f"{locks.PROGRAM} {secrets.token_hex(4)}"}
         try:
             # The pool would hide why it cannot connect.
             psycopg.connect(url, connect_timeout=10).close()
@@ -126,20 +142,21 @@ class Postgres:
             ) from None
         except psycopg.Error as error:
             raise _unavailable(error) from error
-        self._pool: ConnectionPool[psycopg.Connection[Row]] = ConnectionPool(
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             min_size=1,
             max_size=most_connections,
             timeout=5,
             # Retries slow down as they go on. Starting them afresh keeps the recovery from a long outage quick.
             reconnect_timeout=2,
-            kwargs=_OPTIONS,
+            kwargs=self._options,
             configure=_configure,
             check=self._check,
             open=True,
         )
+        self._held = locks.HeldNames(self._connect_apart)
 
-    def _check(self, connection: psycopg.Connection[Row]) -> None:
+    def _check(self, connection: Connection) -> None:
         try:
             ConnectionPool.check_connection(connection)
         except psycopg.Error:
@@ -148,64 +165,85 @@ class Postgres:
             raise
 
     @contextmanager
-    def _transaction(self, mode: str, deadline: Deadline | None = None) -> Generator[Session]:
+    def _transaction(self, opening: str) -> Generator[Connection]:
         try:
             with self._pool.connection() as connection:
-                session = _Session(connection)
-                session.run(f"SET TRANSACTION ISOLATION LEVEL {mode}")
-                session.deadline = deadline
-                yield session
+                connection.execute(opening.encode())
+                yield connection
         except _FAILURES as error:
-            if deadline and isinstance(error, psycopg.errors.QueryCanceled):
-                raise deadline.passed() from None
             raise _unavailable(error) from error
 
     @contextmanager
-    def reading(self, seconds: float | None = None) -> Generator[Session]:
-        with self._transaction("REPEATABLE READ, READ ONLY", Deadline(seconds) if seconds else None) as session:
-            yield session
+    def reading(self, deadline: Deadline | None = None) -> Generator[Session]:
+        with self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY") as connection:
+            if deadline is None:
+                yield _Session(connection)
+                return
+            try:
+                with deadline.interrupted_by(partial(_interrupt, connection)):
+                    yield _Session(connection, deadline)
+            except psycopg.errors.QueryCanceled:
+                raise deadline.passed() from None
+
+    def _writing(self) -> AbstractContextManager[Connection]:
+        # Each statement must see what the writer before us committed while we waited for the lock.
+        return self._transaction(
+            f"""SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+            SET LOCAL lock_timeout = '{limits.LOCK_SECONDS.value} s';
+            SET LOCAL idle_in_transaction_session_timeout = '{limits.STALL_SECONDS.value} s'"""
+        )
 
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
-        # Each statement must see what the writer before us committed while we waited for the lock.
-        with self._transaction("READ COMMITTED") as session:
-            if cluster is None:
-                session.run(f"SELECT pg_advisory_xact_lock({_STORE_LOCK}, 0)")
-            else:
-                session.run(f"SELECT pg_advisory_xact_lock_shared({_STORE_LOCK}, 0)")
-                session.run(f"SELECT pg_advisory_xact_lock({_CLUSTER_LOCK}, hashtext($name))", {"name": cluster})
-            yield session
+        with self._writers, self._writing() as connection:
+            locks.take(connection, locks.STORE, shared=cluster is not None)
+            if cluster is not None:
+                locks.take(connection, locks.CLUSTER, cluster)
+            yield _Session(connection)
+
+    @contextmanager
+    def writing_tokens(self) -> Generator[Session]:
+        with self._writing() as connection:
+            locks.take(connection, locks.TOKENS)
+            yield _Session(connection)
+
+    def is_alone(self) -> bool:
+        others = f"""SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+            AND starts_with(application_name, '{locks.PROGRAM}')
+            AND application_name <> current_setting('application_name')"""
+        # The connections of a process that has just ended are listed a little longer.
+        for _ in range(10):
+            with self.reading() as session:
+                if not session.rows(others):
+                    return True
+            time.sleep(0.1)
+        return False
 
     def hold(self, name: str) -> bool:
-        with self._holding:
-            try:
-                if self._holder:
-                    with suppress(psycopg.Error):
-                        self._holder.execute("SELECT 1")
-                if self._holder is None or self._holder.closed:
-                    self._held.clear()
-                    self._holder = psycopg.connect(self._url, autocommit=True, **_OPTIONS)
-                    _configure(self._holder)
-                sql = f"SELECT pg_try_advisory_lock({_HELD_LOCK}, hashtext($name))"
-                if name not in self._held and _Session(self._holder).rows(sql, {"name": name})[0][0]:
-                    self._held.add(name)
-            except psycopg.Error as error:
-                raise _unavailable(error) from error
-            return name in self._held
+        try:
+            return self._held.hold(name)
+        except psycopg.Error as error:
+            raise _unavailable(error) from error
 
     def release(self, name: str) -> None:
-        with self._holding, suppress(psycopg.Error):  # a connection that broke holds nothing
-            if self._holder and name in self._held:
-                self._held.remove(name)
-                _Session(self._holder).run(f"SELECT pg_advisory_unlock({_HELD_LOCK}, hashtext($name))", {"name": name})
+        self._held.release(name)
+
+    def _connect_apart(self) -> Connection:
+        connection: Connection = psycopg.connect(self._url, autocommit=True, **self._options)
+        _configure(connection)
+        return connection
 
     def close(self) -> None:
         self._pool.close()
-        if self._holder:
-            self._holder.close()
+        self._held.close()
 
 
-def _configure(connection: psycopg.Connection[Row]) -> None:
+def _interrupt(connection: Connection) -> None:
+    with suppress(psycopg.Error):  # the statement's own time limit still holds
+        connection.cancel_safe(timeout=2)
+
+
+def _configure(connection: Connection) -> None:
     connection.execute("; ".join(f"SET {setting}" for setting in _SETTINGS).encode())
     connection.commit()
 

@@ -177,6 +177,13 @@ def migrate(session: Session, indexed: bool) -> int | None:
     return current if 0 < current < len(STEPS) else None
 
 
+def is_up_to_date(session: Session) -> bool:
+    exists = (
+        "SELECT 1 FROM information_schema.tables WHERE table_name = 'about_store' AND table_schema = current_schema()"
+    )
+    return bool(session.rows(exists)) and known_format(session) == len(STEPS)
+
+
 def known_format(session: Session) -> int:
     if (current := int(noted(session, "format") or 0)) > len(STEPS):
         raise Problem(

@@ -4,13 +4,15 @@ Runs that have not ended stay out of them: they are few, and change with every p
 """
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from ...model.enums import Interval
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, merged
-from ..engines.engine import Session, Values, differences
-from .slices import AMOUNTS, NAMES, Grid, combined, run_slices
+from ..engines.engine import Session, Values, differences, if_it_fits
+from .slices import AMOUNTS, NAMES, Grid, run_slices
+from .summing import Summing
 
 # Without the two names that vary from job to job, a month is a few rows for each user. Its `day` is its first.
 MONTHLY_NAMES = tuple(name for name in NAMES if name not in ("result", "job_size"))
@@ -23,24 +25,28 @@ _MANY_RUNS = 20_000
 def add(session: Session, cluster: str, runs: str, count: int, days: Intervals, zone: ZoneInfo) -> None:
     """Add runs that the roll-ups do not hold yet. They lie within `days`."""
     values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
-    session.run(f"CREATE TEMP TABLE fresh AS {_summed('daily', _slices(session, runs, split, values))}", values)
+    summing = Summing(session, runs, months, values)
+    fresh = _summed(summing, "daily", _slices(session, runs, split, values))
+    session.run(f"CREATE TEMP TABLE fresh AS {fresh}", values)
     if count >= _MANY_RUNS:
         _insert(session, "daily", "SELECT * FROM fresh", values)
     else:
-        _merge(session, "daily", "SELECT * FROM fresh", split, values)
-    _merge(session, "monthly", _by_month("fresh", months, values), months, values)
+        _merge(session, summing, "daily", "SELECT * FROM fresh", split, values)
+    _merge(session, summing, "monthly", _by_month("fresh", months, values), months, values)
     session.run("DROP TABLE fresh")
     _note_days(session, cluster, split)
 
 
-def _merge(session: Session, table: str, fresh: str, periods: list[TimeRange], values: Values) -> None:
+def _merge(
+    session: Session, summing: Summing, table: str, fresh: str, periods: list[TimeRange], values: Values
+) -> None:
     """Rows of the same day and user are summed again, or frequent small loads would grow it as large as the runs."""
     columns = _COLUMNS[table]
     touched = f"""cluster = $cluster AND day >= {periods[0][0]} AND day < {periods[-1][1]} AND EXISTS (
         SELECT 1 FROM ({fresh}) AS arrived WHERE arrived.day = {table}.day
             AND coalesce(arrived.user_name, '') = coalesce({table}.user_name, ''))"""
     both = f"SELECT {columns} FROM ({fresh}) AS arrived UNION ALL SELECT {columns} FROM {table} WHERE {touched}"
-    session.run(f"CREATE TEMP TABLE summed AS {_summed(table, both)}", values)
+    session.run(f"CREATE TEMP TABLE summed AS {_summed(summing, table, both)}", values)
     session.run(f"DELETE FROM {table} WHERE {touched}", values)
     _insert(session, table, "SELECT * FROM summed", values)
     session.run("DROP TABLE summed")
@@ -52,13 +58,15 @@ def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, users:
     whose = "cluster = $cluster"
     if users is not None:
         whose += " AND " + values.any_of("coalesce(user_name, '')", list(users))
+    runs = _runs_from(whose, days[0][0])
+    summing = Summing(session, runs, months, values)
     for table, periods, rows in (
-        ("daily", split, _slices(session, _runs_from(whose, days[0][0]), split, values)),
+        ("daily", split, _slices(session, runs, split, values)),
         ("monthly", months, _by_month(f"(SELECT * FROM daily WHERE {whose})", months, values)),
     ):
         starts = values.bind([since for since, _ in periods])
         session.run(f"DELETE FROM {table} WHERE {whose} AND day = ANY({starts}::bigint[])", values)
-        _insert(session, table, _summed(table, rows), values)
+        _insert(session, table, _summed(summing, table, rows), values)
     _note_days(session, cluster, split)
 
 
@@ -75,15 +83,17 @@ def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
         values = Values(cluster=cluster)
         mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
         days = _each(Interval.DAY, [(since, until)], zone)
-        right = _summed("daily", _slices(session, _runs_from("cluster = $cluster", since), days, values))
+        runs = _runs_from("cluster = $cluster", since)
+        summed = partial(_summed, Summing(session, runs, [(since, until)], values))
+        right = summed("daily", _slices(session, runs, days, values))
         ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"
         pairs = (
-            (right, _summed("daily", f"SELECT * FROM daily WHERE {mine}")),
+            (right, summed("daily", f"SELECT * FROM daily WHERE {mine}")),
             (
-                _summed(
+                summed(
                     "monthly", _by_month("(SELECT * FROM daily WHERE cluster = $cluster)", [(since, until)], values)
                 ),
-                _summed("monthly", f"SELECT * FROM monthly WHERE {mine}"),
+                summed("monthly", f"SELECT * FROM monthly WHERE {mine}"),
             ),
             (ends, f"SELECT origin, day, ends FROM log_days WHERE {mine}"),
         )
@@ -133,10 +143,8 @@ def _slices(session: Session, runs: str, days: list[TimeRange], values: Values) 
     return f"SELECT *, segment AS day FROM ({slices}) AS time_slice"
 
 
-def _summed(table: str, rows: str) -> str:
-    keys = f"cluster, origin, day, {_KEYS[table]}"
-    sums = ", ".join(f"{combined(amount)}::bigint AS {amount}" for amount in AMOUNTS)
-    return f"SELECT {keys}, {sums} FROM ({rows}) AS part GROUP BY {keys}"
+def _summed(summing: Summing, table: str, rows: str) -> str:
+    return summing.summed(f"cluster, origin, day, {_KEYS[table]}", rows)
 
 
 def _insert(session: Session, table: str, summed: str, values: Values) -> None:
@@ -147,10 +155,11 @@ def _note_days(session: Session, cluster: str, days: list[TimeRange]) -> None:
     values = Values(cluster=cluster)
     table = values.table("day bigint, day_end bigint", days)
     mine = f"cluster = $cluster AND day >= {days[0][0]} AND day < {days[-1][1]}"
+    own_use = if_it_fits("sum(core_ms) FILTER (WHERE forwarded_to IS NULL)")
     session.run(f"DELETE FROM log_days WHERE {mine} AND day IN (SELECT day FROM {table} AS days)", values)
     session.run(
         f"""INSERT INTO log_days
-        SELECT cluster, origin, day, day_end, sum(runs_ended), sum(core_ms) FILTER (WHERE forwarded_to IS NULL)
+        SELECT cluster, origin, day, day_end, sum(runs_ended), {own_use}
         FROM daily JOIN {table} AS days USING (day) WHERE {mine} GROUP BY cluster, origin, day, day_end""",
         values,
     )

@@ -8,7 +8,7 @@ from ...model.merging import better_figure
 from ...model.records import Figure
 from ...model.schedulers import Origin
 from ...model.time.intervals import Intervals, merged
-from ..engines.engine import Session
+from ..engines.engine import Session, if_it_fits
 from ..engines.staging import record_of, storable, table_of
 from . import doubles
 from .loads import Load
@@ -65,7 +65,7 @@ def load(writer: Writer, loading: Load, batch: Sequence[Figure], outcome: Outcom
 
 def totals(condition: str) -> str:
     """SQL for what `slots` should hold of some figures."""
-    sums = ", ".join(f"sum({amount})::bigint AS {amount}" for amount in AMOUNTS)
+    sums = ", ".join(f"{if_it_fits(f'sum({amount})')} AS {amount}" for amount in AMOUNTS)
     return f"SELECT {_KEYS}, {sums} FROM figures WHERE {condition} GROUP BY {_KEYS} ORDER BY starts_at"
 
 

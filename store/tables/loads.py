@@ -1,8 +1,8 @@
 """Every load is remembered: what it was, who made it, and what became of its records."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ...model.access import Token
 from ...model.schedulers import Scheduler
 from ...model.time.clock import DAY
 from ...model.time.intervals import TimeRange
@@ -25,13 +25,12 @@ class Load:
     # That of `import_digests`, from before anything was read. None for whatever it is.
     era: str | None = None
     source: str | None = None
-    loaded_by: str | None = None
+    # None for the service's own polls.
+    token: Token | None = None
     # The zone in which local times are read, and whether nothing but the reporting zone chose it.
     timezone: str | None = None
     has_default_zone: bool = False
     allows_copies: bool = False
-    # Whether the one who loads may know of a cluster.
-    sees: Callable[[str], bool] = lambda _: True
 
     # Set before its first batch.
     id: int = 0
@@ -41,6 +40,14 @@ class Load:
     copies: int = 0
     # The ids of its findings.
     findings: set[str] = field(default_factory=set[str])
+
+    @property
+    def loaded_by(self) -> str | None:
+        return self.token.name if self.token else None
+
+    def sees(self, cluster: str) -> bool:
+        """Whether the one who loads may know of it."""
+        return self.token is None or self.token.caller.sees(cluster)
 
 
 def scope(cluster: str) -> str:
@@ -63,7 +70,7 @@ def take_id(session: Session) -> int:
 
 
 def open_row(writer: Writer, load: Load, scheduler: Scheduler, now: int) -> None:
-    values = writer.values(vars(load) | {"scheduler": str(scheduler), "now": now})
+    values = writer.values(vars(load) | {"loaded_by": load.loaded_by, "scheduler": str(scheduler), "now": now})
     writer.session.run(
         """INSERT INTO loads (cluster, id, scheduler, name, source, loaded_at, loaded_by, timezone,
             new, updated, unchanged, set_aside, is_final)

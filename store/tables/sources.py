@@ -52,25 +52,21 @@ def note_poll(session: Session, cluster: str, name: str, at: int, error: str | N
     versions.raise_scopes(session, [scope(cluster)])
 
 
-def keep_only(session: Session, configured: Collection[str]) -> None:
-    """A source that is no longer polled must not go on showing its last error. Each name is "cluster/source".
+def outdated(session: Session, configured: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The clusters and names of sources that are no longer polled, and that `retire` has yet to see."""
+    polled = {cluster for cluster, _ in configured}
+    return [
+        (cluster, name)
+        for cluster, name, error in session.rows("SELECT cluster, name, error FROM sources")
+        if (cluster, name) not in configured and (cluster in polled or error is not None)
+    ]
 
-    Nor must it look like the one that is furthest behind, so it goes if its cluster still has others.
-    """
-    values = Values()
-    replaced = f"""{values.any_of("cluster", list({name.partition("/")[0] for name in configured}))}
-        AND NOT {values.any_of("cluster || '/' || name", list(configured))}"""
-    removed = {
-        cluster for (cluster,) in session.rows(f"DELETE FROM sources WHERE {replaced} RETURNING cluster", values)
-    }
-    versions.raise_scopes(session, [name for cluster in removed for name in (scope(cluster), list_scope(cluster))])
 
-    values = Values()
-    kept = values.any_of("cluster || '/' || name", list(configured))
-    cleared = session.rows(
-        f"UPDATE sources SET error = NULL WHERE error IS NOT NULL AND NOT {kept} RETURNING cluster", values
-    )
-    versions.raise_scopes(session, {scope(cluster) for (cluster,) in cleared})
+def retire(session: Session, cluster: str, name: str, has_others: bool) -> None:
+    """It must not go on showing its last error, nor look like the one of several that is furthest behind."""
+    change = "DELETE FROM sources" if has_others else "UPDATE sources SET error = NULL"
+    session.run(f"{change} WHERE {_MINE}", {"cluster": cluster, "name": name})
+    versions.raise_scopes(session, [scope(cluster), list_scope(cluster)])
 
 
 def health(session: Session, clusters: Collection[str]) -> list[Health]:

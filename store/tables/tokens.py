@@ -3,7 +3,7 @@
 import secrets
 from hashlib import sha256
 
-from ...model.access import Caller, Role, Token
+from ...model.access import LOCAL, Caller, Role, Token
 from ...model.errors import Code, Problem, quoted, suggestion
 from ...model.settings.declared import checked_name
 from ...model.time import clock
@@ -55,15 +55,30 @@ def create(session: Session, name: str, caller: Caller, expires_at: int | None =
 
 def create_first(session: Session) -> str | None:
     """A reader's token for a store that never had any."""
-    return None if noted(session, "has_had_tokens") else create(session, "first-start", Caller(Role.READER))
+    return None if has_had_any(session) else create(session, "first-start", Caller(Role.READER))
+
+
+def has_had_any(session: Session) -> bool:
+    return noted(session, "has_had_tokens") is not None
 
 
 def revoke(session: Session, name: str) -> None:
     names = [token.name for token in by_digest(session).values()]
     if name not in names:
         raise Problem(Code.NOT_FOUND, f"No token is named {quoted(name)}. {suggestion(name, names)}")
-    [(hashed,)] = session.rows("DELETE FROM tokens WHERE name = $name RETURNING digest", {"name": name})
-    note(session, f"revoked {hashed}", name)
+    # A restore may have brought one of that name while it was being made.
+    for (hashed,) in session.rows("DELETE FROM tokens WHERE name = $name RETURNING digest", {"name": name}):
+        note(session, f"revoked {hashed}", name)
+
+
+def check_still_valid(session: Session, token: Token | None) -> None:
+    """For work that is stored long after its request was admitted."""
+    if token is None or token is LOCAL:
+        return
+    values = {"name": token.name, "created": token.created_at, "now": clock.now()}
+    valid = "name = $name AND created_at = $created AND coalesce(expires_at > $now, true)"
+    if not session.rows(f"SELECT 1 FROM tokens WHERE {valid}", values):
+        raise Problem(Code.UNAUTHENTICATED, "The token was revoked, or expired, before this could be stored.")
 
 
 def adopt(session: Session, table: str) -> None:

@@ -10,17 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from corehours.model import limits
+from corehours.model.deadline import Deadline
 from corehours.model.errors import Problem
+from support.clients import lower
 from support.records import acct, job
 from support.site import answer, refusal
 from support.stand_ins import eventually
 
 USAGE = "usage { total { coreHours } }"
 DEEP = "{ __schema { types { fields { type " + "{ ofType " * 20 + "{ name }" + " }" * 24
-
-
-def lower(monkeypatch, name, value):
-    monkeypatch.setattr(limits, name, getattr(limits, name)._replace(value=value))
 
 
 def graphql_error(site, query):
@@ -102,7 +100,7 @@ def test_rows_and_buckets_have_bounds(site, monkeypatch):
 
 def test_the_database_itself_stops_a_slow_query(site):
     endless = "SELECT count(*) FROM generate_series(1, 1000000) AS a(n), generate_series(1, 1000000) AS b(n)"
-    with pytest.raises(Problem, match="max_query_seconds"), site.service.engine.reading(0.2) as session:
+    with pytest.raises(Problem, match="max_query_seconds"), site.service.engine.reading(Deadline(0.2)) as session:
         session.rows(f"{endless} WHERE a.n + b.n = a.n * b.n + 7")
     if site.service.engine.shared:
         with site.service.engine.reading() as session:

@@ -2,6 +2,7 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
+from types import SimpleNamespace
 
 from corehours.cache.answers import Answers
 from corehours.cache.response import CachedResponse
@@ -72,10 +73,12 @@ def test_an_etag_saves_the_body_until_the_answer_changes(embedded):
 def test_identical_misses_compute_once_and_memory_is_bounded():
     computed, versions = [], Versions({})
 
-    async def compute():
+    async def run():
         computed.append(1)
         await asyncio.sleep(0)
         return CachedResponse(b"x" * 40_000, {}, (), 0, None)
+
+    compute = SimpleNamespace(owner="portal", run=run)
 
     async def scenario():
         answers = Answers(None, memory_bytes=100_000)

@@ -74,7 +74,7 @@ def test_a_server_that_is_killed_keeps_what_it_acknowledged(tmp_path, database_u
 # The next format, as a later release might bring it. It says when it begins, and then takes a while.
 MIGRATING = """
 from corehours.cli.main import main
-from corehours.store.maintenance import migrations
+from corehours.store import store
 
 def statements():
     yield "ALTER TABLE runs ADD COLUMN later bigint"
@@ -82,12 +82,11 @@ def statements():
     while True:
         yield "UPDATE daily SET core_ms = core_ms + 1"
 
-def migrate(session, indexed, plain=migrations.migrate):
-    plain(session, indexed)
+def migrate(session, indexed):
     for statement in statements():
         session.run(statement)
 
-migrations.migrate = migrate
+store.migrate, store.is_up_to_date = migrate, lambda _: False
 main(["clusters"])
 """
 

@@ -11,6 +11,7 @@ from corehours.model.arrow import runs_of
 from corehours.model.records import Run, Unfinished
 from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.settings.declared import Settings
+from corehours.service import zone
 from corehours.service.service import Service
 from corehours.store import batches
 from corehours.store.tables.loads import Load
@@ -35,6 +36,7 @@ class Site:
     def __enter__(self):
         with ExitStack() as stack:
             self.service = stack.enter_context(closing(Service(msgspec.convert(self.settings, Settings), self.folder)))
+            zone.follow_setting(self.service, is_server=True)
             self.url = stack.enter_context(served(self.service))
             self.http = stack.enter_context(client(self.url, self.service.local_token))
             self._stack = stack.pop_all()

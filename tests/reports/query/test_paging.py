@@ -3,6 +3,7 @@
 import pytest
 
 from corehours.reports import usage
+from corehours.reports.query import paging
 from support.records import job
 from support.site import refusal
 
@@ -49,3 +50,45 @@ def test_a_page_of_filled_rows_makes_no_rows_of_later_buckets(embedded, monkeypa
     embedded.get("usage", groupBy="user", period="2024-03", interval="hour", fill=True, first=1)
     # Those with records, the first bucket, and the next one to see whether more follow.
     assert len(placed) == 3 * len(USERS)
+
+
+@pytest.mark.parametrize(
+    ("report", "more"),
+    [
+        ("usage", {"interval": "day", "measures": "coreHours,cost,activeUsers"}),
+        ("usage", {"interval": "day", "fill": True, "top": 2}),
+        ("daily-statistics", {}),
+    ],
+)
+def test_pages_that_read_only_their_own_buckets_add_up_to_the_whole_answer(site, monkeypatch, report, more):
+    site.restart(rates=[{"core_hour": "0.5"}])
+    days = [(f"2024-03-0{day}T10:00", f"2024-03-0{day}T11:00") for day in (1, 2, 4, 5, 8)]
+    site.load(*(job(*day, n + 1, user_name=f"user{n}") for at, day in enumerate(days) for n in range(at % 3, 4)))
+    asked = {"groupBy": "user", "since": "2024-03-01", "through": "2024-03-09", **more}
+    whole = site.get(report, **asked)
+    read, page = [], paging.Pager.page
+    monkeypatch.setattr(paging, "_FEW_ROWS", 0)
+    monkeypatch.setattr(
+        paging.Pager,
+        "page",
+        lambda own, rows, *more, **named: read.append(list(rows)) or page(own, read[-1], *more, **named),
+    )
+    pages = [site.get(report, first=3, **asked)]
+    while pages[-1]["next"]:
+        pages.append(site.get(report, first=3, after=pages[-1]["next"], **asked))
+    assert [row for page in pages for row in page["rows"]] == whole["rows"]
+    assert all(page | {"rows": [], "next": None} == whole | {"rows": []} for page in pages)
+    assert max(map(len, read)) <= 10
+
+    site.load(job(*days[0], user_name="late"))
+    if "top" not in more:
+        assert refusal(site.ask(report, first=3, after=pages[2]["next"], **asked))[1] == "ROWS_MOVED"
+
+
+def test_a_job_that_moves_across_the_cursor_ends_the_paging_and_a_new_one_does_not(site):
+    site.load(job(cores=5), job(cores=4), job(seen="2024-03-05T11:00", job_id="growing"))
+    asked = {"orderBy": "coreHours", "after": site.get("jobs", orderBy="coreHours", first=1)["next"]}
+    site.load(job(cores=9))
+    assert [row["coreHours"] for row in site.get("jobs", **asked)["rows"]] == [4, 1]
+    site.load(job(end="2024-03-05T20:00", job_id="growing"))
+    assert refusal(site.ask("jobs", **asked))[1] == "ROWS_MOVED"

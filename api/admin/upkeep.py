@@ -1,0 +1,17 @@
+"""Runs checks, backups, polls and corrections. They take their turns apart from imports, which cannot hold them up."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from ..auth.access import caller_name, confirm_token
+from ..http.turns import in_thread
+
+_Result = TypeVar("_Result")
+
+
+async def in_turn(request: Request, work: Callable[[], _Result]) -> _Result:
+    async with request.app.state.upkeep.taken(caller_name(request)):
+        await confirm_token(request)
+        return await in_thread(work)

@@ -1,0 +1,143 @@
+"""Limits on connections. uvicorn alone would take any number, and wait for ever for each."""
+
+import asyncio
+import resource
+from collections import Counter
+from typing import Any, cast
+
+import uvloop
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from ...model import limits
+from .scope_keys import CALLER
+
+# For the store, logs and commands.
+_OTHER_FILES = 256
+_FULL = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
+
+
+def allow_enough_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 4 * limits.CONNECTIONS.value
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (wanted if hard == resource.RLIM_INFINITY else min(wanted, hard), hard)
+        )
+
+
+def _most_connections() -> int:
+    """Each may need a temporary file too."""
+    files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if files == resource.RLIM_INFINITY:
+        return limits.CONNECTIONS.value
+    return min(limits.CONNECTIONS.value, max((files - _OTHER_FILES) // 2, files // 8))
+
+
+class EventLoop(uvloop.Loop):
+    """A TLS connection reaches the protocol only after its handshake, so that needs a time limit of its own."""
+
+    async def create_server(self, *arguments: Any, **options: Any) -> Any:
+        if options.get("ssl"):
+            options["ssl_handshake_timeout"] = limits.HEAD_SECONDS.value
+        return await super().create_server(*arguments, **options)
+
+
+class Connection(HttpToolsProtocol):
+    # None while a body is coming.
+    _head_bytes: int | None = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._heard_at = self._idle_since = self._read_at = self.loop.time()
+        self._last_cycle: object = None
+        self._unread_bytes = 0
+        self._look_later()
+        if len(self.connections) > _most_connections():
+            self._make_room()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._heard_at = self.loop.time()
+        # In slices, since one read can hold the start of a body too.
+        while self._head_bytes is not None and data and not self.transport.is_closing():
+            if (room := limits.HEAD_BYTES.value - self._head_bytes) <= 0:
+                return self.send_400_response(f"The URL and headers are over {limits.HEAD_BYTES.value:,} bytes.")
+            self._head_bytes += min(room, len(data))
+            super().data_received(data[:room])
+            data = data[room:]
+        if data and not self.transport.is_closing():
+            super().data_received(data)
+        return None
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
+
+    def resume_writing(self) -> None:
+        self._read_at = self.loop.time()
+        super().resume_writing()
+
+    @property
+    def _is_idle(self) -> bool:
+        return not self.cycle or self.cycle.response_complete
+
+    def _look_later(self) -> None:
+        """Now and then, since a timer for each request would slow cached answers."""
+        self._next_look = self.loop.call_later(limits.HEAD_SECONDS.value / 10, self._look)
+
+    def _look(self) -> None:
+        now, unread_bytes = self.loop.time(), self.transport.get_write_buffer_size()
+        if not unread_bytes or unread_bytes != self._unread_bytes:
+            self._unread_bytes, self._read_at = unread_bytes, now
+        if not self._is_idle or unread_bytes or self.cycle is not self._last_cycle:
+            self._last_cycle, self._idle_since = self.cycle, now
+        if self._head_bytes is None:  # a refused upload must be heard out, or its client would miss the refusal
+            self._idle_since = max(self._idle_since, self._heard_at)
+        if now - self._idle_since > limits.HEAD_SECONDS.value or now - self._read_at > limits.SILENCE_SECONDS.value:
+            self.transport.abort()
+        else:
+            self._look_later()
+
+    def _make_room(self) -> None:
+        """Else those who hold connections and do nothing would keep everyone out."""
+        others = [cast(Connection, each) for each in self.connections if each is not self]
+        leaving = _longest_idle(others) or _of_greediest_caller(others) or self
+        self.connections.discard(leaving)
+        if leaving is self:
+            self.transport.write(_FULL)
+            self.transport.close()
+        else:
+            leaving.transport.abort()
+
+    @property
+    def idle_since(self) -> float | None:
+        """None while it has a request, or an answer to read."""
+        return self._heard_at if self._is_idle and not self.transport.get_write_buffer_size() else None
+
+    @property
+    def caller(self) -> object:
+        scope: Any = self.scope or {}
+        return scope.get(CALLER) or (scope.get("client") or self.client or [None])[0]
+
+
+def _longest_idle(connections: list[Connection]) -> Connection | None:
+    return min(
+        (each for each in connections if each.idle_since is not None),
+        key=lambda each: each.idle_since or 0,
+        default=None,
+    )
+
+
+def _of_greediest_caller(connections: list[Connection]) -> Connection | None:
+    """One of a caller who has over a quarter of them all."""
+    for caller, count in Counter(each.caller for each in connections).most_common(1):
+        if count > len(connections) / 4:
+            return next(each for each in connections if each.caller == caller)
+    return None
