@@ -90,6 +90,8 @@ def _application(service: "Service", closed_after: ExitStack) -> "ASGIApp":
     from ..api.app import application
     from ..service.collection import Collector
 
+    # A quick question waits this long after each statement, for each thread that is busy with a slow one.
+    sys.setswitchinterval(0.0005)
     closed_after.enter_context((collector := Collector(service)).running())
     return application(service, collector, service.settings.request_log, closed_after)
 

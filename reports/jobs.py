@@ -105,6 +105,7 @@ def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, 
         FROM {chosen} ORDER BY place {way} NULLS LAST, {ties}"""
     prices = query.prices if with_cost and query.settings.rates else None
     if pager.size is None:
+        query.deadline.for_export()
         begun = job_costs.begun_in_all(session, chosen, values) if prices else ()
         rows = session.stream(sql, values)
     else:

@@ -36,9 +36,9 @@ class Context:
         """What every resolver's answer goes through."""
         if not isinstance(answer, Report):
             return answer
-        answer.rows = self.query.deadline.watching(answer.rows)
         if not self.unlimited:
-            answer.rows = list(answer.rows)  # a query may select rows twice, under two names
+            # A query may select rows twice, under two names.
+            answer.rows = list(self.query.deadline.watching(answer.rows))
             self._count_values(len(answer.rows) * self.width)
         answer.warnings += self.query.setting_faults()
         if self.synthetic:

@@ -7,9 +7,9 @@ import strawberry
 
 from ..model import limits, questions
 from ..model.dimensions import FILTERS, Dimension
-from ..model.errors import Code, Problem
 from ..model.time import spans
 from ..reports.query.answers import Fields, about, with_fields
+from ..reports.query.filters import check_name_count
 from .scalars import Moment
 
 
@@ -75,9 +75,5 @@ def filter_of(where: Filter | None) -> questions.Filter:
         return {dimension: tuple(map(str, names or ())) for dimension, names in found.items() if _given(names)}
 
     only, excluded = lists(where), lists(where.not_ if where else None)
-    if sum(map(len, (*only.values(), *excluded.values()))) > limits.FILTER_NAMES.value:
-        raise Problem(
-            Code.LIMIT_EXCEEDED,
-            f"The filter has over {limits.FILTER_NAMES.value:,} names (filterNames). Split it, or filter by unit.",
-        )
+    check_name_count(sum(map(len, (*only.values(), *excluded.values()))))
     return questions.Filter(only, excluded)

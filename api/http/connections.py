@@ -108,36 +108,28 @@ class Connection(HttpToolsProtocol):
     def _make_room(self) -> None:
         """Else those who hold connections and do nothing would keep everyone out."""
         others = [cast(Connection, each) for each in self.connections if each is not self]
-        leaving = _longest_idle(others) or _of_greediest_caller(others) or self
-        self.connections.discard(leaving)
-        if leaving is self:
+        # Several at once, so that a flood does not have them all looked through for each newcomer.
+        leaving = Connection._first_to_go(others)[: len(others) // 16 + 1]
+        for each in leaving:
+            self.connections.discard(each)
+            each.transport.abort()
+        if not leaving:
             self.transport.write(_FULL)
             self.transport.close()
-        else:
-            leaving.transport.abort()
+
+    @staticmethod
+    def _first_to_go(connections: list["Connection"]) -> list["Connection"]:
+        """The idle ones, and those of a caller who has over a quarter of all. The longest silent come first."""
+        counts = Counter(each._caller for each in connections if not each._is_idle)
+        greedy = {caller for caller, count in counts.items() if count > len(connections) / 4}
+        spare = (
+            each
+            for each in connections
+            if (each._is_idle and not each.transport.get_write_buffer_size()) or each._caller in greedy
+        )
+        return sorted(spare, key=lambda each: each._heard_at)
 
     @property
-    def idle_since(self) -> float | None:
-        """None while it has a request, or an answer to read."""
-        return self._heard_at if self._is_idle and not self.transport.get_write_buffer_size() else None
-
-    @property
-    def caller(self) -> object:
+    def _caller(self) -> object:
         scope: Any = self.scope or {}
         return scope.get(CALLER) or (scope.get("client") or self.client or [None])[0]
-
-
-def _longest_idle(connections: list[Connection]) -> Connection | None:
-    return min(
-        (each for each in connections if each.idle_since is not None),
-        key=lambda each: each.idle_since or 0,
-        default=None,
-    )
-
-
-def _of_greediest_caller(connections: list[Connection]) -> Connection | None:
-    """One of a caller who has over a quarter of them all."""
-    for caller, count in Counter(each.caller for each in connections).most_common(1):
-        if count > len(connections) / 4:
-            return next(each for each in connections if each.caller == caller)
-    return None

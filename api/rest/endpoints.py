@@ -38,6 +38,8 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
     attributes = report.attribute_names(given)
     result = report.resolve(given, Context(query, service_of(request).synthetic, report.wanted_fields(given), in_csv))
 
+    if isinstance(result, Report):
+        result.rows = query.deadline.watching(result.rows)
     warnings = result.warnings if isinstance(result, Report) else []
     gaps = [each.message for each in warnings if each.is_incomplete]
     if gaps and given.get("requireComplete"):

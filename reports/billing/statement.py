@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from operator import itemgetter
 
 from ...model.dimensions import Dimension
 from ...model.questions import Filter, WarningCode
@@ -46,10 +47,12 @@ def statement(query: QueryContext, question: Question) -> Statement:
     charges = Charges(Aggregation(plan, group_by, plan.buckets))
 
     lines: dict[tuple[Keys, Resource, Decimal | None], list[Charge]] = defaultdict(list)
-    for charge in charges.all:
+    watching = query.deadline.watching
+    for charge in watching(charges.all):
         lines[charge.cell[2], charge.resource, charge.term.price].append(charge)
     names, currency = [dimension.lower() for dimension in group_by], query.settings.currency
-    rows = [_line(plan, group_by, same) for same in sorted(lines.values(), key=_place)]
+    placed = sorted(((_place(same), same) for same in watching(lines.values())), key=itemgetter(0))
+    rows = [_line(plan, group_by, same) for _, same in watching(placed)]
     warnings = [*plan_warnings(plan, False), *charges.warnings(), *_not_over(plan)]
     if row_filter.unknown_values():
         warnings.append(warning(WarningCode.UNMATCHED_NAME, "The filter names something that no record has."))
@@ -59,7 +62,7 @@ def statement(query: QueryContext, question: Question) -> Statement:
         rows=rows,
         columns=[*names, "start", "end", "resource", "quantity", "rate", "amount", "currency"],
         currency=currency,
-        total=rounded(sum((Fraction(row.amount or 0) for row in rows), Fraction()), _CENTS),
+        total=rounded(sum((Fraction(row.amount or 0) for row in watching(rows)), Fraction()), _CENTS),
         complete=not any(each.is_incomplete for each in (*warnings, *query.setting_faults())),
         as_of=clock.local(query.now, plan.zone),
         warnings=warnings,

@@ -87,7 +87,7 @@ def queue_history(
         for index, totals in _containers(samples, feed.source, counting[feed.source], segments(times, buckets)):
             sums[index].append(totals)
 
-    by_bucket = [added(sums[index]) for index in range(len(buckets))]
+    by_bucket = [added(sums[index]) for index in query.deadline.watching(range(len(buckets)))]
     total = added(by_bucket)
     warnings = [] if feeds else samples.unknown_name()
     if span is None:
@@ -97,7 +97,7 @@ def queue_history(
     if restarts := total.get("restarts"):
         message = f"The counters started again {restarts:,} times. Containers around a restart are an estimate."
         warnings.append(warning(WarningCode.COUNTERS_RESTARTED, message, cluster))
-    rows = [_row(totals, bucket, bounds) for totals, bucket in zip(by_bucket, buckets, strict=True)]
+    rows = (_row(totals, bucket, bounds) for totals, bucket in zip(by_bucket, buckets, strict=True))
     return QueueHistory(rows=rows, total=_row(total, span, bounds), warnings=warnings)
 
 

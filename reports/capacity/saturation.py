@@ -69,10 +69,10 @@ def saturation(query: QueryContext, question: Question) -> SaturationReport:
     query.whole_clusters("saturation", question.cluster)
     report = _Report(query, question)
     sums = report.sums()
-    by_bucket = [added(sums[index]) for index in range(len(report.plan.buckets))]
+    by_bucket = [added(sums[index]) for index in query.deadline.watching(range(len(report.plan.buckets)))]
     total = added(by_bucket)
     return SaturationReport(
-        rows=[report.row(totals, bucket) for totals, bucket in zip(by_bucket, report.plan.buckets, strict=True)],
+        rows=(report.row(totals, bucket) for totals, bucket in zip(by_bucket, report.plan.buckets, strict=True)),
         total=report.row(total, report.plan.span),
         warnings=list(report.warnings(total)),
     )

@@ -20,7 +20,7 @@ from ...store.tables import coverage
 from ..doubts.warnings import finding_warnings, only_some_credentials
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times, listed
-from ..query.filters import checked_text
+from ..query.filters import check_name_count, checked_text
 from ..query.paging import Pager, Text
 from .answers import CredentialType, ProfilePage, ProfileRow
 from .combining import TOTALLED, Slots, combined
@@ -222,6 +222,7 @@ class _Report:
 
 def _visible(query: QueryContext, question: Question) -> list[str] | None:
     """The names to answer for. Profiles cannot be crossed, so only a limit on the type itself can be applied."""
+    check_name_count(len(question.names or ()))
     asked = None if question.names is None else [checked_text("name", name) for name in question.names]
     limits = {CredentialType.USER: query.caller.users, CredentialType.ACCOUNT: query.caller.accounts}
     allowed = limits.pop(question.type, None)

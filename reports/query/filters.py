@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from ...model import limits
 from ...model.dimensions import Dimension
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Filter, WarningCode
@@ -43,8 +44,8 @@ class RowFilter:
         self._asked = [(d, names) for d, names in where.only.items() if d not in _OF_CLUSTERS]
         self._excluded = [(d, names) for d, names in where.excluded.items() if d not in _OF_CLUSTERS and names]
         caller = query.caller
-        limits = ((Dimension.USER, caller.users), (Dimension.ACCOUNT, caller.accounts), (Dimension.UNIT, caller.units))
-        self._limits = [(dimension, names) for dimension, names in limits if names is not None]
+        own = ((Dimension.USER, caller.users), (Dimension.ACCOUNT, caller.accounts), (Dimension.UNIT, caller.units))
+        self._limits = [(dimension, names) for dimension, names in own if names is not None]
         # A source must know these to give anything. An empty list matches nothing, which any source can say.
         self.required = {dimension for dimension, names in self._asked + self._limits if names}
         self.excluding = {dimension for dimension, _ in self._excluded}
@@ -148,6 +149,14 @@ class RowFilter:
     def _listed(self, dimension: Dimension, name: str) -> bool:
         people = self._query.people
         return name in people.persons if dimension is Dimension.PERSON else unit_key(name) in people.unit_keys
+
+
+def check_name_count(count: int) -> None:
+    if count > limits.FILTER_NAMES.value:
+        message = (
+            f"The filter has over {limits.FILTER_NAMES.value:,} names (filterNames). Split it into several questions."
+        )
+        raise Problem(Code.LIMIT_EXCEEDED, message)
 
 
 def checked_text(argument: str, text: str) -> str:

@@ -33,8 +33,6 @@ class _Session:
         return list(self._fetched()) if self._deadline else self._cursor.fetchall()
 
     def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
-        if self._deadline:
-            self._deadline.for_export()
         self.run(sql, values)
         yield from self._fetched()
 

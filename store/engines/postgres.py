@@ -76,8 +76,6 @@ class _Session:
         return rows
 
     def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
-        if self._deadline:
-            self._deadline.for_export()
         for rows in self._fetched(sql, values, ROWS_AT_ONCE):
             yield from rows
 
