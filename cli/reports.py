@@ -54,7 +54,9 @@ def commands() -> Iterator[click.Command]:
         if "reports" in (operation := methods.get("get", {})).get("tags", ()):
             name = path.removeprefix("/v1/")
             parameters = {
-                _identifier(entry["name"]): entry for entry in operation["parameters"] if entry["name"] != "format"
+                _identifier(entry["name"]): entry
+                for entry in operation["parameters"]
+                if entry["name"] not in ("format", "allRows")
             }
             output = click.Option(["--output"], type=click.Choice(["table", "csv", "json"], False), default="table")
             output.help = "How to print the answer. Default: table."

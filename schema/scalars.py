@@ -25,7 +25,7 @@ Moment = NewType("Moment", str)
 _MOMENT = strawberry.scalar(
     name="Moment",
     description="Input: a date, a date and time (read in the report's zone unless it has an offset), "
-    "or Unix seconds. Output: RFC 3339.",
+    "or Unix seconds or milliseconds. Output: RFC 3339.",
     serialize=rfc3339,
     parse_value=_as_typed,
 )

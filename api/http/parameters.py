@@ -1,7 +1,7 @@
 """Query parameters: how they are described, and read."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ class Parameter:
     required: bool = False
     # For an enum: the values, by their spelling in the documentation.
     choices: Mapping[str, object] | None = None
+    # Reads the other ways to write a value. It gives None for what is none of them.
+    other_spellings: Callable[[str], object] = lambda _: None
 
     def read(self, texts: Sequence[str]) -> Any:
         if not self.many:
@@ -36,6 +38,8 @@ class Parameter:
             for spelling, value in self.choices.items():
                 if _bare(spelling) == _bare(text):
                     return value
+            if other := self.other_spellings(text):
+                return other
             raise Problem(Code.INVALID_ARGUMENT, f"Unknown {self.name} {quoted(text)}. {_hint(text, self.choices)}")
         if self.kind == "string":
             return text

@@ -14,7 +14,7 @@ from ...schema.context import Context
 from ..answering import Reply, answer
 from ..auth.access import caller_of, service_of
 from ..http.parameters import read_all
-from .rendering import as_csv, as_json
+from .rendering import as_csv, as_json, as_json_in_chunks
 from .routes import ReportRoute
 
 WARNINGS_HEADER = "Corehours-Warnings"
@@ -36,7 +36,8 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
     given = read_all(report.parameters, request.query_params.multi_items())
     in_csv = given.get("format", "csv" if accepts_csv else "json") == "csv"
     attributes = report.attribute_names(given)
-    result = report.resolve(given, Context(query, service_of(request).synthetic, report.wanted_fields(given), in_csv))
+    all_rows = in_csv or given.get("allRows", False)
+    result = report.resolve(given, Context(query, service_of(request).synthetic, report.wanted_fields(given), all_rows))
 
     if isinstance(result, Report):
         result.rows = query.deadline.watching(result.rows)
@@ -45,6 +46,8 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
     if gaps and given.get("requireComplete"):
         raise Problem(Code.INCOMPLETE, f"The answer is not complete. {' '.join(gaps)}")
     headers = {WARNINGS_HEADER: ",".join(dict.fromkeys(each.code for each in warnings))} if warnings else {}
+    if not in_csv and all_rows and isinstance(result, Report):
+        return Reply("application/json", as_json_in_chunks(report.field, result, attributes), headers)
     if not in_csv:
         return Reply("application/json", iter([as_json(report.field, result, attributes)]), headers)
 

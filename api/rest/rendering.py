@@ -5,18 +5,19 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from graphql import GraphQLList, GraphQLScalarType
 
-from ...reports.query.answers import NOT_ASKED
+from ...reports.query.answers import NOT_ASKED, Report
 from .routes import Field, fields_of, nullable_type, python_name
 
 # Takes a value, and the names of the attributes that are wanted: None for all.
 _Convert = Callable[[Any, Sequence[str] | None], Any]
 # Moab's figures under its own names. It is the one field that takes an argument, and is worked out on demand.
 _ATTRIBUTES = "attributes"
+_ROWS_IN_A_CHUNK = 2000
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -49,6 +50,17 @@ def as_json(field: Field, answer: object, attributes: Sequence[str] | None) -> b
     return msgspec.json.encode(convert(answer, attributes) if convert and answer is not None else None)
 
 
+def as_json_in_chunks(field: Field, answer: Report, attributes: Sequence[str] | None) -> Iterator[bytes]:
+    """The same, with its rows made as they are written."""
+    rows, answer.rows = iter(answer.rows), NOT_ASKED
+    convert, before = cast(_Convert, _converter(fields_of(field.type)["rows"].type)), b""
+    yield b'{"rows":['
+    while batch := list(islice(rows, _ROWS_IN_A_CHUNK)):
+        yield before + msgspec.json.encode(convert(batch, attributes))[1:-1]
+        before = b","
+    yield b"]," + as_json(field, answer, attributes)[1:]
+
+
 def as_csv(
     fields: dict[str, Field], columns: Iterable[str] | None, rows: Iterable[Any], attributes: Sequence[str]
 ) -> Iterator[bytes]:
@@ -63,7 +75,7 @@ def as_csv(
         return [*own, *map(row.figures.values.get, attributes)] if attributes else own
 
     rows = iter(rows)
-    while batch := list(islice(rows, 2000)):
+    while batch := list(islice(rows, _ROWS_IN_A_CHUNK)):
         yield _lines(map(cells, batch))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -11,6 +11,8 @@ from strawberry.types.arguments import convert_arguments
 from strawberry.types.field import StrawberryField
 from strawberry.utils.str_converters import to_camel_case
 
+from ...model.enums import Interval
+from ...model.time.spans import interval_near
 from ...reports.moab.attributes import checked_names
 from ...reports.query.measures import MEASURES, USUAL
 from ...schema.context import Context
@@ -21,6 +23,7 @@ GRAPH = SCHEMA._schema  # pyright: ignore[reportPrivateUsage]
 JSON_TYPES = {"Int": "integer", "Float": "number", "Boolean": "boolean"}
 
 _FORMAT = Parameter("format", "json, or csv, which holds every row.", choices={"json": "json", "csv": "csv"})
+_ALL_ROWS = Parameter("allRows", "JSON with every row instead of a page, for clients that cannot page.", "boolean")
 _COMPLETE = Parameter("requireComplete", "Refuse an answer that is not complete.", "boolean")
 _MEASURES = Parameter(
     "measures",
@@ -70,8 +73,7 @@ class ReportRoute:
 
     @cached_property
     def row_fields(self) -> dict[str, Field]:
-        own = fields_of(self.field.type)
-        return fields_of(own["rows"].type) if "rows" in own else own
+        return fields_of(fields_of(self.field.type).get("rows", self.field).type)
 
     @cached_property
     def has_attributes(self) -> bool:
@@ -90,6 +92,7 @@ class ReportRoute:
         selecting = (
             (_MEASURES, self._has_measures),
             (_COUNT, "count" in fields_of(self.field.type)),
+            (_ALL_ROWS, "next" in fields_of(self.field.type)),
             (_ATTRIBUTES, self.has_attributes),
         )
         return [*self._arguments.values(), *(each for each, applies in selecting if applies), _FORMAT, _COMPLETE]
@@ -144,6 +147,8 @@ def _flattened(
             required=needed,
             choices=_members(named) if isinstance(named, GraphQLEnumType) else None,
         )
+        if named.name == Interval.__name__:
+            parameter = replace(parameter, other_spellings=interval_near)
         yield (*path, name), parameter
 
 

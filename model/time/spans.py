@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
+from ..enums import Interval
 from ..errors import Code, Problem, quoted
 from . import clock
 
@@ -16,8 +17,10 @@ EARLIEST = 0
 LATEST = 221_845_392_000_000  # 9000-01-01
 
 PERIODS = "2026, 2026-Q1, 2026-03, 2026-03-14, FY2026, FY2026-Q1, today, yesterday, this-month, last-month, last-30d, last-12m"  # noqa: E501
-_MOMENTS = "Use a date (2026-03-14), a date and time (2026-03-14T09:30, with an offset if you like) or Unix seconds."
+_MOMENTS = "Use a date (2026-03-14), a date and time (2026-03-14T09:30, with an offset if you like) or Unix time."
 _ONE_DAY = timedelta(days=1)
+_HOURS_IN_UNIT = {"ms": 1 / 3_600_000, "s": 1 / 3600, "m": 1 / 60, "h": 1, "d": 24, "w": 168, "M": 720, "y": 8760}
+_LEAST_HOURS = {Interval.YEAR: 8760, Interval.QUARTER: 2160, Interval.MONTH: 720, Interval.WEEK: 168, Interval.DAY: 24}
 
 
 @dataclass(frozen=True)
@@ -79,12 +82,24 @@ def moment(argument: str, text: str, zone: ZoneInfo) -> int:
         raise Problem(Code.INVALID_ARGUMENT, f"{argument} {quoted(text)} is ambiguous. {_MOMENTS}")
     if re.fullmatch(r"[0-9]{1,11}(\.[0-9]+)?", text):
         return round(float(text) * 1000)
+    # As seconds these would be after the year 5000. Grafana and JavaScript count in milliseconds.
+    if re.fullmatch(r"[0-9]{12,13}", text):
+        return int(text)
     if re.match(r"\d{4}-\d\d-\d\d($|[Tt ])", text):
         with suppress(ValueError):
             # In a URL, the plus sign of an offset arrives as a space.
             parsed = datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$", r"\1+\2", text.upper()))
             return _bounded(clock.instant(parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)))
     raise Problem(Code.INVALID_ARGUMENT, f"{argument} {quoted(text)} is not a moment. {_MOMENTS}")
+
+
+def interval_near(length: str) -> Interval | None:
+    """For a length as Grafana writes it, like 30s, 1d or 1M: the longest interval within it, and at least an hour."""
+    match = re.fullmatch(r"([1-9][0-9]{0,8})(ms|s|m|h|d|w|M|y)", length.strip())
+    if match is None:
+        return None
+    hours = int(match[1]) * _HOURS_IN_UNIT[match[2]]
+    return next((interval for interval, least in _LEAST_HOURS.items() if hours >= least), Interval.HOUR)
 
 
 def _bounded(at: int) -> int:

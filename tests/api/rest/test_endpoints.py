@@ -115,3 +115,20 @@ def test_a_mistake_is_named_with_its_remedy(embedded, query, code, told):
 def test_unknown_routes_and_methods_are_problems_too(embedded):
     assert refusal(embedded.http.get("/v1/nothing"))[:2] == (404, "NOT_FOUND")
     assert refusal(embedded.http.delete("/v1/usage"))[:2] == (405, "METHOD_NOT_ALLOWED")
+
+
+def test_all_rows_is_the_usual_json_with_no_end_of_page(embedded):
+    embedded.load(job())
+    asked = {"period": "2024-Q1", "interval": "hour"}
+    whole = embedded.get("usage", allRows=True, **asked)
+    assert (len(whole["rows"]), whole["next"]) == (91 * 24, None)
+    assert whole == embedded.get("usage", first=10_000, **asked)
+    assert embedded.get("jobs", allRows=True, user="nobody")["rows"] == []
+
+
+def test_times_and_intervals_may_be_written_as_grafana_does(embedded):
+    embedded.load(job())
+    march = {"since": 1709251200000, "until": 1711929600000}
+    lengths = {"30s": 744, "1m": 744, "12h": 744, "1d": 31, "24h": 31, "7d": 5, "1w": 5, "30d": 1, "1M": 1, "1y": 1}
+    assert {each: len(embedded.get("usage", interval=each, **march)["rows"]) for each in lengths} == lengths
+    assert embedded.get("usage", **march) == embedded.get("usage", period="2024-03")
