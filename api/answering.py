@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import chain
 from typing import Any, TypeVar
 
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
 from ..cache.answers import IN_MEMORY
@@ -21,7 +21,7 @@ from ..reports.query.context import QueryContext
 from ..service.service import Service
 from .auth.access import caller_name, confirm_token, service_of
 from .http.large_response import LargeResponse
-from .http.scope_keys import CACHE
+from .http.scope_keys import CACHE, CALLER
 from .http.turns import Turns, in_thread
 
 _HEADERS = {"cache-control": "private, no-cache", "vary": "Accept, Authorization", "x-content-type-options": "nosniff"}
@@ -44,9 +44,7 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
     """`question` holds all of the request that bears on the answer."""
     service = service_of(request)
     live = await service.settings_watcher.current()
-    scope = f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n"
-    key = sha256(live.digest + scope.encode() + question).digest()
-
+    key = _key(live, caller, question)
     known = (await service.store_state.current()).versions
     if found := service.answers.held(key, known):
         status = IN_MEMORY
@@ -64,6 +62,28 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
     if request.method != "POST" and (held == "*" or found.headers["etag"] in held):
         return Response(status_code=304, headers=headers)
     return Response(found.body, headers=headers)
+
+
+async def answer_body(
+    connection: HTTPConnection, caller: Caller, question: bytes, work: Callable[[QueryContext], Reply]
+) -> bytes:
+    """The same over a WebSocket, for a reply of one chunk."""
+    service, state = service_of(connection), connection.app.state
+    live, known = await service.settings_watcher.current(), (await service.store_state.current()).versions
+    state.gate.count_query(connection)
+    computation = _Computation(service, state.questions, caller_name(connection), caller, live, work)
+    found, _ = await service.answers.get(_key(live, caller, question), known, computation)
+    return bytes(found.body)
+
+
+def identity(connection: HTTPConnection, caller: Caller) -> bytes:
+    """For a question whose answer says who asked. Other answers are shared by all with the same limits."""
+    return f"{connection.scope.get(CALLER)!r} {caller.role}\n".encode()
+
+
+def _key(live: LiveSettings, caller: Caller, question: bytes) -> bytes:
+    scope = f"{caller.clusters}{caller.users}{caller.accounts}{caller.units}\n"
+    return sha256(live.digest + scope.encode() + question).digest()
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, _Result]) -> _Result:

@@ -1,5 +1,6 @@
 """The Starlette application."""
 
+from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 
@@ -16,7 +17,7 @@ from ..model import limits
 from ..model.errors import Problem
 from ..service.collection import Collector
 from ..service.service import Service
-from . import pages
+from . import pages, subscriptions
 from .auth.access import Gate, service_of
 from .http import problems
 from .http.bodies import json_response
@@ -62,6 +63,7 @@ def application(
         app.state.imports, app.state.upkeep = Turns(limits.IMPORTS_AT_ONCE.value), Turns(limits.IMPORTS_AT_ONCE.value)
         # An upload that waits for its client has no turn among the imports, but it keeps a thread and memory.
         app.state.uploads = Turns(limits.CONNECTIONS.value, limits.UPLOADS.value)
+        app.state.sockets = Counter[str | None]()
         with alongside or nullcontext():
             yield
         await service.answers.close()
@@ -69,7 +71,7 @@ def application(
             log.close()
 
     handlers = dict.fromkeys((Problem, HTTPException, Exception), problems.respond)
-    app = Starlette(routes=ROUTES, exception_handlers=handlers, lifespan=lifespan)
+    app = Starlette(routes=[*ROUTES, subscriptions.ROUTE], exception_handlers=handlers, lifespan=lifespan)
     app.router.redirect_slashes = False  # behind a proxy, the address that it would give may be wrong
     app.state.service, app.state.collector, app.state.gate = service, collector, Gate(service)
     origins = [origin.rstrip("/").lower() for origin in settings.cors_origins]

@@ -13,6 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
+from ..model import limits
 from ..model.errors import Code, Problem
 from ..model.settings.declared import Settings
 from ..service.collection import Collector
@@ -48,7 +49,9 @@ def _configuration(make_app: Callable[[], ASGIApp], **options: Any) -> uvicorn.C
         http=connections.Connection,
         loop=f"{connections.__name__}:EventLoop",
         lifespan="on",
-        ws="none",
+        ws="websockets-sansio",
+        ws_max_size=limits.QUERY_BYTES.value,
+        ws_per_message_deflate=False,
         log_config=None,
         log_level="warning",
         access_log=False,

@@ -44,6 +44,12 @@ class Shared:
         packed = msgspec.msgpack.encode(entry)
         await self._call(lambda: self._redis.set(self._prefix + key.hex(), packed, ex=_KEEP_SECONDS))
 
+    async def get_document(self, digest: str) -> bytes | None:
+        return await self._call(lambda: self._redis.get(f"corehours:document:{digest}"))
+
+    async def put_document(self, digest: str, document: bytes) -> None:
+        await self._call(lambda: self._redis.set(f"corehours:document:{digest}", document, ex=_KEEP_SECONDS))
+
     async def close(self) -> None:
         with suppress(Exception):
             await asyncio.wait_for(self._redis.aclose(), _PATIENCE_SECONDS)

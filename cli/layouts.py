@@ -34,15 +34,15 @@ _COLUMNS = {
         *("start", "hoursFull", "hoursObserved", "hoursWaiting", "utilization"),
         *("waitingJobsWhenFullMean", "waitSecondsWhenFullMean", "reconstructed"),
     ],
+    "users": ["name", "person"],
+    "accounts": ["name"],
     "parameters": ["cluster", "name", "value", "condition", "default"],
 }
 
 
 def print_answer(name: str, answer: _Json, ranked_by: str) -> None:
     if "rows" not in answer:
-        print_table(["name", "value"], [{"name": k, "value": v} for k, v in answer.items() if k != "attributes"])
-        click.echo()
-        print_table(["name", "value", "unit", "description"], answer.get("attributes", []))
+        _print_fields(answer)
     elif name == "statement":
         _print_statement(answer)
     elif answer.get("total"):
@@ -54,6 +54,16 @@ def print_answer(name: str, answer: _Json, ranked_by: str) -> None:
         click.echo("No rows.", err=True)
     if answer.get("count") is not None:
         click.echo(f"{answer['count']:,} in all.")
+
+
+def _print_fields(answer: _Json) -> None:
+    lists = ("users", "accounts", "units", "clusters")
+    names = {key: [node.get("name") or node["path"] for node in answer[key]] for key in lists if key in answer}
+    fields = [{"name": key, "value": value} for key, value in (answer | names).items() if key != "attributes"]
+    print_table(["name", "value"], fields)
+    if "attributes" in answer:
+        click.echo()
+        print_table(["name", "value", "unit", "description"], answer["attributes"])
 
 
 def _lines(name: str, row: _Json) -> list[_Json]:

@@ -45,6 +45,11 @@ _EXAMPLES = {
     "reconciliation": "--cluster demo-moab --period last-30d",
     "findings": "--period last-30d",
     "loads": "--cluster demo-lsf",
+    "me": "--output json",
+    "job": "--id 5f0c1d2e3a4b5c6d7e8f9a0b",
+    "users": "--search user0",
+    "accounts": "--first 10",
+    "values": "--dimension queue --period last-30d",
 }
 
 

@@ -8,6 +8,7 @@ from enum import Enum
 class Code(Enum):
     """The name is the public code; the value is its HTTP status and its meaning."""
 
+    PERSISTED_QUERY_NOT_FOUND = 200, "No GraphQL document is known by this hash. Send it again, with the document."
     BAD_REQUEST = 400, "The request is not well formed."
     INVALID_ARGUMENT = 400, "An argument is missing, or has a value that cannot be used."
     UNKNOWN_PARAMETER = 400, "The route has no parameter of that name."

@@ -57,6 +57,7 @@ class WarningCode(Enum):
     STALE_SETTINGS = True, "A changed people or settings file is broken, and the answer is made from the last good one."
     BROKEN_SETTINGS = False, "A people or settings file is broken. The answer uses no people, rates or budgets."
     ZONE_DIFFERS = False, "The service's `timezone` setting is not the store's reporting zone, which holds."
+    NOT_GROUPED = False, "A GraphQL query selects a dimension that it does not group by, and so gets null for it."
     COUNTERS_RESTARTED = False, "The scheduler's counters started again, so the containers around then are an estimate."
     ACCEPTED = False, "A statement's span has findings that an admin has accepted."
     SYNTHETIC = False, "The service is the demo, and its data is made up."

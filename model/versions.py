@@ -12,6 +12,11 @@ from typing import NamedTuple
 SHARED = ("", 0)
 
 
+def rewritten(cluster: str | None) -> str:
+    """The name of the version that a correction raises: of one cluster, or of all. Only subscribers look at it."""
+    return f"{cluster or ''}/rewritten"
+
+
 class Scope(NamedTuple):
     cluster: str
     first_month: int = 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import strawberry
 
@@ -62,7 +63,7 @@ class LiveApplication:
 
 
 @strawberry.type(
-    description="One run of a job or application. Figures cover the whole run, and are never cut to the span."
+    description="One run of a job or application. Figures cover the whole run, but for those that end in InSpan."
 )
 @with_fields({name: (str | None, about(each.traits.about)) for name, each in JOB_NAMES.items()}, after="name")
 class Job:
@@ -78,7 +79,7 @@ class Job:
     submitted_at: datetime | None = about("When it was submitted.")
     started_at: datetime | None = about("When it started. Null if it never did.")
     ended_at: datetime | None = about("When it ended. Null if it has not been seen to.")
-    wait_seconds: float | None = about("Seconds from submit to start.")
+    wait_seconds: float | None = about("Seconds from submit to start. For a waiting job, up to when it was last seen.")
     run_seconds: float | None = about("Seconds from start to end, or to when it was last seen, less those suspended.")
     time_limit_seconds: float | None = about("The run time that it asked for, in seconds.")
     cores: int | None = about("Allocated cores. For a run that changed its size, the most.")
@@ -98,6 +99,12 @@ class Job:
     suspended_seconds: float | None = about("Seconds between its start and end for which it did not run.")
     gpu_model: str | None = about("The model of its GPUs, as the scheduler names it. Several are joined by +.")
     billing: int | None = about("Slurm's billing units for each unit of time.")
+    core_hours_in_span: float | None = about(
+        "The part of coreHours in the list's span. Over a list, they add up to usage."
+    )
+    cost_in_span: float | None = about("The part of cost in the list's span. Over a list, they add up to usage.")
+    # Works those two out for another span.
+    part: strawberry.Private[Any]
 
 
 @strawberry.type(description="A page of runs.")
@@ -132,9 +139,22 @@ class Cluster:
     last_collected_at: datetime | None = about("The last successful poll of the source that is furthest behind.")
     last_error: str | None = about("Why any of its sources fails now. Null when all work.")
     sources: list[PolledSource] = about("Each source that has been polled.")
+    id: strawberry.ID = about("Opaque, stable, and unique among all nodes.")
 
 
 @strawberry.type(description="The clusters.")
 class ClusterList(Report):
     rows: Rows[Cluster] = about("By name.")
+    warnings: list[AnswerWarning] = warnings_field()
+
+
+@strawberry.type(description="One value of a dimension.")
+class Value:
+    value: str = about("As a filter takes it.")
+
+
+@strawberry.type(description="The values of a dimension.")
+class ValueList(Report):
+    rows: Rows[Value] = about("By core-hours, the most first.")
+    next: str | None = next_page()
     warnings: list[AnswerWarning] = warnings_field()

@@ -2,6 +2,10 @@
 
 from datetime import datetime
 
+import strawberry
+
+from ..model.dimensions import Dimension
+from ..model.ids import id_of
 from ..model.time import clock
 from ..store.reader import Health
 from .answers import Cluster, ClusterList, Coverage, PolledSource
@@ -11,14 +15,21 @@ from .query.coverage import ClusterCoverage, coverage_of
 
 
 def clusters(query: QueryContext) -> ClusterList:
+    return ClusterList(rows=list(clusters_by_name(query).values()), warnings=[])
+
+
+def clusters_by_name(query: QueryContext) -> dict[str, Cluster]:
+    return query.once(_read, lambda: _read(query))
+
+
+def _read(query: QueryContext) -> dict[str, Cluster]:
     # A configured capacity can start to hold tomorrow.
     query.expires(clock.whole_days(query.now, query.now, query.zone)[1])
     health = query.store.health(query.clusters)
-    rows = [
-        _cluster(query, name, held, [source for source in health if source.cluster == name])
+    return {
+        name: _cluster(query, name, held, [source for source in health if source.cluster == name])
         for name, held in coverage_of(query, list(query.clusters)).items()
-    ]
-    return ClusterList(rows=rows, warnings=[])
+    }
 
 
 def _cluster(query: QueryContext, name: str, held: ClusterCoverage, health: list[Health]) -> Cluster:
@@ -29,6 +40,7 @@ def _cluster(query: QueryContext, name: str, held: ClusterCoverage, health: list
         health = [source._replace(error=source.error and "The last poll failed.") for source in health]
     sizes = cluster_size.sizes(query, name)
     return Cluster(
+        id=strawberry.ID(id_of(Dimension.CLUSTER, name)),
         name=name,
         scheduler=query.clusters[name],
         timezone=query.settings.cluster(name).timezone or query.store.pinned_zone(name) or query.zone.key,

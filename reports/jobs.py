@@ -1,32 +1,32 @@
 """Whole runs, one by one."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from hashlib import sha256
-from typing import Annotated, Any
-from zoneinfo import ZoneInfo
+from typing import Annotated, Any, NamedTuple
 
-import strawberry
-from msgspec import Meta, json
-from msgspec.structs import asdict
+from msgspec import Meta
 
-from ..model.questions import Filter, Page
-from ..model.records import Live, Run
-from ..model.schedulers import Origin, Scheduler
-from ..model.settings.prices import PriceList
+from ..model import limits
+from ..model.dimensions import Dimension
+from ..model.questions import Filter, Page, WarningCode
+from ..model.records import Run
+from ..model.schedulers import Origin
 from ..model.time import clock
 from ..model.time.intervals import clipped, merged
 from ..model.time.spans import Bounds, Span
 from ..store.engines.engine import Row, Values
 from ..store.rollup.slices import OVERDUE
-from .answers import JOB_NAMES, Job, JobPage, LiveApplication
+from .answers import Job, JobPage
 from .billing import job_costs
 from .doubts.warnings import finding_warnings, gap_warnings, no_job_records
-from .query.answers import NOT_ASKED, AnswerWarning
+from .job_rows import ID_LENGTH, WAIT_MS, JobRows, id_in_sql
+from .query.answers import NOT_ASKED, AnswerWarning, warning
 from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
 from .query.filters import RowFilter, checked_text
+from .query.owners import NOBODY, Owners, by_owner, check_nested_size, names_of
 from .query.paging import Pager, Text, digest_of, rows_moved
 
 
@@ -37,18 +37,21 @@ class JobOrder(StrEnum):
     CORE_HOURS = "CORE_HOURS"
     CPU_EFFICIENCY = "CPU_EFFICIENCY"
     WALLTIME_ACCURACY = "WALLTIME_ACCURACY"
+    COST = "COST"
 
 
 _ORDER = {
     JobOrder.SUBMITTED_AT: "submitted_at",
     JobOrder.ENDED_AT: "ended_at",
-    JobOrder.WAIT_SECONDS: "wait_ms",
+    JobOrder.WAIT_SECONDS: WAIT_MS,
     JobOrder.CORE_HOURS: f"CASE WHEN NOT {OVERDUE} THEN core_ms END",
     JobOrder.CPU_EFFICIENCY: "cpu_us::double precision / nullif(core_ms, 0)",
     JobOrder.WALLTIME_ACCURACY: """CASE WHEN started_at IS NOT NULL AND ended_at IS NOT NULL
         THEN wall_ms::double precision / nullif(time_limit_ms, 0) END""",
 }
 _TIES = ("key", "attempt", "cluster", "origin")
+_COLUMNS = f"cluster, {OVERDUE} AS is_overdue, {', '.join(Run._fields)}"
+_LATELY_MS = 35 * clock.DAY
 _Integer = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
 _Place = tuple[_Integer | float | None, Text, _Integer, Text, Text]
 
@@ -61,65 +64,165 @@ class Question:
     order_by: JobOrder = JobOrder.SUBMITTED_AT
     ascending: bool = False
     origin: Origin | None = None
+    search: str | None = None
 
 
-def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, with_cost: bool) -> JobPage:
+def jobs_by_owner(
+    query: QueryContext, question: Question, page: Page, with_count: bool, with_cost: bool, owners: Owners | None
+) -> Iterator[tuple[str, JobPage]]:
+    """Each owner's answer is that of the question with a filter for that owner."""
     pager = Pager(page, question, _Place)
-    row_filter, bounds, values = RowFilter(query, question.where), query.bounds(question.during), Values()
-    session = query.store.records(row_filter.clusters, bounds.since, bounds.until)
-    held = coverage_of(query, row_filter.clusters, bounds.since, bounds.until)
-    conditions = ["NOT provisional", row_filter.condition(values, whole_runs=True), *_in_span(bounds)]
-    if question.job_id is not None:
-        conditions.append(_named(checked_text("jobId", question.job_id), values))
-    if question.origin is not None:
-        conditions.append(f"origin = {values.bind(str(question.origin))}")
-    else:
-        conditions += [_once(query, name, values) for name, own in held.items() if len(own.logs) > 1]
-
-    warnings = list(_warnings(query, row_filter, bounds, held))
-    runs, count, cursor = row_filter.runs(values), NOT_ASKED, None
-    if with_count:
-        [(count,)] = session.rows(f"SELECT count(*) FROM {runs} WHERE {' AND '.join(conditions)}", values)
-
-    order, way = _ORDER[question.order_by], "ASC" if question.ascending else "DESC"
-    sign, every_page = ">" if question.ascending else "<", f"{runs} WHERE {' AND '.join(conditions)}"
-
-    def sides(place: tuple[object, ...]) -> bytes:
-        """A digest each of the runs up to a place, and of those beyond it. No run changes its submission."""
-        if question.order_by is JobOrder.SUBMITTED_AT:
-            return b""
-        beyond = f"coalesce({_beyond(order, sign, place, values)}, false)"
-        sql = f"SELECT {beyond}, count(*), coalesce(sum(submitted_at), 0) FROM {every_page} GROUP BY 1"
-        found = {is_beyond: (runs, int(total)) for is_beyond, runs, total in session.rows(sql, values)}
-        return digest_of(found.get(False)) + digest_of(found.get(True))
-
-    if pager.after is not None:
-        # New runs may come on either side. One that moves across the cursor changes both.
-        now = sides(pager.after)
-        if now[:8] != pager.passed[:8] and now[8:] != pager.passed[8:]:
-            raise rows_moved()
-        conditions.append(_beyond(order, sign, pager.after, values))
-    ties = ", ".join(f"{tie} {way}" for tie in _TIES)
-    chosen = f"{runs} WHERE {' AND '.join(conditions)}"
-    sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)}
-        FROM {chosen} ORDER BY place {way} NULLS LAST, {ties}"""
+    listing = _Listing(query, question, owners, pager)
     prices = query.prices if with_cost and query.settings.rates else None
+    warnings = listing.warnings()
+    shown = JobRows(query, listing.bounds, prices, listing.row_filter.only(Dimension.HOST))
+    can_move = question.order_by is not JobOrder.SUBMITTED_AT and (pager.size or pager.after)
+    tallies = listing.tallies() if with_count or can_move else {}
     if pager.size is None:
         query.deadline.for_export()
-        begun = job_costs.begun_in_all(session, chosen, values) if prices else ()
-        rows = session.stream(sql, values)
-    else:
-        rows = session.rows(f"{sql} LIMIT {pager.size + 1}", values)
-        if len(rows) > pager.size:
-            del rows[-1]
-            last = Run._make(rows[-1][3:])
-            place = rows[-1][0], last.key, last.attempt, rows[-1][1], last.origin
-            cursor = pager.cursor(place, sides(place))
-        begun = job_costs.begun_in((row[1], Run._make(row[3:])) for row in rows if not row[2])
-    if prices:
-        warnings += job_costs.warnings(prices, begun)
-    listed = (_job(row, query.clusters[row[1]], bounds.zone, prices) for row in rows)
-    return JobPage(rows=listed, next=cursor, warnings=warnings, count=count)
+        warnings += job_costs.warnings(prices, listing.begun_in_all()) if prices else ()
+    owned = {NOBODY: listing.all_rows()} if pager.size is None else listing.pages(pager.size + 1)
+
+    for owner in names_of(owners):
+        rows, own, cursor, sides = owned[owner], list(warnings), None, tallies.get(owner, _Sides())
+        if can_move and pager.after is not None:
+            sides.check_against(pager.passed)
+        if pager.size is not None:
+            rows = list(rows)
+            if len(rows) > pager.size:
+                del rows[-1]
+                last, passed = rows[-1], sides.moved_past(rows).digest() if can_move else b""
+                cursor = pager.cursor(
+                    (last.place, last.run.key, last.run.attempt, last.cluster, last.run.origin), passed
+                )
+            counted = ((row.cluster, row.run) for row in rows if not row.is_overdue)
+            own += job_costs.warnings(prices, job_costs.begun_in(counted)) if prices else ()
+        listed = (shown.job(row.cluster, row.is_overdue, row.run) for row in rows)
+        yield owner, JobPage(rows=listed, next=cursor, warnings=own, count=sides.runs if with_count else NOT_ASKED)
+
+
+def job(query: QueryContext, identity: str, with_cost: bool) -> Job | None:
+    """The id is a digest, so the runs are looked through for it: the latest first, which are asked for most."""
+    if not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", identity):
+        return None
+    row_filter, values = RowFilter(query, Filter()), Values()
+    session, lately = query.store.records(row_filter.clusters), query.now - _LATELY_MS
+    found = f"""SELECT 0, {_COLUMNS} FROM {row_filter.runs(values)} WHERE NOT provisional
+        AND {row_filter.condition(values, whole_runs=True)} AND {id_in_sql(session)} = {values.bind(identity)}"""
+    for time in (f"(ended_at >= {lately} OR ended_at IS NULL)", f"ended_at < {lately}"):
+        for row in map(_listed, session.rows(f"{found} AND {time} LIMIT 1", values)):
+            prices = query.prices if with_cost and query.settings.rates else None
+            return JobRows(query, query.bounds(Span()), prices).job(row.cluster, row.is_overdue, row.run)
+    return None
+
+
+class _Listed(NamedTuple):
+    place: Any
+    cluster: str
+    is_overdue: bool
+    run: Run
+
+
+def _listed(row: Row) -> _Listed:
+    return _Listed(row[0], row[1], row[2], Run._make(row[3:]))
+
+
+class _Sides(NamedTuple):
+    """Of the runs up to a cursor, and of those beyond it: how many there are, and the sum of their submissions."""
+
+    before: tuple[int, int] = (0, 0)
+    beyond: tuple[int, int] = (0, 0)
+
+    @property
+    def runs(self) -> int:
+        return self.before[0] + self.beyond[0]
+
+    def moved_past(self, rows: list[_Listed]) -> "_Sides":
+        runs, total = len(rows), sum(row.run.submitted_at or 0 for row in rows)
+        return _Sides((self.before[0] + runs, self.before[1] + total), (self.beyond[0] - runs, self.beyond[1] - total))
+
+    def digest(self) -> bytes:
+        return digest_of(self.before) + digest_of(self.beyond)
+
+    def check_against(self, digest: bytes) -> None:
+        """New runs may come on either side. One that moves across the cursor changes both."""
+        if not (digest.startswith(digest_of(self.before)) or digest.endswith(digest_of(self.beyond))):
+            raise rows_moved()
+
+
+class _Listing:
+    """The SQL of one question."""
+
+    def __init__(self, query: QueryContext, question: Question, owners: Owners | None, pager: Pager) -> None:
+        self._query, self._question, self._values = query, question, Values()
+        self.row_filter, self.bounds = RowFilter(query, question.where, owners=owners), query.bounds(question.during)
+        clusters, edges = self.row_filter.clusters, (self.bounds.since, self.bounds.until)
+        self._session, self._held = query.store.records(clusters, *edges), coverage_of(query, clusters, *edges)
+        runs, condition = self.row_filter.runs(self._values), " AND ".join(self._conditions())
+        if question.order_by is JobOrder.COST:
+            prices, self._order = job_costs.in_sql(
+                query.prices, self._session, f"{runs} WHERE {condition}", self._values
+            )
+            runs += prices
+        else:
+            self._order = _ORDER[question.order_by]
+        # What follows FROM, for the runs of all pages, and the condition for those after the cursor.
+        self._runs = f"{runs} WHERE {condition}"
+        sign, way = (">", "ASC") if question.ascending else ("<", "DESC")
+        self._left = "true" if pager.after is None else _beyond(self._order, sign, pager.after, self._values)
+        self._in_order = f"place {way} NULLS LAST, {', '.join(f'{tie} {way}' for tie in _TIES)}"
+
+    def _conditions(self) -> Iterator[str]:
+        question, values = self._question, self._values
+        yield from ("NOT provisional", self.row_filter.condition(values, whole_runs=True), *_in_span(self.bounds))
+        if question.job_id is not None:
+            yield _named(checked_text("jobId", question.job_id), values)
+        if question.search:
+            yield f"strpos(lower(name), lower({values.bind(checked_text('search', question.search))}::text)) > 0"
+        if question.origin is not None:
+            yield f"origin = {values.bind(str(question.origin))}"
+        else:
+            yield from (_once(self._query, name, values) for name, own in self._held.items() if len(own.logs) > 1)
+
+    def warnings(self) -> list[AnswerWarning]:
+        found = list(_warnings(self._query, self.row_filter, self.bounds, self._held))
+        if self._question.order_by is JobOrder.COST and not self._query.settings.rates:
+            found.append(warning(WarningCode.UNPRICED, "The settings have no rates, so there is no cost to sort by."))
+        return found
+
+    def tallies(self) -> dict[str, _Sides]:
+        sql = f"""SELECT {self.row_filter.owner}, coalesce({self._left}, false),
+            count(*), coalesce(sum(submitted_at), 0) FROM {self._runs} GROUP BY 1, 2"""
+        return {
+            owner: _Sides(**{"beyond" if is_left else "before": (runs, int(total)) for is_left, runs, total in rows})
+            for owner, rows in by_owner(self._session.rows(sql, self._values)).items()
+        }
+
+    def begun_in_all(self) -> job_costs.Begun:
+        return job_costs.begun_in_all(self._session, f"{self._runs} AND {self._left}", self._values)
+
+    def all_rows(self) -> Iterable[_Listed]:
+        sql = f"SELECT {self._order} AS place, {_COLUMNS} FROM {self._runs} AND {self._left} ORDER BY {self._in_order}"
+        return map(_listed, self._session.stream(sql, self._values))
+
+    def pages(self, size: int) -> dict[str, Iterable[_Listed]]:
+        owners = names_of(self.row_filter.owners)
+        chosen = f"""SELECT {self.row_filter.owner} AS owner_name, {self._order} AS place, {_COLUMNS}
+            FROM {self._runs} AND {self._left}"""
+        if len(owners) == 1:
+            rows = self._session.rows(f"{chosen} ORDER BY {self._in_order} LIMIT {size}", self._values)
+        else:
+            # Whole runs are too wide to be numbered in the memory that there is.
+            numbered = f"""SELECT *, row_number() OVER (PARTITION BY owner_name ORDER BY {self._in_order}) AS number
+                FROM (SELECT owner_name, place, {", ".join(_TIES)} FROM ({chosen}) AS wide) AS narrow"""
+            firsts = f"""SELECT owner_name, {", ".join(_TIES)}, number FROM ({numbered}) AS numbered
+                WHERE number <= {size} LIMIT {limits.NESTED_ROWS.value + 1}"""
+            sql = f"""SELECT wide.* FROM ({chosen}) AS wide JOIN ({firsts}) AS firsts
+                USING (owner_name, {", ".join(_TIES)}) ORDER BY number"""
+            rows = self._session.rows(sql, self._values)
+            check_nested_size(len(rows))
+        owned = by_owner(rows)
+        return {owner: map(_listed, owned[owner]) for owner in owners}
 
 
 def _in_span(bounds: Bounds) -> Iterator[str]:
@@ -172,51 +275,3 @@ def _warnings(
         else:
             yield from gap_warnings(query, name, logged, bounds, bounds.stretch)
     yield from finding_warnings(query, row_filter.clusters, bounds)
-
-
-def _job(row: Row, scheduler: Scheduler, zone: ZoneInfo, prices: PriceList | None) -> Job:
-    _, cluster, overdue, *fields = row
-    run = Run._make(fields)
-
-    def over(amount: int | None, size: int | None) -> float | None:
-        return amount / size if amount is not None and size else None
-
-    hour = None if overdue else clock.HOUR
-    identity = sha256(f"{cluster}\n{run.origin}\n{run.key}\n{run.attempt}".encode()).hexdigest()
-    names: dict[str, Any] = {field: getattr(run, dimension.traits.column) for field, dimension in JOB_NAMES.items()}
-    ran = run.started_at is not None
-    return Job(
-        id=strawberry.ID(identity[:24]),
-        cluster=cluster,
-        scheduler=scheduler,
-        origin=run.origin,
-        job_id=run.job_id,
-        name=run.name,
-        **names,
-        result=run.result,
-        native_state=run.native_state,
-        exit_code=run.exit_code,
-        submitted_at=clock.local_or_none(run.submitted_at, zone),
-        started_at=clock.local_or_none(run.started_at, zone),
-        ended_at=clock.local_or_none(run.ended_at, zone),
-        wait_seconds=over(run.wait_ms, 1000),
-        run_seconds=over(run.wall_ms, 1000) if ran else None,
-        time_limit_seconds=over(run.time_limit_ms, 1000),
-        cores=run.cores,
-        nodes=run.nodes,
-        gpus=run.gpus,
-        hosts=list(run.hosts or ()),
-        core_hours=over(run.core_ms, hour),
-        cpu_hours=over(run.cpu_us, hour and hour * 1000),
-        gpu_hours=over(run.gpu_ms, hour),
-        memory_gib_hours=over(run.memory_mib_ms, hour and hour * 1024),
-        peak_memory_mib=over(run.peak_memory_kib, 1024),
-        requested_memory_mib=over(run.requested_memory_kib, 1024),
-        cpu_efficiency=over(run.cpu_us, run.core_ms and run.core_ms * 1000),
-        walltime_accuracy=over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
-        cost=job_costs.cost(prices, cluster, run) if prices and not overdue else None,
-        live=LiveApplication(**asdict(json.decode(run.live, type=Live))) if run.live else None,
-        suspended_seconds=over(run.suspended_ms, 1000),
-        gpu_model=run.gpu_model,
-        billing=run.billing,
-    )

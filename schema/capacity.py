@@ -1,11 +1,13 @@
 """The `queues`, `queueHistory` and `saturation` fields."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 from ..model.enums import Interval
 from ..reports.capacity import queues as queue_report
 from ..reports.capacity import saturation as saturation_report
 from ..reports.capacity.answers import QueueHistory, QueueList, SaturationReport
+from .batching import with_arguments_of
 from .context import Asked
 from .inputs import During, Partition, argument, span_of
 
@@ -31,17 +33,20 @@ def queue_history(
     return queue_report.queue_history(context.query, cluster, queue, partition, span_of(during), interval)
 
 
-def saturation(
-    context: Asked,
-    cluster: Annotated[str, argument("The cluster.")],
+def asking_saturation(
     partition: Partition = None,
     during: During = None,
     interval: Annotated[Interval | None, argument("The length of a bucket. Default DAY.")] = None,
     threshold: Annotated[
         float | None, argument("The share in use from which it is full. Default 0.95.")
     ] = _USUAL.threshold,
-) -> SaturationReport:
-    """How long the cluster was full, and what was waiting then."""
+) -> saturation_report.Question:
+    """Of no cluster yet."""
     threshold = _USUAL.threshold if threshold is None else threshold
-    question = saturation_report.Question(cluster, partition, span_of(during), interval or _USUAL.interval, threshold)
-    return saturation_report.saturation(context.query, question)
+    return saturation_report.Question("", partition, span_of(during), interval or _USUAL.interval, threshold)
+
+
+@with_arguments_of(asking_saturation)
+def saturation(context: Asked, cluster: Annotated[str, argument("The cluster.")], **arguments: Any) -> SaturationReport:
+    """How long the cluster was full, and what was waiting then."""
+    return saturation_report.saturation(context.query, replace(asking_saturation(**arguments), cluster=cluster))

@@ -1,13 +1,17 @@
 """The `jobs` field."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
+from ..model.questions import Page
 from ..model.schedulers import Origin
 from ..reports import jobs as report
 from ..reports.answers import JobPage
 from ..reports.jobs import JobOrder
 from ..reports.query.answers import publish
-from .context import Asked
+from ..reports.query.owners import Owners
+from .batching import with_arguments_of
+from .context import Asked, Context
 from .inputs import After, During, First, Where, argument, filter_of, span_of
 
 publish(
@@ -20,12 +24,12 @@ publish(
         JobOrder.CORE_HOURS: "Core-hours.",
         JobOrder.CPU_EFFICIENCY: "CPU time over core time.",
         JobOrder.WALLTIME_ACCURACY: "Run time over time limit.",
+        JobOrder.COST: "The cost of the whole run.",
     },
 )
 
 
-def jobs(
-    context: Asked,
+def asking(
     during: During = None,
     where: Where = None,
     job_id: Annotated[str | None, argument("Only this job. An array's id finds its elements too.")] = None,
@@ -34,9 +38,26 @@ def jobs(
     origin: Annotated[Origin | None, argument("Lists this origin alone, instead of the best one for each day.")] = None,
     first: First = None,
     after: After = None,
-) -> JobPage:
-    """Jobs and YARN applications, one entry per run, that were waiting or running in the span. Newest first."""
+    search: Annotated[str | None, argument("Only jobs whose name holds this text, in any letter case.")] = None,
+) -> tuple[report.Question, Page]:
     order = order_by or JobOrder.SUBMITTED_AT
-    question = report.Question(span_of(during), filter_of(where), job_id, order, bool(ascending), origin)
-    page = context.page(first, after)
-    return report.jobs(context.query, question, page, "count" in context.fields, "cost" in context.fields)
+    question = report.Question(span_of(during), filter_of(where), job_id, order, bool(ascending), origin, search)
+    return question, Page(first, after)
+
+
+def wants_cost(context: Context) -> bool:
+    return "cost" in context.fields or "cost_in_span" in context.fields
+
+
+def pages(
+    context: Context, question: report.Question, page: Page, owners: Owners | None
+) -> Iterator[tuple[str, JobPage]]:
+    page = context.page(page.first, page.after)
+    return report.jobs_by_owner(context.query, question, page, "count" in context.fields, wants_cost(context), owners)
+
+
+@with_arguments_of(asking)
+def jobs(context: Asked, **arguments: Any) -> JobPage:
+    """Jobs and YARN applications, one entry per run, that were waiting or running in the span. Newest first."""
+    [(_, page)] = pages(context, *asking(**arguments), None)
+    return page

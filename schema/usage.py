@@ -1,19 +1,20 @@
 """The `usage` field."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from ..model.enums import Interval
+from ..model.questions import Page
 from ..model.schedulers import Origin
 from ..reports import usage as report
 from ..reports.answers import UsageReport
 from ..reports.query.answers import MeasureName
 from ..reports.query.measures import MEASURES
-from .context import Asked
+from .batching import with_arguments_of
+from .context import Asked, Context
 from .inputs import After, During, First, GroupBy, UnitDepth, Where, argument, filter_of, span_of
 
 
-def usage(
-    context: Asked,
+def asking(
     during: During = None,
     interval: Annotated[Interval | None, argument("The length of a bucket. Default: the whole span is one.")] = None,
     group_by: GroupBy = None,
@@ -33,8 +34,7 @@ def usage(
     ] = None,
     first: First = None,
     after: After = None,
-) -> UsageReport:
-    """Resource use of all clusters, in one shape."""
+) -> tuple[report.Question, Page]:
     question = report.Question(
         during=span_of(during),
         interval=interval,
@@ -47,5 +47,15 @@ def usage(
         origin=origin,
         unit_depth=unit_depth,
     )
-    measures = [name for name in context.fields if name in MEASURES]
-    return report.usage(context.query, question, measures, context.page(first, after))
+    return question, Page(first, after)
+
+
+def measures_of(context: Context) -> list[str]:
+    return [name for name in context.fields if name in MEASURES]
+
+
+@with_arguments_of(asking)
+def usage(context: Asked, **arguments: Any) -> UsageReport:
+    """Resource use of all clusters, in one shape."""
+    question, page = asking(**arguments)
+    return report.usage(context.query, question, measures_of(context), context.page(page.first, page.after))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..adapters.format import Hints
 from ..cache.answers import Answers
+from ..cache.documents import Documents
 from ..cache.shared import Shared
 from ..model.access import LOCAL, Caller, Token
 from ..model.deadline import Deadline
@@ -37,7 +38,8 @@ class Service:
     ) -> None:
         self.folder, self.synthetic = folder, synthetic
         self.settings_watcher = SettingsWatcher(settings, file, folder)
-        self.answers = Answers(Shared(settings.redis_url, fingerprint()) if settings.redis_url else None)
+        shared = Shared(settings.redis_url, fingerprint()) if settings.redis_url else None
+        self.answers, self.documents = Answers(shared), Documents(shared)
         self.engine = open_store(settings, folder)
         self.store_state = StateWatcher(self.engine)
         self.meters = Meters()

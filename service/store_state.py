@@ -4,15 +4,17 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 from ..model.access import Token
 from ..model.errors import Code, Problem
 from ..model.versions import Versions
 from ..store.engines.engine import Engine
 from ..store.maintenance import migrations
-from ..store.tables import tokens, versions
+from ..store.tables import clusters, tokens, versions
+from ..store.tables.about_store import reporting_zone
 
 # Another replica may write to a shared store at any time.
 _FRESH_SECONDS = 0.5
@@ -23,13 +25,15 @@ _PATIENCE_SECONDS = 6
 class StoreState:
     versions: Versions
     tokens: Mapping[str, Token]
+    clusters: Collection[str]
+    zone: ZoneInfo
 
 
 class StateWatcher:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._lock = threading.Lock()
-        self._state = StoreState(Versions({}), {})
+        self._state = StoreState(Versions({}), {}, (), ZoneInfo("UTC"))
         self._taken_at: float | None = None
         self._taking: asyncio.Task[None] | None = None
 
@@ -41,7 +45,12 @@ class StateWatcher:
                 with self._engine.reading() as session:
                     if self._engine.shared:  # a newer replica may have migrated it
                         migrations.known_format(session)
-                    state = StoreState(versions.read(session), tokens.by_digest(session))
+                    state = StoreState(
+                        versions.read(session),
+                        tokens.by_digest(session),
+                        clusters.stored(session),
+                        reporting_zone(session),
+                    )
             except BaseException:
                 self._taken_at = None
                 raise

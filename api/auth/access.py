@@ -2,14 +2,14 @@
 
 import time
 
-from starlette.requests import Request
+from starlette.requests import HTTPConnection
 
 from ...model.access import ANONYMOUS, LOCAL, Caller, Role, Token
 from ...model.errors import Code, Problem
 from ...model.time import clock
 from ...service.service import Service
 from ...store.tables.tokens import PREFIX
-from ..http.scope_keys import CALLER, CHECKED_AT, TOKEN
+from ..http.scope_keys import CALLER, CHECKED_AT, HEADER, TOKEN
 from .throttle import Throttle
 
 _TRUSTED_SECONDS = 0.05
@@ -27,10 +27,11 @@ class Gate:
         self._requests = Throttle(settings.max_requests_per_minute, "requests", "max_requests_per_minute")
         self._queries = Throttle(settings.max_queries_per_minute, "uncached questions", "max_queries_per_minute")
 
-    async def admit(self, request: Request, role: Role, action: str) -> Caller:
-        if (header := request.headers.get("authorization")) is not None:
+    async def admit(self, request: HTTPConnection, role: Role, action: str, header: str | None = None) -> Caller:
+        """`header` stands in for Authorization, which a browser cannot send with a WebSocket."""
+        if (header := header or request.headers.get("authorization")) is not None:
             token = await self._token(header)
-            request.scope.update({CALLER: token.name, TOKEN: token, CHECKED_AT: time.monotonic()})
+            request.scope.update({CALLER: token.name, TOKEN: token, HEADER: header, CHECKED_AT: time.monotonic()})
             caller = token.caller
         elif role is Role.READER and self._anonymous:
             caller = ANONYMOUS
@@ -40,24 +41,34 @@ class Gate:
                 f"To {action}, send the header Authorization: Bearer TOKEN. "
                 f"Make one with `corehours token create --name NAME --role {role}`.",
             )
-        _count(self._requests, request)
+        self.count_request(request)
         caller.require(role, action)
         return caller
 
-    async def confirm(self, request: Request) -> None:
+    async def confirm(self, request: HTTPConnection) -> None:
         """For a request that has had to wait, for its body or its turn: its token may have been revoked since."""
-        if TOKEN in request.scope and time.monotonic() - request.scope[CHECKED_AT] > _TRUSTED_SECONDS:
-            await self._token(request.headers["authorization"])
-            request.scope[CHECKED_AT] = time.monotonic()
+        scope = request.scope
+        if TOKEN in scope and time.monotonic() - scope[CHECKED_AT] > _TRUSTED_SECONDS:
+            # An OIDC token can only expire, and its signature is slow to check.
+            token = (
+                await self._token(scope[HEADER]) if not self._is_of_issuer(scope[HEADER]) else _unexpired(scope[TOKEN])
+            )
+            scope[TOKEN], scope[CHECKED_AT] = token, time.monotonic()
 
-    def count_query(self, request: Request) -> None:
+    def count_request(self, request: HTTPConnection) -> None:
+        _count(self._requests, request)
+
+    def count_query(self, request: HTTPConnection) -> None:
         _count(self._queries, request)
+
+    def _is_of_issuer(self, header: str) -> bool:
+        return self._issuer is not None and not header.partition(" ")[2].strip().startswith(PREFIX)
 
     async def _token(self, header: str) -> Token:
         scheme, _, secret = header.partition(" ")
         token, secret = None, secret.strip()
         if scheme.lower() == "bearer":
-            if self._issuer and not secret.startswith(PREFIX):
+            if self._issuer and self._is_of_issuer(header):
                 token = await self._issuer.token(secret)
             else:
                 token = self._service.token(secret, await self._service.store_state.current())
@@ -65,30 +76,34 @@ class Gate:
             raise Problem(
                 Code.UNAUTHENTICATED, "The token is unknown or revoked. The header is Authorization: Bearer TOKEN."
             )
-        if token.expires_at is not None and token.expires_at <= clock.now():
-            raise Problem(Code.UNAUTHENTICATED, "The token has expired. Get a new one.")
-        return token
+        return _unexpired(token)
 
 
-def _count(throttle: Throttle, request: Request) -> None:
+def _unexpired(token: Token) -> Token:
+    if token.expires_at is not None and token.expires_at <= clock.now():
+        raise Problem(Code.UNAUTHENTICATED, "The token has expired. Get a new one.")
+    return token
+
+
+def _count(throttle: Throttle, request: HTTPConnection) -> None:
     """Whoever holds the data folder is not held back."""
     name = caller_name(request)
     if name != LOCAL.name:
         throttle.take(name)
 
 
-def caller_name(request: Request) -> str:
+def caller_name(request: HTTPConnection) -> str:
     """Callers with no token are told apart by their address."""
     return request.scope.get(CALLER) or f"from {request.client.host if request.client else ''}"
 
 
-def service_of(request: Request) -> Service:
+def service_of(request: HTTPConnection) -> Service:
     return request.app.state.service
 
 
-async def caller_of(request: Request, role: Role, action: str) -> Caller:
+async def caller_of(request: HTTPConnection, role: Role, action: str) -> Caller:
     return await request.app.state.gate.admit(request, role, action)
 
 
-async def confirm_token(request: Request) -> None:
+async def confirm_token(request: HTTPConnection) -> None:
     await request.app.state.gate.confirm(request)

@@ -3,7 +3,7 @@
 import asyncio
 import resource
 from collections import Counter
-from typing import Any, cast
+from typing import Any
 
 import uvloop
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -25,7 +25,7 @@ def allow_enough_files() -> None:
         )
 
 
-def _most_connections() -> int:
+def most_connections() -> int:
     """Each may need a temporary file too."""
     files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     if files == resource.RLIM_INFINITY:
@@ -52,7 +52,7 @@ class Connection(HttpToolsProtocol):
         self._last_cycle: object = None
         self._unread_bytes = 0
         self._look_later()
-        if len(self.connections) > _most_connections():
+        if len(self.connections) > most_connections():
             self._make_room()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -79,6 +79,10 @@ class Connection(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._head_bytes = 0
         super().on_message_complete()
+
+    def handle_websocket_upgrade(self) -> None:
+        self._next_look.cancel()
+        super().handle_websocket_upgrade()
 
     def resume_writing(self) -> None:
         self._read_at = self.loop.time()
@@ -107,7 +111,7 @@ class Connection(HttpToolsProtocol):
 
     def _make_room(self) -> None:
         """Else those who hold connections and do nothing would keep everyone out."""
-        others = [cast(Connection, each) for each in self.connections if each is not self]
+        others = [each for each in self.connections if isinstance(each, Connection) and each is not self]
         # Several at once, so that a flood does not have them all looked through for each newcomer.
         leaving = Connection._first_to_go(others)[: len(others) // 16 + 1]
         for each in leaving:

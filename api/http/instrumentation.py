@@ -25,10 +25,10 @@ class Instrumentation:
         self._meters_for = meters_for
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
         # Starlette then routes the same whether or not the proxy has taken the prefix off.
         scope["root_path"] = self._root_path
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
         # The page's links are relative, so its address must end in a slash.
         app = RedirectResponse(f"{self._root_path}/") if scope["path"] == self._root_path else self._app
         began, status = time.perf_counter(), 500

@@ -1,5 +1,6 @@
 """Errors as HTTP responses: RFC 9457 for REST, and GraphQL's own shape for GraphQL."""
 
+import re
 from http import HTTPStatus
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...model.errors import Code, Problem, quoted
+
+GRAPHQL_RESPONSE = "application/graphql-response+json"
 
 
 class ProblemDetails(msgspec.Struct):
@@ -31,9 +34,24 @@ def respond(request: Request, error: Exception) -> Response:
         headers["retry-after"] = "1"
     if request.url.path.endswith("/graphql"):
         body = {"errors": [{"message": message, "extensions": {"code": problem.code.name}}]}
-        return Response(msgspec.json.encode(body), status, headers, "application/json")
+        return Response(msgspec.json.encode(body), status, headers, graphql_media_type(request))
     details = ProblemDetails(HTTPStatus(status).phrase, status, problem.code.name, message)
     return Response(msgspec.json.encode(details), status, headers, "application/problem+json")
+
+
+def graphql_media_type(request: Request) -> str:
+    """The newer one, unless the client likes plain JSON better."""
+    accept = request.headers.get("accept", "").lower()
+    if GRAPHQL_RESPONSE not in accept:
+        return "application/json"
+    weights = {kind.strip(): _weight(rest) for kind, _, rest in (part.partition(";") for part in accept.split(","))}
+    newer = weights.get(GRAPHQL_RESPONSE, 0)
+    return GRAPHQL_RESPONSE if newer > 0 and newer >= weights.get("application/json", 0) else "application/json"
+
+
+def _weight(parameters: str) -> float:
+    given = re.search(r"\bq=([01](?:\.[0-9]{1,3})?)", parameters)
+    return float(given[1]) if given else 1
 
 
 def _as_problem(request: Request, error: Exception) -> Problem:

@@ -2,7 +2,7 @@
 
 # The name of its token.
 CALLER = "corehours.caller"
-# The token, and when it was last found to be valid.
-TOKEN, CHECKED_AT = "corehours.token", "corehours.checked_at"
+# The token, how it was sent, and when it was last found to be valid.
+TOKEN, HEADER, CHECKED_AT = "corehours.token", "corehours.header", "corehours.checked_at"
 # How its answer was found.
 CACHE = "corehours.cache"

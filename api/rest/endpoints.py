@@ -11,9 +11,10 @@ from ...reports.moab.answers import ProfilePage, SchedulerStatistics
 from ...reports.query.answers import Report
 from ...reports.query.context import QueryContext
 from ...schema.context import Context
-from ..answering import Reply, answer
+from ..answering import Reply, answer, identity
 from ..auth.access import caller_of, service_of
 from ..http.parameters import read_all
+from ..http.scope_keys import CALLER
 from .rendering import as_csv, as_json, as_json_in_chunks
 from .routes import ReportRoute
 
@@ -27,6 +28,8 @@ def endpoint(report: ReportRoute) -> Callable[[Request], Awaitable[Response]]:
         accept = request.headers.get("accept", "").lower()
         accepts_csv = "text/csv" in accept and "application/json" not in accept.partition("text/csv")[0]
         question = f"{report.name} {accepts_csv}?".encode() + request.scope["query_string"]
+        if report.name == "me":
+            question = identity(request, caller) + question
         return await answer(request, caller, question, lambda query: _reply(report, request, accepts_csv, query))
 
     return get
@@ -37,7 +40,8 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
     in_csv = given.get("format", "csv" if accepts_csv else "json") == "csv"
     attributes = report.attribute_names(given)
     all_rows = in_csv or given.get("allRows", False)
-    result = report.resolve(given, Context(query, service_of(request).synthetic, report.wanted_fields(given), all_rows))
+    fields, name = report.wanted_fields(given), request.scope.get(CALLER)
+    result = report.resolve(given, Context(query, service_of(request).synthetic, fields, all_rows, name))
 
     if isinstance(result, Report):
         result.rows = query.deadline.watching(result.rows)

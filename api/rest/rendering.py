@@ -37,12 +37,17 @@ def _converter(kind: Any) -> _Convert | None:
     def as_object(row: Any, attributes: Sequence[str] | None) -> dict[str, object]:
         shown: dict[str, object] = {}
         for name, key, convert in fields:
-            value = row.figures.named(attributes) if key == _ATTRIBUTES else getattr(row, key)
+            value = row.figures.named(attributes) if key == _ATTRIBUTES else _value(row, key)
             if value is not NOT_ASKED:
                 shown[name] = value if convert is None or value is None else convert(value, attributes)
         return shown
 
     return as_object if fields else None
+
+
+def _value(row: Any, key: str) -> Any:
+    value = getattr(row, key)
+    return value() if callable(value) else value
 
 
 def as_json(field: Field, answer: object, attributes: Sequence[str] | None) -> bytes:
@@ -52,7 +57,8 @@ def as_json(field: Field, answer: object, attributes: Sequence[str] | None) -> b
 
 def as_json_in_chunks(field: Field, answer: Report, attributes: Sequence[str] | None) -> Iterator[bytes]:
     """The same, with its rows made as they are written."""
-    rows, answer.rows = iter(answer.rows), NOT_ASKED
+    rows: Iterator[object] = iter(answer.rows)
+    answer.rows = NOT_ASKED
     convert, before = cast(_Convert, _converter(fields_of(field.type)["rows"].type)), b""
     yield b'{"rows":['
     while batch := list(islice(rows, _ROWS_IN_A_CHUNK)):
@@ -71,7 +77,7 @@ def as_csv(
     yield _lines([[*(name for _, name, _ in chosen), *spread]])
 
     def cells(row: Any) -> list[object]:
-        own = [_cell(getattr(row, key), convert) for key, _, convert in chosen]
+        own = [_cell(_value(row, key), convert) for key, _, convert in chosen]
         return [*own, *map(row.figures.values.get, attributes)] if attributes else own
 
     rows = iter(rows)

@@ -15,11 +15,11 @@ from ...model.enums import Interval
 from ...model.time.spans import interval_near
 from ...reports.moab.attributes import checked_names
 from ...reports.query.measures import MEASURES, USUAL
+from ...schema.batching import LINK
 from ...schema.context import Context
-from ...schema.query import RESOLVERS, SCHEMA
+from ...schema.query import GRAPH, RESOLVERS, SCHEMA
 from ..http.parameters import Parameter
 
-GRAPH = SCHEMA._schema  # pyright: ignore[reportPrivateUsage]
 JSON_TYPES = {"Int": "integer", "Float": "number", "Boolean": "boolean"}
 
 _FORMAT = Parameter("format", "json, or csv, which holds every row.", choices={"json": "json", "csv": "csv"})
@@ -53,8 +53,10 @@ def named_type(kind: Any) -> Any:
 
 
 def fields_of(kind: Any) -> dict[str, Field]:
+    """Without the links to other nodes, which REST does not follow."""
     named = named_type(kind)
-    return named.fields if isinstance(named, GraphQLObjectType) else {}
+    fields: dict[str, Field] = named.fields if isinstance(named, GraphQLObjectType) else {}
+    return {name: own for name, own in fields.items() if LINK not in own.extensions["strawberry-definition"].metadata}
 
 
 def python_name(field: Field) -> str:

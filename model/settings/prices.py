@@ -16,6 +16,7 @@ from ..amounts import AMOUNTS
 from ..dimensions import Dimension
 from ..schedulers import Scheduler
 from ..time import clock
+from ..time.intervals import TimeRange
 from ..time.spans import EARLIEST, LATEST
 from .billing import Rate
 
@@ -106,13 +107,17 @@ class PriceList:
         for selectors in product(*([*filter(None, names), None] for names in choices)):
             yield from self._by_selectors.get(selectors, ())
 
-    def cost(self, resource: Resource, use: Use, amount: int, since: int, until: int) -> Iterator[Fraction | None]:
-        """Of an amount that is spread over a run, term by term. None for a part with no price."""
+    def cost(
+        self, resource: Resource, use: Use, amount: int, run: TimeRange, span: TimeRange
+    ) -> Iterator[Fraction | None]:
+        """Of an amount that is spread over a run, within a span, term by term. None for a part with no price."""
+        since, until = run
         for term in self.terms(resource, use):
+            first, last = max(term.since, span[0]), min(term.until, span[1])
             if since < until:
-                part = Fraction(max(0, min(until, term.until) - max(since, term.since)), until - since)
+                part = Fraction(max(0, min(until, last) - max(since, first)), until - since)
             else:
-                part = Fraction(term.since <= since < term.until)
+                part = Fraction(first <= since < last)
             if part:
                 yield None if term.price is None else part * exact(resource, amount, term.price)
 

@@ -1,32 +1,23 @@
 """How much of each budget is used, and when it runs out."""
 
-from collections.abc import Iterator
 from fractions import Fraction
 
 from ...model.access import Caller
 from ...model.dimensions import Dimension
-from ...model.enums import Interval
 from ...model.errors import suggestion
 from ...model.findings import FindingCode
-from ...model.questions import Filter, Names, WarningCode
-from ...model.schedulers import Origin
+from ...model.questions import Filter, WarningCode
 from ...model.settings.billing import Budget
-from ...model.settings.budgets import filter_of, limits_of, span_of
-from ...model.settings.people import within
-from ...model.settings.prices import GPUS, RESOURCES, Resource
+from ...model.settings.budgets import filter_of, limits_of
+from ...model.settings.people import unit_key, within
 from ...model.time import clock, spans
 from ...model.time.intervals import TimeRange, clipped, length, merged, without
-from ...store.rollup.slices import LACKS
 from ..doubts import gaps
-from ..doubts.warnings import plan_warnings
-from ..query.aggregate import Aggregation
 from ..query.answers import AnswerWarning, MeasureName, warning
 from ..query.context import QueryContext
-from ..query.filters import RowFilter
-from ..query.plan import Plan
-from . import unrecorded
+from ..query.owners import Owners
 from .answers import PACE_DAYS, BudgetList, BudgetRow
-from .charges import Charges, priced_by
+from .budget_use import BudgetUse, uses_of
 
 # With no `at`, an answer ages by the clock alone.
 _FRESH_MS = 60_000
@@ -35,10 +26,7 @@ _UNKNOWN = WarningCode.UNKNOWN_VALUE.name
 
 
 def budgets(query: QueryContext, name: str | None, account: str | None, at: str | None) -> BudgetList:
-    now = query.now if at is None else spans.moment("at", at, query.zone)
-    if at is None:
-        query.expires(now + _FRESH_MS)
-    visible = [budget for budget in query.budgets if _visible(query.caller, filter_of(budget))]
+    visible = visible_budgets(query)
     chosen = [
         budget
         for budget in visible
@@ -53,12 +41,39 @@ def budgets(query: QueryContext, name: str | None, account: str | None, at: str 
     elif not chosen:
         hint = suggestion(name, (budget.name for budget in visible)) if name and account is None else ""
         warnings.append(warning(WarningCode.UNKNOWN_VALUE, f"No budget matches. {hint}".strip()))
-    for budget in chosen:
-        report = _Report(query, budget, now)
-        rows += [report.row(measure, limit) for measure, limit in limits_of(budget).items()]
+    for report in _reports(query, chosen, at):
+        rows += report.rows()
         warnings += report.warnings
     distinct = {(each.code, each.message, each.cluster): each for each in warnings}
     return BudgetList(rows=rows, warnings=list(distinct.values()))
+
+
+def budgets_by_owner(query: QueryContext, owners: Owners) -> dict[str, list[BudgetRow]]:
+    """Those whose filter names the owner."""
+    key_of = unit_key if owners.dimension is Dimension.UNIT else str
+    names = {key_of(name): name for name in owners.names}
+
+    def named_in(budget: Budget) -> set[str]:
+        return {names[key] for key in map(key_of, filter_of(budget).only.get(owners.dimension, ())) if key in names}
+
+    found: dict[str, list[BudgetRow]] = {name: [] for name in owners.names}
+    chosen = [budget for budget in visible_budgets(query) if named_in(budget)]
+    for budget, report in zip(chosen, _reports(query, chosen, None), strict=True):
+        rows = report.rows()
+        for name in named_in(budget):
+            found[name] += rows
+    return found
+
+
+def visible_budgets(query: QueryContext) -> list[Budget]:
+    return [budget for budget in query.budgets if _visible(query.caller, filter_of(budget))]
+
+
+def _reports(query: QueryContext, chosen: list[Budget], at: str | None) -> list["_Report"]:
+    now = query.now if at is None else spans.moment("at", at, query.zone)
+    if at is None:
+        query.expires(now + _FRESH_MS)
+    return [_Report(query, budget, *use) for budget, use in zip(chosen, uses_of(query, chosen, now), strict=True)]
 
 
 def _visible(caller: Caller, where: Filter) -> bool:
@@ -77,43 +92,19 @@ def _visible(caller: Caller, where: Filter) -> bool:
     )
 
 
-def _unrecorded(plan: Plan, resource: Resource, lacking: int) -> Iterator[AnswerWarning]:
-    if lacking & LACKS[resource.amount]:
-        yield warning(WarningCode.PARTIAL_MEASURE, f"Some records do not say their {resource.unit}, and count none.")
-    for cluster in plan.row_filter.clusters if resource is GPUS else ():
-        for found in unrecorded.gpus(plan, cluster):
-            if plan.acceptances.left(cluster, found.code, found.subject, found.stretch):
-                yield warning(WarningCode.PARTIAL_MEASURE, found.message, cluster)
-
-
 class _Report:
-    def __init__(self, query: QueryContext, budget: Budget, now: int) -> None:
-        self._query, self._budget, self.warnings = query, budget, list[AnswerWarning]()
-        period = spans.resolve(span_of(budget), query.zone, now, query.settings.fiscal_year_starts)
-        if period.expires_at is not None and period.expires_at > query.now:
-            query.expires(period.expires_at)
-        self._since, self._until = period.stretch
-        self._now = min(max(now, self._since), self._until)
-        self._plan = self._planned() if self._now > self._since else None
+    def __init__(self, query: QueryContext, budget: Budget, use: BudgetUse, owner: str) -> None:
+        self._query, self._budget, self._use, self._owner = query, budget, use, owner
+        self._since, self._until, self._now, self._plan = use.since, use.until, use.now, use.plan
+        self.warnings = [
+            warning(WarningCode.UNKNOWN_VALUE, f"The budget {budget.name} names the cluster {name}, which has no data.")
+            for name in use.unknown_clusters
+        ]
+        self.warnings += map(self._without_names, use.warnings(owner))
         self._of_all_measures = list(self.warnings)
 
-    def _planned(self) -> Plan:
-        query, where = self._query, filter_of(self._budget)
-        named = {*where.only.get(Dimension.CLUSTER, ()), *where.excluded.get(Dimension.CLUSTER, ())}
-        for cluster in sorted(name for name in named if name not in query.clusters and query.caller.sees(name)):
-            message = f"The budget {self._budget.name} names the cluster {cluster}, which has no data."
-            self.warnings.append(warning(WarningCode.UNKNOWN_VALUE, message))
-
-        def known(fields: Names) -> Names:
-            clusters = tuple(name for name in fields.get(Dimension.CLUSTER, ()) if name in query.clusters)
-            return {**fields, Dimension.CLUSTER: clusters} if Dimension.CLUSTER in fields else fields
-
-        row_filter = RowFilter(query, Filter(known(where.only), known(where.excluded)))
-        wanted = [] if self._budget.cost is None else priced_by(query, row_filter.clusters)
-        bounds = spans.Bounds(self._since, self._now, query.zone)
-        plan = Plan(query, row_filter, bounds, Interval.DAY, wanted, list(Origin))
-        self.warnings += map(self._without_names, plan_warnings(plan, False))
-        return plan
+    def rows(self) -> list[BudgetRow]:
+        return [self._row(measure, limit) for measure, limit in limits_of(self._budget).items()]
 
     def _without_names(self, found: AnswerWarning) -> AnswerWarning:
         """The filter comes from the settings, and may name people that this caller must not learn of."""
@@ -139,22 +130,9 @@ class _Report:
         found = (*self._of_all_measures, *own)
         return not any(each.code == _UNKNOWN or (each.is_incomplete and each.code not in passing) for each in found)
 
-    def _by_day(self, measure: str) -> Iterator[tuple[TimeRange, Fraction]]:
-        if (plan := self._plan) is None:
-            return
-        aggregation = Aggregation(plan, (), plan.buckets)
-        if resource := next((resource for resource in RESOURCES if resource.measure == measure), None):
-            cells, total = aggregation.add_up([resource.amount, "lacking"])
-            self.warnings += _unrecorded(plan, resource, int(total["lacking"] or 0) if total else 0)
-            used = {cell: Fraction(int(sums[resource.amount] or 0), resource.size) for cell, sums in cells.items()}
-        else:
-            used = (charges := Charges(aggregation)).costs()
-            self.warnings += charges.warnings()
-        yield from ((plan.buckets[cell[0]], used[cell] or Fraction()) for cell in sorted(used))
-
-    def row(self, measure: str, limit: Fraction) -> BudgetRow:
-        told = len(self.warnings)
-        days, zone = list(self._by_day(measure)), self._query.zone
+    def _row(self, measure: str, limit: Fraction) -> BudgetRow:
+        (days, own), zone = self._use.by_day(measure, self._owner), self._query.zone
+        self.warnings += own
         used = sum((amount for _, amount in days), Fraction())
         out = self._ran_out(days, limit) if used >= limit else self._runs_out(days, limit - used)
         return BudgetRow(
@@ -164,7 +142,7 @@ class _Report:
             measure=MeasureName(measure.upper()),
             limit=float(limit),
             used=float(used),
-            complete=self._is_known(self.warnings[told:]),
+            complete=self._is_known(own),
             remaining=float(limit - used),
             elapsed_share=(self._now - self._since) / (self._until - self._since),
             runs_out_at=None if out is None else clock.local(out // 1000 * 1000, zone),

@@ -8,16 +8,17 @@ from typing import NamedTuple
 from ...model import limits
 from ...model.dimensions import Dimension
 from ...model.questions import WarningCode
-from ...model.settings.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, Resource, Term, Use, exact
+from ...model.settings.prices import CORES, GPUS, MEMORY, RESOURCES, SELECTORS, PriceList, Resource, Term, Use, exact
 from ...model.time.intervals import Intervals, clipped, common, merged
 from ...model.time.spans import EARLIEST
-from ...store.engines.engine import Values
+from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import LACKS, UNCOUNTED_GPUS
 from ..doubts.finding import CheckFinding
 from ..query.aggregate import Aggregation, Cell
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
 from ..query.dimensions import column_of
+from ..query.owners import NOBODY, by_owner, names_of
 from ..query.paging import check_size
 from . import misspellings, unrecorded
 
@@ -38,10 +39,43 @@ def priced_by(query: QueryContext, clusters: Sequence[str]) -> list[Dimension]:
     return [dimension for dimension in SELECTORS if any(getattr(rate, dimension.lower()) for rate in rates)]
 
 
-class Charges:
+def charges_by_owner(aggregation: Aggregation) -> dict[str, "Charges"]:
     """The aggregation's plan must want the dimensions of `priced_by`."""
+    owned = by_owner(_use(aggregation))
+    return {owner: Charges(aggregation, owned[owner]) for owner in names_of(aggregation.plan.row_filter.owners)}
 
-    def __init__(self, aggregation: Aggregation) -> None:
+
+def charges_of(aggregation: Aggregation) -> "Charges":
+    """The same for a plan with no owners."""
+    return charges_by_owner(aggregation)[NOBODY]
+
+
+def _use(aggregation: Aggregation) -> list[Row]:
+    plan, prices, values = aggregation.plan, aggregation.plan.query.prices, Values()
+    if (source := aggregation.source(values, _SUMS, prices.changes)) is None:
+        return []
+    named = priced_by(plan.query, plan.row_filter.clusters)
+    use = [*(_selector(prices, d, values) if d in named else "NULL::text" for d in SELECTORS), "cluster"]
+    eras = "".join(f"WHEN segment >= {at} THEN {at} " for at in reversed(prices.changes))
+    group = ["owner_name", *aggregation.columns, *use, f"CASE {eras} ELSE {EARLIEST} END" if eras else "0 * segment"]
+    rows = plan.session.rows(
+        f"""SELECT {", ".join(group)}, bit_or(lacking), {", ".join(f"sum({name})" for name in _SUMS[1:])}
+        FROM {source} GROUP BY {", ".join(str(place + 1) for place in range(len(group)))}
+        LIMIT {limits.ROWS.value + 1}""",
+        values,
+    )
+    check_size(len(rows))
+    return rows
+
+
+def _selector(prices: PriceList, dimension: Dimension, values: Values) -> str:
+    """Names that no rate has are folded into one. A queue may be below one that has."""
+    column, names = column_of(dimension), sorted(prices.names(dimension))
+    return column if dimension is Dimension.QUEUE else f"CASE WHEN {values.any_of(column, names)} THEN {column} END"
+
+
+class Charges:
+    def __init__(self, aggregation: Aggregation, rows: list[Row]) -> None:
         self._plan, self._prices = aggregation.plan, aggregation.plan.query.prices
         self.all: list[Charge] = []
         # Cells with a record of unknown size, and for each cluster what such records lack.
@@ -51,24 +85,10 @@ class Charges:
         self._with_gpu_rate: set[str] = set()
         # Those with use whose memory would have a price, and is not known.
         self._with_unknown_memory: set[str] = set()
-        self._add_up(aggregation)
+        self._price(rows, len(aggregation.columns))
 
-    def _add_up(self, aggregation: Aggregation) -> None:
-        plan, prices, values = self._plan, self._prices, Values()
-        if (source := aggregation.source(values, _SUMS, prices.changes)) is None:
-            return
-        named = priced_by(plan.query, plan.row_filter.clusters)
-        use = [*(self._selector(d, values) if d in named else "NULL::text" for d in SELECTORS), "cluster"]
-        eras = "".join(f"WHEN segment >= {at} THEN {at} " for at in reversed(prices.changes))
-        group = [*aggregation.columns, *use, f"CASE {eras} ELSE {EARLIEST} END" if eras else "0 * segment"]
-        rows = plan.session.rows(
-            f"""SELECT {", ".join(group)}, bit_or(lacking), {", ".join(f"sum({name})" for name in _SUMS[1:])}
-            FROM {source} GROUP BY {", ".join(str(place + 1) for place in range(len(group)))}
-            LIMIT {limits.ROWS.value + 1}""",
-            values,
-        )
-        check_size(len(rows))
-        width = len(aggregation.columns)
+    def _price(self, rows: list[Row], width: int) -> None:
+        plan, prices = self._plan, self._prices
         for row in plan.query.deadline.watching(rows):
             cell, use = (row[0], row[1], row[2:width]), Use._make(row[width : width + 4])
             era, lacking, *amounts = row[width + 4 :]
@@ -83,12 +103,6 @@ class Charges:
                 if amount and prices.bills(resource, use.cluster):
                     self.all.append(Charge(cell, use.cluster, resource, prices.term(resource, use, era), int(amount)))
 
-    def _selector(self, dimension: Dimension, values: Values) -> str:
-        """Names that no rate has are folded into one. A queue may be below one that has."""
-        column = column_of(dimension)
-        names = sorted(self._prices.names(dimension))
-        return column if dimension is Dimension.QUEUE else f"CASE WHEN {values.any_of(column, names)} THEN {column} END"
-
     def costs(self) -> dict[Cell, Fraction | None]:
         """For the cells that used something. None where none of it has a price."""
         costs: dict[Cell, Fraction | None] = dict.fromkeys(self._unsized)
@@ -100,8 +114,9 @@ class Charges:
 
     def warnings(self) -> Iterator[AnswerWarning]:
         yield from self._unpriced()
-        yield from self._unsure()
-        yield from misspellings.in_rates(self._plan.query)
+        query = self._plan.query
+        yield from query.once((self._plan, "unsure"), lambda: list(self._unsure()))
+        yield from query.once(misspellings.in_rates, lambda: list(misspellings.in_rates(query)))
         left = self._plan.acceptances.left
         blocking = [
             (name, words) for name, each, words in self.doubts() if left(name, each.code, each.subject, each.stretch)

@@ -25,7 +25,7 @@ from ..query.paging import sortable
 from ..query.plan import Plan
 from . import misspellings
 from .answers import Statement, StatementLine
-from .charges import Charge, Charges, priced_by
+from .charges import Charge, charges_of, priced_by
 
 _CENTS, _QUANTITY_PLACES = 2, 6
 _PAYERS = (Dimension.ACCOUNT, Dimension.UNIT, Dimension.PERSON, Dimension.USER, Dimension.GROUP)
@@ -44,7 +44,7 @@ def statement(query: QueryContext, question: Question) -> Statement:
     row_filter = RowFilter(query, question.where, group_by, question.unit_depth)
     wanted = [*group_by, *priced_by(query, row_filter.clusters)]
     plan = Plan(query, row_filter, query.bounds(question.during), None, wanted, list(Origin))
-    charges = Charges(Aggregation(plan, group_by, plan.buckets))
+    charges = charges_of(Aggregation(plan, group_by, plan.buckets))
 
     lines: dict[tuple[Keys, Resource, Decimal | None], list[Charge]] = defaultdict(list)
     watching = query.deadline.watching

@@ -11,7 +11,7 @@ from ..query.aggregate import Aggregation
 from ..query.context import QueryContext
 from ..query.filters import RowFilter
 from ..query.plan import Plan
-from .charges import Charges, priced_by
+from .charges import charges_of, priced_by
 
 
 def findings(query: QueryContext, cluster: str, bounds: Bounds) -> Iterator[CheckFinding]:
@@ -19,4 +19,4 @@ def findings(query: QueryContext, cluster: str, bounds: Bounds) -> Iterator[Chec
         return
     row_filter = RowFilter(query, Filter({Dimension.CLUSTER: (cluster,)}))
     plan = Plan(query, row_filter, bounds, None, priced_by(query, [cluster]), list(Origin))
-    yield from (found for _, found, _ in Charges(Aggregation(plan, (), plan.buckets)).doubts())
+    yield from (found for _, found, _ in charges_of(Aggregation(plan, (), plan.buckets)).doubts())

@@ -17,8 +17,17 @@ from ..query.context import QueryContext, describe_times
 from ..query.plan import Plan
 
 
-def amounts(plan: Plan, cluster: str, resource: Resource) -> Iterator[CheckFinding]:
+def amounts(plan: Plan, cluster: str, resource: Resource) -> list[CheckFinding]:
     """One for each day on which such runs ended, and one for the time of reported figures."""
+    return plan.query.once((_amounts, plan, cluster, resource), lambda: list(_amounts(plan, cluster, resource)))
+
+
+def gpus(plan: Plan, cluster: str) -> list[CheckFinding]:
+    """For a cluster whose GPU time has a price or a budget."""
+    return plan.query.once((_gpus, plan, cluster), lambda: list(_gpus(plan, cluster)))
+
+
+def _amounts(plan: Plan, cluster: str, resource: Resource) -> Iterator[CheckFinding]:
     query, code = plan.query, FindingCode.AMOUNT_UNKNOWN
     for source in (source for source in plan.sources if source.cluster == cluster and source.answers):
         since, until = source.answers[0][0], source.answers[-1][1]
@@ -49,8 +58,7 @@ def amounts(plan: Plan, cluster: str, resource: Resource) -> Iterator[CheckFindi
                 )
 
 
-def gpus(plan: Plan, cluster: str) -> Iterator[CheckFinding]:
-    """For a cluster whose GPU time has a price or a budget."""
+def _gpus(plan: Plan, cluster: str) -> Iterator[CheckFinding]:
     query = plan.query
     blind = merged(
         part

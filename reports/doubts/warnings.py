@@ -18,11 +18,29 @@ from ..query.acceptances import Acceptances
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
 from ..query.coverage import WHOLE_JOBS
+from ..query.owners import NOBODY, by_owner, names_of
 from ..query.plan import Plan, Source
 from . import capacity, gaps, origins, runs, stored
 
 
-def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
+def plan_warnings(plan: Plan, with_capacity: bool) -> list[AnswerWarning]:
+    """For a plan with no owners."""
+    return warnings_by_owner(plan, with_capacity)[NOBODY]
+
+
+def warnings_by_owner(plan: Plan, with_capacity: bool) -> dict[str, list[AnswerWarning]]:
+    first = list(_of_coverage(plan, with_capacity))
+    unfinished = by_owner(_unfinished(plan, plan.span) if plan.span else ())
+    last = [
+        *(_forwarded(plan, plan.span) if plan.span else ()),
+        *finding_warnings(plan.query, plan.row_filter.clusters, plan.bounds, plan.acceptances),
+    ]
+    return {
+        owner: [*first, *(own for (own,) in unfinished[owner]), *last] for owner in names_of(plan.row_filter.owners)
+    }
+
+
+def _of_coverage(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
     yield from plan.row_filter.unknown_values()
     if plan.span is None:
         yield warning(WarningCode.NO_DATA, "Nothing is stored for this question. Load data with `corehours import`.")
@@ -41,10 +59,7 @@ def plan_warnings(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
                 )
         yield from partial_warnings(plan)
         for source in plan.sources:
-            yield from _of_source(plan, source)
-        yield from _unfinished(plan, plan.span)
-        yield from _forwarded(plan, plan.span)
-    yield from finding_warnings(plan.query, plan.row_filter.clusters, plan.bounds, plan.acceptances)
+            yield from source_warnings(plan, source)
 
 
 def gap_warnings(
@@ -76,7 +91,7 @@ def only_some_credentials(cluster: str, times: Intervals, zone: ZoneInfo) -> Ans
     return warning(WarningCode.NOT_COVERED, message, cluster)
 
 
-def _of_source(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
+def source_warnings(plan: Plan, source: Source) -> Iterator[AnswerWarning]:
     cluster, by = source.cluster, " and ".join(dimension.lower() for dimension in source.unknown)
     for times, outcome in ((source.left_out, "is left out"), (source.unfiltered, "is counted with nothing excluded")):
         if times:
@@ -162,34 +177,35 @@ def doubts_of_cluster(
         yield warning(WarningCode.ABOVE_CAPACITY, message, cluster)
 
 
-def _unfinished(plan: Plan, span: TimeRange) -> Iterator[AnswerWarning]:
+def _unfinished(plan: Plan, span: TimeRange) -> Iterator[tuple[str, AnswerWarning]]:
+    """Each with its owner."""
     values = Values()
     # A log covers the whole day of a sighting, though it knows nothing of the hours after it.
     since = clock.whole_days(span[0], span[0], plan.query.zone)[0]
     # A run that counts nothing gives its log no day to answer for, so only another origin's answer displaces it.
     answering = {(source.cluster, source.origin) for source in plan.sources if source.answers}
     answered = {cluster for cluster, _ in answering}
-    counts = Counter[tuple[str, bool]]()
-    for cluster, origin, is_overdue, subject, count, first, last in plan.session.rows(
-        f"""SELECT cluster, origin, {OVERDUE},
+    counts = Counter[tuple[str, str, bool]]()
+    for owner, cluster, origin, is_overdue, subject, count, first, last in plan.session.rows(
+        f"""SELECT {plan.row_filter.owner}, cluster, origin, {OVERDUE},
             CASE WHEN {runs.SUBJECT} IN (SELECT subject FROM acceptances) THEN {runs.SUBJECT} END,
             count(*), min(started_at), max({runs.UNTIL}) FROM {plan.row_filter.runs(values)}
         WHERE ended_at IS NULL AND started_at < {span[1]} AND (seen_at >= {since} OR {runs.UNTIL} > {span[0]})
-            AND {plan.row_filter.condition(values, whole_runs=True)} GROUP BY 1, 2, 3, 4""",
+            AND {plan.row_filter.condition(values, whole_runs=True)} GROUP BY 1, 2, 3, 4, 5""",
         values,
     ):
         times = clipped([(first, last)], *span)
         for code in runs.CODES if subject else ():
             times = plan.acceptances.left(cluster, code, subject, times)
         if (times or not subject) and ((cluster, origin) in answering or (is_overdue and cluster not in answered)):
-            counts[cluster, is_overdue] += count
-    for (cluster, is_overdue), count in sorted(counts.items()):
+            counts[owner, cluster, is_overdue] += count
+    for (owner, cluster, is_overdue), count in sorted(counts.items()):
         if is_overdue:
             message = f"{count:,} of the runs on {cluster} have no end a day past their limit, and count nothing."
-            yield warning(WarningCode.NEVER_ENDED, f"{message} `findings` names them.", cluster)
+            yield owner, warning(WarningCode.NEVER_ENDED, f"{message} `findings` names them.", cluster)
         else:
             message = f"{count:,} of the runs on {cluster} had not ended when last seen, so these figures will change."
-            yield warning(WarningCode.STILL_RUNNING, message, cluster)
+            yield owner, warning(WarningCode.STILL_RUNNING, message, cluster)
 
 
 def _forwarded(plan: Plan, span: TimeRange) -> Iterator[AnswerWarning]:

@@ -1,9 +1,9 @@
 """One caller's look at one snapshot of the store. Every report starts from it, and so from the caller's limits."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from ...model.access import Caller, Role
@@ -20,6 +20,8 @@ from ...model.time import clock, spans
 from ...store.reader import StoreReader
 from .answers import AnswerWarning, warning
 
+_Result = TypeVar("_Result")
+
 
 @dataclass
 class QueryContext:
@@ -34,6 +36,16 @@ class QueryContext:
 
     def __post_init__(self) -> None:
         self.caller.require(Role.READER, "read")
+
+    @cached_property
+    def _remembered(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, key: Hashable, work: Callable[[], _Result]) -> _Result:
+        """For what several fields of one request need. The snapshot does not change."""
+        if key not in self._remembered:
+            self._remembered[key] = work()
+        return self._remembered[key]
 
     @property
     def settings(self) -> Settings:

@@ -89,6 +89,12 @@ def coverage_of(
     query: QueryContext, clusters: Collection[str], since: int | None = None, until: int | None = None
 ) -> dict[str, ClusterCoverage]:
     """Right for the reporting days that the span touches."""
+    return query.once((_read, tuple(clusters), since, until), lambda: _read(query, clusters, since, until))
+
+
+def _read(
+    query: QueryContext, clusters: Collection[str], since: int | None, until: int | None
+) -> dict[str, ClusterCoverage]:
     window = clock.whole_days(since or EARLIEST, until or LATEST, query.zone)
     session = query.store.records(clusters, since, until)
     logs = coverage.logs(session, clusters, query.zone)

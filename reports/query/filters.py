@@ -1,5 +1,6 @@
 """Which records a question is about. This is the one place where a caller's limits are applied to rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...model import limits
@@ -12,6 +13,7 @@ from ...store.engines.engine import Values
 from .answers import AnswerWarning, warning
 from .context import QueryContext, listed
 from .dimensions import OF_PEOPLE, column_of
+from .owners import NOBODY, Owners
 from .people import PeopleJoin
 
 _OF_CLUSTERS = (Dimension.CLUSTER, Dimension.SCHEDULER)
@@ -23,11 +25,16 @@ _Clause = tuple[Dimension, Sequence[str]]
 
 class RowFilter:
     def __init__(
-        self, query: QueryContext, where: Filter, group_by: Sequence[Dimension] = (), unit_depth: int | None = None
+        self,
+        query: QueryContext,
+        where: Filter,
+        group_by: Sequence[Dimension] = (),
+        unit_depth: int | None = None,
+        owners: Owners | None = None,
     ) -> None:
         if unit_depth is not None and unit_depth < 1:
             raise Problem(Code.INVALID_ARGUMENT, "unitDepth must be 1 or more. Leave it out to get whole paths.")
-        self._query = query
+        self._query, self.owners = query, owners
         for dimension, names in (*where.only.items(), *where.excluded.items()):
             for name in names:
                 checked_text(f"The filter {dimension.lower()}", name)
@@ -46,6 +53,8 @@ class RowFilter:
         caller = query.caller
         own = ((Dimension.USER, caller.users), (Dimension.ACCOUNT, caller.accounts), (Dimension.UNIT, caller.units))
         self._limits = [(dimension, names) for dimension, names in own if names is not None]
+        self._callers_limits = list(self._limits)
+        self._limits += [owners] if owners else []
         # A source must know these to give anything. An empty list matches nothing, which any source can say.
         self.required = {dimension for dimension, names in self._asked + self._limits if names}
         self.excluding = {dimension for dimension, _ in self._excluded}
@@ -72,8 +81,27 @@ class RowFilter:
         return self.people_join.applied(source, moment, values) if self.people_join else source
 
     def runs(self, values: Values) -> str:
-        """Whole runs, under that name. Each goes by its last moment."""
-        return f"{self.named('runs', _LAST_MOMENT, values)} AS runs"
+        """Whole runs, under that name, with their owners. Each goes by its last moment."""
+        return f"{self.named('runs', _LAST_MOMENT, values)} AS runs {self.owner_join(values)}"
+
+    @property
+    def owner(self) -> str:
+        """SQL for the owner of a named row."""
+        if self.owners is None:
+            return f"'{NOBODY}'::text"
+        return "owning_unit" if self.owners.dimension is Dimension.UNIT else column_of(self.owners.dimension)
+
+    def owner_join(self, values: Values) -> str:
+        """A row counts for its unit, and for each above it."""
+        if self.owners is None or self.owners.dimension is not Dimension.UNIT:
+            return ""
+        spellings: dict[str, list[str]] = defaultdict(list)
+        for name in self.owners.names:
+            spellings[unit_key(name)].append(name)
+        pairs = [
+            (name, unit) for unit in self._query.people.units for key in enclosing(unit) for name in spellings[key]
+        ]
+        return f"JOIN {values.table('owning_unit text, owned_unit text', pairs)} AS owned ON owned_unit = unit_path"
 
     def condition(self, values: Values, whole_runs: bool = False) -> str:
         """For named slices, which have one host each, or for whole runs."""
@@ -108,8 +136,7 @@ class RowFilter:
         found: list[AnswerWarning] = []
         for dimension, names in self._asked + self._excluded:
             if dimension is not Dimension.RESULT and (unseen := self.unseen(dimension, names)):
-                message = f"No record has the {dimension.lower()} {listed(sorted(unseen), quoted)}. Check the spelling."
-                found.append(warning(WarningCode.UNKNOWN_VALUE, message))
+                found.append(never_seen(dimension, unseen))
         return found
 
     def unseen(self, dimension: Dimension, asked: Iterable[str]) -> set[str]:
@@ -141,7 +168,9 @@ class RowFilter:
         for table, moment in moments.items():
             values, whole_runs = Values(), table == "runs"
             column = "hosts" if whole_runs else "unit_path" if dimension is Dimension.UNIT else column_of(dimension)
-            clauses = [self._matches(clause, values, whole_runs) for clause in [(dimension, names), *self._limits]]
+            clauses = [
+                self._matches(clause, values, whole_runs) for clause in [(dimension, names), *self._callers_limits]
+            ]
             sql = f"""SELECT {column} FROM {self.named(table, moment, values)} AS source
                 WHERE {values.any_of("cluster", self.clusters)} AND {" AND ".join(clauses)} LIMIT {50 * len(names)}"""
             yield sql, values
@@ -149,6 +178,11 @@ class RowFilter:
     def _listed(self, dimension: Dimension, name: str) -> bool:
         people = self._query.people
         return name in people.persons if dimension is Dimension.PERSON else unit_key(name) in people.unit_keys
+
+
+def never_seen(dimension: Dimension, names: Iterable[str]) -> AnswerWarning:
+    message = f"No record has the {dimension.lower()} {listed(sorted(names), quoted)}. Check the spelling."
+    return warning(WarningCode.UNKNOWN_VALUE, message)
 
 
 def check_name_count(count: int) -> None:

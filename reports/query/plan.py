@@ -22,6 +22,7 @@ from .context import QueryContext
 from .coverage import ClusterCoverage, coverage_of
 from .dimensions import OF_PEOPLE, column_of
 from .filters import RowFilter
+from .owners import names_of
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,11 @@ class Plan:
             for name in answered
         }
 
+    @property
+    def serves_each_owner(self) -> bool:
+        """Replies about one credential cover some owners and not others, which then need a plan each."""
+        return len(names_of(self.row_filter.owners)) == 1 or not any(source.partial for source in self.sources)
+
     def sized(self, cluster: str) -> Intervals:
         return merged(part for parts, _ in self.capacities[cluster] for part in parts)
 
@@ -230,4 +236,5 @@ class Plan:
         known = f"cluster = $cluster AND origin = $origin AND {column} IS NOT NULL"
         values = Values(cluster=cluster, origin=str(origin))
         places = (f"{table} WHERE {known}", f"runs WHERE ended_at IS NULL AND {known}")
-        return bool(self.query.store.find([cluster], ((f"SELECT 1 FROM {place} LIMIT 1", values) for place in places)))
+        searches = ((f"SELECT 1 FROM {place} LIMIT 1", values) for place in places)
+        return self.query.once((column, cluster, origin), lambda: bool(self.query.store.find([cluster], searches)))

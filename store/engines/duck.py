@@ -60,6 +60,9 @@ class _Session:
     def series(self, first: str, last: str) -> str:
         return f"unnest(generate_series({first}, {last}))"
 
+    def sha256(self, text: str) -> str:
+        return f"sha256({text})"
+
 
 class Duck:
     shared = False

@@ -91,6 +91,10 @@ class Session(Protocol):
         """An expression for a select list that repeats the row for each integer from first to last."""
         ...
 
+    def sha256(self, text: str) -> str:
+        """An expression for the digest of a text's UTF-8, in hex."""
+        ...
+
 
 class Engine(Protocol):
     # Whether other processes can write to it too.

@@ -115,6 +115,9 @@ class _Session:
     def series(self, first: str, last: str) -> str:
         return f"generate_series({first}, {last})"
 
+    def sha256(self, text: str) -> str:
+        return f"encode(sha256(convert_to({text}, 'UTF8')), 'hex')"
+
     def _execute(self, cursor: psycopg.Cursor[Row], sql: str, values: Mapping[str, object] | None) -> None:
         if self._deadline and (allowed := self._deadline.renewal()):
             cursor.execute(f"SET LOCAL statement_timeout = {allowed}".encode())

@@ -105,7 +105,7 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
     if manifest.format < len(STEPS):
         verify.repair(session)
     settle_zone(session, zone)
-    versions.raise_shared(session)
+    versions.raise_rewritten(session, None)
     import_digests.begin_era(session, None)
     return manifest
 

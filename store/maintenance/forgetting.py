@@ -33,7 +33,7 @@ def counts(session: Session, cluster: str, span: TimeRange | None) -> dict[str, 
 
 def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInfo) -> None:
     values = {"cluster": cluster}
-    versions.raise_shared(session)
+    versions.raise_rewritten(session, cluster)
     import_digests.begin_era(session, cluster)
     if span is None:
         for table in (*LOADED, *DERIVED):

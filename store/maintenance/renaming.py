@@ -23,7 +23,7 @@ def rename(session: Session, old: str, new: str) -> None:
         session.run("UPDATE tokens SET clusters = $all::text[] WHERE name = $name", {"all": renamed, "name": name})
     for name in (old, new):
         import_digests.begin_era(session, name)
-    versions.raise_shared(session)
+        versions.raise_rewritten(session, name)
 
 
 def _make_room(session: Session, old: str, new: str, is_same_kind: bool) -> None:

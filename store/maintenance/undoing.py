@@ -67,7 +67,7 @@ def undo(session: Session, cluster: str, load_id: int, zone: ZoneInfo) -> None:
         gauges.copy_whole_clusters(session)
     _settle_cluster(session, cluster, zone)
     import_digests.begin_era(session, cluster)
-    versions.raise_shared(session)
+    versions.raise_rewritten(session, cluster)
 
 
 def _settle_cluster(session: Session, cluster: str, zone: ZoneInfo) -> None:

@@ -52,4 +52,4 @@ def repair(session: Session) -> None:
     rollups.rebuild(session, reporting_zone(session))
     figures.rebuild(session)
     gauges.copy_whole_clusters(session)
-    versions.raise_shared(session)
+    versions.raise_rewritten(session, None)

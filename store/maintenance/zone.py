@@ -13,4 +13,4 @@ def settle_zone(session: Session, wanted: str | None) -> None:
     if zone.key != current:
         note(session, "timezone", zone.key)
         rollups.rebuild(session, zone)
-        versions.raise_shared(session)
+        versions.raise_rewritten(session, None)

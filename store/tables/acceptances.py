@@ -28,4 +28,4 @@ def add(session: Session, cluster: str, accepted: Sequence[Acceptance]) -> None:
     session.run(
         f"INSERT INTO acceptances (cluster, {COLUMNS}) SELECT $cluster::text, * FROM {rows} AS new_rows", values
     )
-    versions.raise_shared(session)
+    versions.raise_rewritten(session, cluster)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from ...model.time.clock import month_number
 from ...model.time.intervals import Intervals
-from ...model.versions import SHARED, Versions
+from ...model.versions import SHARED, Versions, rewritten
 from ..engines.engine import Session
 
 
@@ -35,6 +35,12 @@ def raise_scopes(session: Session, names: Collection[str]) -> None:
 
 def raise_shared(session: Session) -> None:
     _raise(session, SHARED[0], [SHARED[1]])
+
+
+def raise_rewritten(session: Session, cluster: str | None) -> None:
+    """Any of its answers may have changed; with None, those of any cluster."""
+    raise_shared(session)
+    raise_scopes(session, [rewritten(cluster)])
 
 
 def _raise(session: Session, cluster: str, months: Collection[int]) -> None:

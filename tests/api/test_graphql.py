@@ -1,6 +1,10 @@
+import json
+from hashlib import sha256
+
 import pytest
 
 from support.records import job
+from support.site import Site
 
 
 def test_measures_are_found_through_fragments_aliases_and_directives(embedded):
@@ -44,3 +48,36 @@ def test_get_takes_the_query_in_the_url(embedded):
 def test_every_error_has_a_code(embedded, body, status, code):
     response = embedded.http.post("/graphql", content=body)
     assert (response.status_code, response.json()["errors"][0]["extensions"]["code"]) == (status, code)
+
+
+def test_a_persisted_query_is_registered_once_for_all_replicas(tmp_path, redis):
+    query = "{ clusters { rows { name } } }"
+    extensions = {"persistedQuery": {"version": 1, "sha256Hash": sha256(query.encode()).hexdigest()}}
+    by_hash = {"extensions": json.dumps(extensions)}
+    with Site(tmp_path / "a", redis_url=redis.url) as first, Site(tmp_path / "b", redis_url=redis.url) as second:
+        unknown = second.http.get("/graphql", params=by_hash)
+        assert (unknown.status_code, unknown.json()["errors"]) == (
+            200,
+            [{"message": "PersistedQueryNotFound", "extensions": {"code": "PERSISTED_QUERY_NOT_FOUND"}}],
+        )
+        assert (
+            first.http.post("/graphql", json={"query": "{ __typename }", "extensions": extensions}).status_code == 400
+        )
+        assert first.http.post("/graphql", json={"query": query, "extensions": extensions}).json()["data"]
+        assert second.http.get("/graphql", params=by_hash).json() == {"data": {"clusters": {"rows": []}}}
+        redis.kill()
+        assert first.http.post("/graphql", json={"extensions": extensions}).json()["data"]
+
+
+def test_the_newer_media_type_has_a_status_for_a_request_that_never_ran(embedded):
+    newer = "application/graphql-response+json"
+
+    def asked(query, accept):
+        response = embedded.http.post("/graphql", json={"query": query}, headers={"accept": accept})
+        return response.status_code, response.headers["content-type"]
+
+    for accept in (newer, f"{newer},application/json;q=0.9"):
+        assert asked("{ __typename }", accept) == asked("{ usage(top: 0) { next } }", accept) == (200, newer)
+        assert asked("{ nothing }", accept) == asked(None, accept) == (400, newer)
+    for accept in ("*/*", f"application/json, {newer};q=0.5"):
+        assert asked("{ __typename }", accept) == asked("{ nothing }", accept) == (200, "application/json")

@@ -7,8 +7,10 @@ from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLList
 
 from corehours.api.app import ROUTES
 from corehours.api.rest.routes import GRAPH, REPORTS, fields_of, named_type, nullable_type
+from corehours.model.dimensions import Dimension
+from corehours.model.ids import id_of
 from corehours.store.tables import sources
-from support.everything import PRICES, fill, questions, timeless
+from support.everything import PRICES, fill, job_id, questions, timeless
 from support.marks import thorough
 from support.records import job
 from support.site import Site, client
@@ -18,13 +20,44 @@ LIMITS = {
     "clusters": ["lsf", "moab"],
     "users": ["own-user"],
     "accounts": ["own-account"],
-    "units": ["own-unit"],
+    "units": ["top/own-unit"],
 }
+LOOKUPS = ("node", "cluster", "user", "account", "unit")
+PEOPLE = "user,person,unit\nown-user,own-person,top/own-unit\nhidden-user,hidden-person,top/hidden-unit\n"
 
 
 def selection(kind):
     fields = fields_of(kind)
     return "{ " + " ".join(name + selection(field.type) for name, field in fields.items()) + " }" if fields else ""
+
+
+def following_links(kind, depth):
+    """Every field, and through each link the same, that many times. The last reports are kept short."""
+    own, parts = fields_of(kind), []
+    for name, field in named_type(kind).fields.items():
+        if name in own:
+            parts.append(name + (following_links(field.type, depth) if fields_of(field.type) else ""))
+        elif depth > 0 and (depth > 1 or named_type(field.type).interfaces):
+            parts.append(name + following_links(field.type, depth - 1))
+    return "{ " + " ".join(parts) + " }"
+
+
+def walk_links(site, headers, word):
+    """From each way into the graph. `word` is in the names that are looked up."""
+    nodes = {"user": f"{word}-user", "account": f"{word}-account", "unit": f"top/{word}-unit", "cluster": "lsf"}
+    texts = {}
+    for name, field in GRAPH.query_type.fields.items():
+        if name in nodes:
+            asked = f'{name}({next(iter(field.args))}: "{nodes[name]}")' + following_links(field.type, 2)
+        elif name in ("me", "users", "accounts", "jobs"):
+            asked = name + following_links(field.type, 1)
+        else:
+            continue
+        texts[name] = timeless(site.http.post("/graphql", json={"query": f"{{ {asked} }}"}, headers=headers))
+    ids = [id_of(Dimension(kind.upper()), name) for kind, name in nodes.items()]
+    ids += [id_of(Dimension.CLUSTER, f"{word}-lsf"), job_id("lsf", "207"), job_id("hidden-lsf", "207")]
+    by_id = " ".join(f'n{number}: node(id: "{each}") {{ id }}' for number, each in enumerate(ids))
+    return texts | {"node": site.http.post("/graphql", json={"query": f"{{ {by_id} }}"}, headers=headers).text}
 
 
 def literals(arguments, given):
@@ -61,7 +94,7 @@ def walk(site, headers, lsf, moab):
     indirect=["database_url"],
 )
 def test_no_report_tells_a_limited_token_of_anyone_else(tmp_path, database_url, limit):
-    (people := tmp_path / "people.csv").write_text("user,unit\nown-user,own-unit\nhidden-user,hidden-unit\n")
+    (people := tmp_path / "people.csv").write_text(PEOPLE)
     others = ("hidden-lsf", "hidden-moab") if limit == "clusters" else ("lsf", "moab")
     with Site(tmp_path / "site", database_url=database_url, people=str(people), **PRICES) as site:
         headers = site.token(**{limit: LIMITS[limit]})
@@ -83,16 +116,40 @@ def test_no_report_tells_a_limited_token_of_anyone_else(tmp_path, database_url, 
         assert "hidden" not in site.http.get("/metrics", headers=headers).text
 
 
+@pytest.mark.parametrize("limit", LIMITS)
+def test_no_link_leads_a_limited_token_to_anyone_else(embedded, tmp_path, limit):
+    (people := tmp_path / "people.csv").write_text(PEOPLE)
+    embedded.restart(
+        people=str(people), rates=PRICES["rates"], budgets=PRICES["budgets"][: 1 if limit == "clusters" else 2]
+    )
+    headers = embedded.token(**{limit: LIMITS[limit]})
+    fill(embedded, "lsf", "moab", "own")
+    alone, absent = walk_links(embedded, headers, "own"), walk_links(embedded, headers, "hidden")
+    fill(embedded, *(("hidden-lsf", "hidden-moab") if limit == "clusters" else ("lsf", "moab")), "hidden", cores=2)
+
+    assert [name for name, text in alone.items() if '"errors"' in text or "hidden" in text] == []
+    assert ("own-person" in alone["account"], "own-queue" in alone["unit"]) == (True, True)
+    assert walk_links(embedded, headers, "own") == alone
+    assert walk_links(embedded, headers, "hidden") == absent
+    assert [absent[name] for name in ("user", "account", "unit")] == [
+        f'{{"data":{{"{name}":null}}}}' for name in ("user", "account", "unit")
+    ]
+    if limit == "users":
+        whole = walk_links(embedded, {}, "hidden")
+        assert [name for name, text in whole.items() if "hidden" not in text] == ["me", "node"]
+        assert whole["node"].count("null") == 2
+
+
 def test_the_walk_covers_every_root_field_and_each_has_something_to_hide(tmp_path):
-    with Site(tmp_path / "site", **PRICES) as site:
+    with Site(tmp_path / "site", rates=PRICES["rates"], budgets=PRICES["budgets"][:1]) as site:
         fill(site, "lsf", "moab", "own")
         before = walk(site, {}, "lsf", "moab")
         fill(site, "lsf", "moab", "hidden", cores=2)
         site.load(job(), cluster="hidden")
         after = walk(site, {}, "lsf", "moab")
-    assert {name for name, _ in after} == set(GRAPH.query_type.fields)
-    assert GRAPH.mutation_type is GRAPH.subscription_type is None
-    assert [key for key in after if after[key] == before[key]] == []
+    assert {name for name, _ in after} | set(LOOKUPS) == set(GRAPH.query_type.fields)
+    assert (GRAPH.mutation_type, list(GRAPH.subscription_type.fields)) == (None, ["changes"])
+    assert {name for (name, form), text in after.items() if text == before[name, form]} == set()
 
 
 def test_every_other_route_is_open_and_names_nothing_or_is_closed_to_readers(embedded):

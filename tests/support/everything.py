@@ -1,6 +1,7 @@
 """A little of every kind of data, and a question for every report."""
 
 import re
+from hashlib import sha256
 
 from corehours.api.rest.routes import REPORTS
 from corehours.model.lsf.configuration import Instance, Listing, Parameter, Pool
@@ -26,6 +27,7 @@ _ARGUMENTS = {
     "profiles": {"type": "user"},
     "saturation": _MARCH,
     "queueHistory": _MARCH,
+    "values": {"dimension": "queue"},
 }
 
 
@@ -50,11 +52,19 @@ def fill(site, lsf, moab, word, cores=1):
     site.load(set_aside, cluster=lsf, scheduler=Scheduler.LSF)
 
 
+def job_id(cluster, number, start="2024-03-05T10:00"):
+    """As the release made it."""
+    return sha256(f"{cluster}\nLSF_ACCT\n{ms(start) // 1000}:{number}\n{ms(start)}".encode()).hexdigest()[:24]
+
+
 def questions(lsf, moab):
     """Each report with its arguments. A new one is asked too, and fails until `fill` gives it something to say."""
     for report in REPORTS:
         cluster = moab if report.name in _MOAB_ONLY else lsf
         named = any(each.name == "cluster" and each.required for each in report.parameters)
+        if report.name == "job":  # the one that `fill` stores with two cores
+            yield report, {"id": job_id(lsf, "207")}
+            continue
         yield report, _ARGUMENTS.get(report.name, {}) | ({"cluster": cluster} if named else {})
 
 

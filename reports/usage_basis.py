@@ -1,0 +1,118 @@
+"""What `usage` asks of the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from ..model.dimensions import Dimension
+from ..model.enums import Interval
+from ..model.questions import Filter
+from ..model.schedulers import Origin
+from ..model.time.intervals import TimeRange, clipped, length
+from ..model.time.spans import Span
+from ..store.engines.engine import Row
+from .billing.charges import Charges, charges_by_owner, priced_by
+from .query.aggregate import Aggregation, Figures, Keys
+from .query.context import QueryContext
+from .query.filters import RowFilter
+from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES
+from .query.owners import Owners, names_of
+from .query.paging import Pager
+from .query.plan import Plan
+
+# Whether it folds the groups below the top, and its keys.
+Group = tuple[bool, Keys]
+
+
+@dataclass(frozen=True)
+class Question:
+    during: Span = field(default_factory=Span)
+    interval: Interval | None = None
+    group_by: tuple[Dimension, ...] = ()
+    where: Filter = field(default_factory=Filter)
+    order_by: str = "core_hours"
+    ascending: bool = False
+    fill: bool = False
+    top: int | None = None
+    origin: Origin | None = None
+    unit_depth: int | None = None
+
+
+def _stored(sums: Sequence[str]) -> list[str]:
+    """Those that the database works out."""
+    return [name for name in sums if name in AGGREGATES]
+
+
+class Basis:
+    """What the database is asked, once for all owners."""
+
+    def __init__(self, query: QueryContext, question: Question, measures: Sequence[str], owners: Owners | None) -> None:
+        self.query, self.question = query, question
+        self.measures = [MEASURES[name] for name in measures]
+        self.ranking = MEASURES[question.order_by]
+        needed = [*self.measures, *([self.ranking] if question.group_by else [])]
+        self.sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
+        row_filter = RowFilter(query, question.where, question.group_by, question.unit_depth, owners)
+        wanted = [
+            *question.group_by,
+            *([Dimension.USER] if "users" in self.sums else []),
+            *(priced_by(query, row_filter.clusters) if COST in self.sums else []),
+        ]
+        origins = [question.origin] if question.origin else list(Origin)
+        self.plan = Plan(query, row_filter, query.bounds(question.during), question.interval, wanted, origins)
+        self.charges: dict[str, Charges] = {}
+        # The cost of using nothing.
+        self.free = 0 if query.settings.rates else None
+        self.watched = cache(self._watch)
+        # Where the cells are those of one page, and so do not show all groups.
+        self.all_groups: set[Group] | None = None
+
+    def over_whole_span(self) -> dict[str, Figures]:
+        aggregation = Aggregation(self.plan, self.question.group_by, [self.plan.span] if self.plan.span else [])
+        sums = ["lacking", *self.ranking.sums]
+        return self._priced(aggregation, sums, aggregation.rows(_stored(sums)))
+
+    def figures(self, top: dict[str, list[Keys]] | None, pager: Pager) -> dict[str, Figures]:
+        """With all the cells that have a record, or enough for the page."""
+        question, buckets, stored = self.question, self.plan.buckets, _stored(self.sums)
+        whole = Aggregation(self.plan, question.group_by, buckets, top)
+        if pager.size is None or len(buckets) < 2 or len(names_of(self.plan.row_filter.owners)) > 1:
+            return self._priced(whole, self.sums, whole.rows(stored))
+        rows = whole.rows(stored, pager.rows_worth_reading)
+        if len(rows) <= pager.rows_worth_reading + 1:
+            return self._priced(whole, self.sums, rows)
+
+        window = pager.window(whole.cells_in_buckets(stored))
+        self.all_groups = whole.groups(stored) if question.fill else None
+        part = Aggregation(self.plan, question.group_by, buckets, top, window)
+        return {
+            owner: Figures({cell: sums for cell, sums in cells.items() if cell[0] in window}, total)
+            for owner, (cells, total) in self._priced(part, self.sums, part.rows(stored)).items()
+        }
+
+    def _priced(self, aggregation: Aggregation, sums: Sequence[str], rows: list[Row]) -> dict[str, Figures]:
+        figures = aggregation.figures_of(rows, _stored(sums))
+        if COST not in sums or not rows:
+            return figures
+        self.charges = charges_by_owner(aggregation)
+        return {owner: self._with_costs(own, self.charges[owner]) for owner, own in figures.items()}
+
+    def _with_costs(self, figures: Figures, charges: Charges) -> Figures:
+        if figures.total is None:
+            return figures
+        costs, watching = charges.costs(), self.query.deadline.watching
+        priced = [cost for cost in costs.values() if cost is not None]
+        return Figures(
+            {cell: {**own, COST: costs.get(cell, self.free)} for cell, own in watching(figures.cells.items())},
+            {**figures.total, COST: sum(watching(priced)) if priced else None if costs else self.free},
+        )
+
+    def _watch(self, names: frozenset[str], time: TimeRange) -> tuple[bool, int | None]:
+        """Whether any of a row's clusters was covered in its time, and their capacity then."""
+        sized = [
+            cores * length(parts)
+            for name in (names if CAPACITY in self.sums else ())
+            for covered, cores in self.plan.capacities[name]
+            if (parts := clipped(covered, *time))
+        ]
+        return any(clipped(self.plan.covered[name], *time) for name in names), sum(sized) if sized else None
