@@ -70,13 +70,21 @@ def check_certificate(settings: Settings) -> None:
             ) from None
 
 
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        # Else a client would get into a backlog that no worker reads, and could not tell that nothing was done.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
 def run(make_app: Callable[[], ASGIApp], settings: Settings, listener: socket.socket) -> None:
     """With several workers, each calls `make_app` in a process of its own."""
     connections.allow_enough_files()
     tls = {"ssl_certfile": settings.tls_cert, "ssl_keyfile": settings.tls_key} if settings.tls_cert else {}
     configuration = _configuration(make_app, workers=settings.workers, **tls)
     if settings.workers > 1:
-        Multiprocess(configuration, [listener]).run()
+        _Workers(configuration, [listener]).run()
     else:
         uvicorn.Server(configuration).run([listener])
 

@@ -26,6 +26,7 @@ from .doubts.warnings import finding_warnings, gap_warnings, no_job_records
 from .query.answers import NOT_ASKED, AnswerWarning
 from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
+from .query.exports import slices
 from .query.filters import RowFilter, checked_text
 from .query.paging import Pager, Text, digest_of, rows_moved
 
@@ -101,15 +102,19 @@ def jobs(query: QueryContext, question: Question, page: Page, with_count: bool, 
         conditions.append(_beyond(order, sign, pager.after, values))
     ties = ", ".join(f"{tie} {way}" for tie in _TIES)
     chosen = f"{runs} WHERE {' AND '.join(conditions)}"
-    sql = f"""SELECT {order} AS place, cluster, {OVERDUE}, {", ".join(Run._fields)}
-        FROM {chosen} ORDER BY place {way} NULLS LAST, {ties}"""
+    select = f"SELECT {order} AS place, cluster, {OVERDUE}, {', '.join(Run._fields)}"
+    in_order = f"ORDER BY place {way} NULLS LAST, {ties}"
     prices = query.prices if with_cost and query.settings.rates else None
     if pager.size is None:
         query.deadline.for_export()
         begun = job_costs.begun_in_all(session, chosen, values) if prices else ()
-        rows = session.stream(sql, values)
+        rows = (
+            row
+            for part in slices(session, order, chosen, question.ascending, values)
+            for row in session.stream(f"{select} FROM {chosen} AND {part} {in_order}", values)
+        )
     else:
-        rows = session.rows(f"{sql} LIMIT {pager.size + 1}", values)
+        rows = session.rows(f"{select} FROM {chosen} {in_order} LIMIT {pager.size + 1}", values)
         if len(rows) > pager.size:
             del rows[-1]
             last = Run._make(rows[-1][3:])

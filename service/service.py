@@ -67,7 +67,7 @@ class Service:
         """For what is captured now."""
         settings = self.settings.cluster(cluster)
         own = timezone or settings.timezone or loads.pinned_zone(session, cluster)
-        zone = clock.zone_named(own or self.settings.timezone or reporting_zone(session).key)
+        zone = clock.zone_named(own or reporting_zone(session).key)
         return Hints(zone, clock.now(), cluster=cluster, settings=settings, queues=gauges.leaf_queues(session, cluster))
 
     @contextmanager

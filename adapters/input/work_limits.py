@@ -39,7 +39,7 @@ def in_proportion(records: Iterable[Record], text: Text) -> Iterator[Record]:
             if figures > limits.FREE_RECORDS + limits.RECORDS_PER_BYTE.value * text.bytes_given:
                 raise Problem(
                     Code.TOO_LARGE,
-                    f"The file gives over {limits.RECORDS_PER_BYTE.value} records for each of its bytes, which no "
-                    "scheduler's output does. If it is one, decompress it first, or query a shorter time.",
+                    f"The file gives over {limits.RECORDS_PER_BYTE.value} records for each of its bytes, so it was "
+                    "given up. Decompress it first, or query a shorter time. What was loaded of it does not double.",
                 )
         yield record

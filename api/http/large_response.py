@@ -3,6 +3,8 @@
 A client that stops reading would otherwise hold a turn, a snapshot and a connection to the database.
 """
 
+import asyncio
+import logging
 import os
 import shutil
 import tempfile
@@ -21,6 +23,7 @@ from ...model import limits
 from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 
+_log = logging.getLogger(__name__)
 _IN_MEMORY_BYTES = 1 << 20
 _LEFT_FOR_LOADS_BYTES = 2 << 30
 _PAUSE_SECONDS = 0.02
@@ -103,7 +106,7 @@ class LargeResponse(StreamingResponse):
         while True:
             was_filled, chunk = self._filled, self._next_chunk()
             if self._failure is not None:
-                raise self._failure  # breaks the connection, so that the client does not take this for the end
+                raise self._failure
             if chunk is not None:
                 self._sent_bytes += len(chunk)
                 yield chunk
@@ -121,6 +124,9 @@ class LargeResponse(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await super().__call__(scope, receive, send)
+        except (Problem, asyncio.CancelledError) as error:
+            # An answer that is left unfinished breaks its connection, so the client does not take it for whole.
+            _log.warning("A large answer broke off. %s", error if isinstance(error, Problem) else "The service stops.")
         finally:
             self._abandoned = True
             self._unsent.clear()

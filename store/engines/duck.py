@@ -1,9 +1,8 @@
 """The embedded engine. One process holds its file."""
 
-import shutil
 import threading
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +15,21 @@ from . import spare_room
 from .engine import ROWS_AT_ONCE, Row, Session, numbered
 
 _FAILURES = (duckdb.OperationalError, duckdb.FatalException)
-_LEAST_SPILL_MIB = 256
+_CHECKPOINT_THRESHOLD = "64MiB"
 
 
 class _Session:
+    shares_memory = True
+
     def __init__(self, cursor: duckdb.DuckDBPyConnection, deadline: Deadline | None) -> None:
         self._cursor, self._deadline = cursor, deadline
+        self.failure: duckdb.Error | None = None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
         if self._deadline and (allowed := self._deadline.renewal()):
             self._cursor.execute(f"SET SESSION max_execution_time = {allowed}")
-        self._cursor.execute(*numbered(sql, values))
+        with self._noting_failure():
+            self._cursor.execute(*numbered(sql, values))
 
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
         self.run(sql, values)
@@ -37,10 +40,19 @@ class _Session:
         yield from self._fetched()
 
     def _fetched(self) -> Iterator[Row]:
-        while rows := self._cursor.fetchmany(ROWS_AT_ONCE):
-            if self._deadline:
-                self._deadline.check()
-            yield from rows
+        with self._noting_failure():
+            while rows := self._cursor.fetchmany(ROWS_AT_ONCE):
+                if self._deadline:
+                    self._deadline.check()
+                yield from rows
+
+    @contextmanager
+    def _noting_failure(self) -> Generator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            self.failure = self.failure or error
+            raise
 
     def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         batches: Any = self._cursor.sql(sql).to_arrow_reader(100_000)
@@ -69,7 +81,7 @@ class Duck:
         self._writer, self._token_writer, self._opening = threading.Lock(), threading.Lock(), threading.Lock()
         # Set after a failure, such as a full disk, that makes DuckDB refuse all further work.
         self._spoilt: duckdb.DuckDBPyConnection | None = None
-        spare_room.settle(path.parent)
+        spare_room.settle(path)
         if not path.exists():  # a file that was cut short while it was being made could never be opened
             draft = path.with_suffix(".draft")
             draft.unlink(missing_ok=True)
@@ -78,14 +90,12 @@ class Duck:
         self._database = self._connect(path)
 
     def _connect(self, path: Path) -> duckdb.DuckDBPyConnection:
-        # A question that sorts more than fits in memory must leave loads some of the disk.
-        spill_mib = max(shutil.disk_usage(path.parent).free // 2 >> 20, _LEAST_SPILL_MIB)
+        self._limits: tuple[int, bool] | None = None
         try:
             return duckdb.connect(
                 path,
                 config={
                     "memory_limit": f"{self._memory_mib}MiB",
-                    "max_temp_directory_size": f"{spill_mib}MiB",
                     # Fixed, so that a newer DuckDB does not write a file that the last release cannot open.
                     "storage_compatibility_version": "v2.0.0",
                     "autoinstall_known_extensions": False,
@@ -94,7 +104,7 @@ class Duck:
                     "integer_division": True,  # as in PostgreSQL
                     # With it, a bulk load's row groups come out ragged, and are all written a second time.
                     "preserve_insertion_order": False,
-                    "checkpoint_threshold": "64MiB",
+                    "checkpoint_threshold": _CHECKPOINT_THRESHOLD,
                 },
             )
         except duckdb.Error as error:
@@ -105,7 +115,20 @@ class Duck:
             if self._spoilt is self._database:
                 self._database.close()
                 self._database = self._connect(self._path)
+            self._fit_the_disk()
             return self._database
+
+    def _fit_the_disk(self) -> None:
+        limits = spare_room.room_to_spill(self._path), spare_room.is_tight(self._path)
+        if limits != self._limits:
+            # It refuses a limit below what is in use. The next transaction tries again.
+            with suppress(duckdb.Error):
+                # A commit then goes straight into the file, where removed data has left room, and not to the log.
+                self._database.execute(f"SET checkpoint_threshold = '{'1B' if limits[1] else _CHECKPOINT_THRESHOLD}'")
+                # Joining blocks that are half empty needs room for their copies.
+                self._database.execute("SET max_vacuum_tasks = 0" if limits[1] else "RESET max_vacuum_tasks")
+                self._database.execute(f"SET max_temp_directory_size = '{limits[0]}B'")
+                self._limits = limits
 
     @contextmanager
     def reading(self, deadline: Deadline | None = None) -> Generator[Session]:
@@ -114,7 +137,9 @@ class Duck:
             # Closing the cursor rolls back, and drops what was staged.
             with database.cursor() as cursor, deadline.interrupted_by(cursor.interrupt) if deadline else nullcontext():
                 cursor.begin()
-                yield _Session(cursor, deadline)
+                yield (session := _Session(cursor, deadline))
+                if session.failure:  # GraphQL catches what a field raises
+                    raise session.failure
                 cursor.commit()
         except duckdb.InterruptException:
             raise deadline.passed() if deadline else KeyboardInterrupt() from None
@@ -125,11 +150,11 @@ class Duck:
 
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
-        with self._writer:
-            if cluster is not None:
-                spare_room.check_room_to_load(self._path.parent)
-            with self._with_spare_room() as session:
-                yield session
+        with self._writer, self._with_spare_room() as session:
+            if cluster is not None and spare_room.is_tight(self._path):
+                [(unused_bytes,)] = session.rows("SELECT free_blocks * block_size FROM pragma_database_size()")
+                spare_room.check_room_to_load(self._path, unused_bytes)
+            yield session
 
     @contextmanager
     def writing_tokens(self) -> Generator[Session]:
@@ -137,7 +162,7 @@ class Duck:
             yield session
 
     def _with_spare_room(self) -> AbstractContextManager[Session]:
-        spare_room.settle(self._path.parent)
+        spare_room.settle(self._path)
         return self.reading()
 
     def is_alone(self) -> bool:
@@ -152,3 +177,4 @@ class Duck:
     def close(self) -> None:
         with self._writer, self._token_writer:
             self._database.close()
+            spare_room.settle(self._path)

@@ -63,6 +63,9 @@ def if_it_fits(total: str) -> str:
 class Session(Protocol):
     """One transaction."""
 
+    # Whether its statements take their memory from the same small pool as loads do.
+    shares_memory: bool
+
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None: ...
 
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]: ...

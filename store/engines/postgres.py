@@ -58,8 +58,11 @@ _SETTINGS = (
 
 
 class _Session:
+    shares_memory = False
+
     def __init__(self, connection: Connection, deadline: Deadline | None = None) -> None:
         self._connection, self._deadline = connection, deadline
+        self.failure: psycopg.Error | None = None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
         self._execute(psycopg.RawCursor(self._connection), sql, values)
@@ -119,7 +122,11 @@ class _Session:
         if self._deadline and (allowed := self._deadline.renewal()):
             cursor.execute(f"SET LOCAL statement_timeout = {allowed}".encode())
         text, bound = numbered(sql, values)
-        cursor.execute(cast(LiteralString, text), bound)
+        try:
+            cursor.execute(cast(LiteralString, text), bound)
+        except psycopg.Error as error:
+            self.failure = self.failure or error
+            raise
 
 
 class Postgres:
@@ -179,7 +186,9 @@ class Postgres:
                 return
             try:
                 with deadline.interrupted_by(partial(_interrupt, connection)):
-                    yield _Session(connection, deadline)
+                    yield (session := _Session(connection, deadline))
+                if session.failure:  # GraphQL catches what a field raises
+                    raise session.failure
             except psycopg.errors.QueryCanceled:
                 raise deadline.passed() from None
 
@@ -209,13 +218,10 @@ class Postgres:
         others = f"""SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
             AND starts_with(application_name, '{locks.PROGRAM}')
             AND application_name <> current_setting('application_name')"""
-        # The connections of a process that has just ended are listed a little longer.
-        for _ in range(10):
-            with self.reading() as session:
-                if not session.rows(others):
-                    return True
-            time.sleep(0.1)
-        return False
+        # By then a process that lost its connections is back, and those of one that has just ended are gone.
+        time.sleep(2 * locks.HEARTBEAT_SECONDS)
+        with self.reading() as session:
+            return not session.rows(others)
 
     def hold(self, name: str) -> bool:
         try:

@@ -16,6 +16,7 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 STORE, CLUSTER, _HELD, TOKENS = range(0x636F7200, 0x636F7204)
 # Every connection's application_name starts with this.
 PROGRAM = "corehours"
+HEARTBEAT_SECONDS = 0.5
 
 
 def take(connection: Connection, kind: int, name: str | None = None, shared: bool = False) -> None:
@@ -64,18 +65,13 @@ class HeldNames:
 
     def hold(self, name: str) -> bool:
         with self._lock:
-            self._ping()
-            if self._connection is None or self._connection.closed:
-                self._names.clear()
-                self._connection = self._connect()
+            connection = self._live_connection()
             if name in self._names:
                 return True
-            if self._connection.execute("SELECT pg_try_advisory_lock(%s, hashtext(%s))", (_HELD, name)).fetchall()[0][
-                0
-            ]:
+            if connection.execute("SELECT pg_try_advisory_lock(%s, hashtext(%s))", (_HELD, name)).fetchall()[0][0]:
                 self._names.add(name)
                 return True
-            _cut_off_stalled(self._connection)
+            _cut_off_stalled(connection)
             return False
 
     def release(self, name: str) -> None:
@@ -91,11 +87,17 @@ class HeldNames:
                 self._connection.close()
 
     def _keep_alive(self) -> None:
-        while not self._closed.wait(limits.STALL_SECONDS.value / 6):
-            with self._lock:
-                self._ping()
+        """So that the others neither cut this process off, nor think themselves alone after a restart."""
+        while not self._closed.wait(HEARTBEAT_SECONDS):
+            with self._lock, suppress(psycopg.Error):
+                if not self._closed.is_set():
+                    self._live_connection()
 
-    def _ping(self) -> None:
+    def _live_connection(self) -> Connection:
         if self._connection:
             with suppress(psycopg.Error):
                 self._connection.execute("SELECT 1")
+        if self._connection is None or self._connection.closed:
+            self._names.clear()
+            self._connection = self._connect()
+        return self._connection

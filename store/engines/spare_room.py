@@ -7,24 +7,41 @@ from pathlib import Path
 
 from ...model.errors import Code, Problem
 
-_SPARE_BYTES = 4 << 20
+# Removing a span writes the last blocks of the roll-ups anew, and those are small in a small store.
+_LEAST_SPARE_BYTES, _MOST_SPARE_BYTES = 4 << 20, 16 << 20
+_TIGHT_BYTES = 128 << 20
 
 
-def _is_full(folder: Path) -> bool:
-    return shutil.disk_usage(folder).free < 2 * _SPARE_BYTES
+def _free_bytes(store: Path) -> int:
+    return shutil.disk_usage(store.parent).free
 
 
-def settle(folder: Path) -> None:
+def _spare_bytes(store: Path) -> int:
+    whole_mib = store.stat().st_size // 8 >> 20 if store.exists() else 0
+    return min(max(whole_mib << 20, _LEAST_SPARE_BYTES), _MOST_SPARE_BYTES)
+
+
+def settle(store: Path) -> None:
     """Give the spare room up if the disk is full, and else take it."""
-    spare = folder / "spare-room"
+    spare, wanted = store.with_name("spare-room"), _spare_bytes(store)
     with suppress(OSError):  # whatever is written next says why it cannot be
-        if shutil.disk_usage(folder).free < _SPARE_BYTES:
+        if _free_bytes(store) < wanted:
             spare.unlink()
-        elif not (spare.exists() or _is_full(folder)):
-            spare.write_bytes(os.urandom(_SPARE_BYTES))  # zeros would take no room where files are compressed
+        elif _free_bytes(store) >= 2 * wanted:
+            with spare.open("ab") as file:
+                file.write(os.urandom(max(wanted - file.tell(), 0)))  # zeros take no room where files are compressed
 
 
-def check_room_to_load(folder: Path) -> None:
-    """Loads must not use up what was given up."""
-    if _is_full(folder):
-        raise Problem(Code.UNAVAILABLE, f"The disk that holds {folder} is full. Make room there, and load again.")
+def is_tight(store: Path) -> bool:
+    return _free_bytes(store) < _TIGHT_BYTES
+
+
+def room_to_spill(store: Path) -> int:
+    """For sorts that do not fit in memory. A quarter to a half of what is free, so that it seldom changes."""
+    return 1 << (_free_bytes(store) // 4).bit_length()
+
+
+def check_room_to_load(store: Path, unused_in_store: int) -> None:
+    """Loads must not use up what was given up, nor the last of the room inside the store's file."""
+    if max(_free_bytes(store), unused_in_store) < 2 * _spare_bytes(store):
+        raise Problem(Code.UNAVAILABLE, f"The disk that holds {store.parent} is full. Make room there, and load again.")

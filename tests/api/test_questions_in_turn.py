@@ -134,3 +134,10 @@ def test_a_question_whose_token_was_revoked_meanwhile_gets_no_answer(embedded, m
         time.sleep(0.1)
         held.go.set()
         assert asked.result().status_code == 401
+
+
+def test_a_statement_that_is_cancelled_within_a_graphql_field_is_told_as_too_slow(site, monkeypatch):
+    site.restart(max_query_seconds=1)
+    Held(monkeypatch, in_database=True)
+    said = site.http.post("/graphql", json={"query": '{ usage(where: {user: "slow"}) { next } }'}).json()
+    assert [error["extensions"]["code"] for error in said["errors"]] == ["TOO_SLOW"]

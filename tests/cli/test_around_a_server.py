@@ -3,6 +3,9 @@
 import json
 import socket
 import threading
+import time
+
+import pytest
 
 from corehours.cli.client import connected
 from corehours.cli.folder import Address, Folder
@@ -39,3 +42,13 @@ def test_a_command_outlives_its_server_and_the_last_good_people_file_a_restart(t
         server.terminate()
         server.wait()
         assert client.post("/v1/clusters/c1/imports", content=iter([acct(job())])).json()["new"] == 1
+
+
+@pytest.mark.thorough
+def test_a_command_goes_on_while_several_workers_stop(postgres_url, monkeypatch):
+    monkeypatch.setenv("COREHOURS_DATABASE_URL", postgres_url)
+    with serving("--workers", "2") as server, connected() as client:
+        server.terminate()
+        time.sleep(1)
+        for _ in range(5):
+            assert client.post("/v1/clusters/c1/imports", content=iter([acct(job())])).json()["new"] == 1

@@ -1,6 +1,7 @@
 import pytest
 
 from corehours.model.schedulers import Origin
+from corehours.reports.query import exports
 from support.records import HOUR, job, slot
 
 
@@ -65,3 +66,12 @@ def test_a_job_in_two_logs_is_listed_once(site):
 def test_a_cluster_with_profiles_alone_says_why_it_lists_nothing(site):
     site.load(slot())
     assert (ids(site), site.codes("jobs")) == ([], ["NO_JOB_RECORDS"])
+
+
+@pytest.mark.parametrize("ascending", [False, True])
+def test_an_export_that_is_sorted_in_parts_has_the_order_of_the_pages(embedded, monkeypatch, ascending):
+    monkeypatch.setattr(exports, "_ROWS", 3)
+    embedded.load(*(job(cores=3, cpu_us=None if n % 4 == 0 else n % 7 * 10**9 + 1) for n in range(20)))
+    asked = {"orderBy": "cpuEfficiency", "ascending": ascending}
+    exported = [line.partition(",")[0] for line in embedded.ask("jobs", format="csv", **asked).text.splitlines()[1:]]
+    assert (len(exported), exported) == (20, [row["id"] for row in embedded.get("jobs", **asked)["rows"]])

@@ -2,6 +2,8 @@
 
 import json
 
+import psycopg
+
 from support.command import corehours
 from support.records import acct, job
 from support.site import Site
@@ -44,3 +46,17 @@ def test_a_replica_whose_setting_differs_says_so_and_changes_nothing(tmp_path, p
             assert (first.codes(), second.codes()) == ([], ["ZONE_DIFFERS"])
             first.http.put("/v1/timezone", params={"to": TOKYO}).raise_for_status()
             assert (first.total(period="2024-02"), first.codes()) == (1, ["ZONE_DIFFERS"])
+
+
+def test_a_replica_that_lost_its_connections_still_counts_and_local_times_stay_in_the_stores_zone(
+    tmp_path, postgres_store_url
+):
+    with Site(tmp_path / "a", database_url=postgres_store_url) as first:
+        first.load(job())
+        with psycopg.connect(postgres_store_url) as admin:
+            others = "datname = current_database() AND pid <> pg_backend_pid()"
+            admin.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+        with Site(tmp_path / "b", database_url=postgres_store_url, timezone=TOKYO) as second:
+            sacct = "JobID|User|Start|End|State|NCPUS\n1|ann|2024-02-01T01:00:00|2024-02-01T02:00:00|COMPLETED|4\n"
+            second.imported(sacct.encode(), "slurm")
+            assert (second.total(period="2024-02"), "ZONE_DIFFERS" in second.codes()) == (4, True)
