@@ -25,6 +25,7 @@ from .job_rows import ID_LENGTH, WAIT_MS, JobRows, id_in_sql
 from .query.answers import NOT_ASKED, AnswerWarning, warning
 from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
+from .query.exports import slices
 from .query.filters import RowFilter, checked_text
 from .query.owners import NOBODY, Owners, by_owner, check_nested_size, names_of
 from .query.paging import Pager, Text, digest_of, rows_moved
@@ -201,9 +202,11 @@ class _Listing:
     def begun_in_all(self) -> job_costs.Begun:
         return job_costs.begun_in_all(self._session, f"{self._runs} AND {self._left}", self._values)
 
-    def all_rows(self) -> Iterable[_Listed]:
-        sql = f"SELECT {self._order} AS place, {_COLUMNS} FROM {self._runs} AND {self._left} ORDER BY {self._in_order}"
-        return map(_listed, self._session.stream(sql, self._values))
+    def all_rows(self) -> Iterator[_Listed]:
+        runs, values = f"{self._runs} AND {self._left}", self._values
+        for part in slices(self._session, self._order, runs, self._question.ascending, values):
+            sql = f"SELECT {self._order} AS place, {_COLUMNS} FROM {runs} AND {part} ORDER BY {self._in_order}"
+            yield from map(_listed, self._session.stream(sql, values))
 
     def pages(self, size: int) -> dict[str, Iterable[_Listed]]:
         owners = names_of(self.row_filter.owners)
