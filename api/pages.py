@@ -1,4 +1,4 @@
-"""What a browser gets: the page, Swagger UI and GraphiQL."""
+"""What a browser gets: the page, the widgets, Swagger UI and GraphiQL."""
 
 from pathlib import Path
 
@@ -32,6 +32,9 @@ def from_browser(request: Request) -> bool:
 async def file(request: Request, name: str) -> Response:
     response = await _FILES.get_response(name, request.scope)
     response.headers.update(_HEADERS)
+    if name == "widgets.js":
+        # It holds no data. On a page that `cors_origins` leaves out, it must load to be able to say so.
+        response.headers["access-control-allow-origin"] = "*"
     return response
 
 
