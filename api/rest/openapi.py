@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ... import __version__
-from .. import graphql
+from .. import graphql, xdmod
 from ..admin import collections, imports, loads, maintenance, metrics, status, tokens
 from ..http.bodies import json_response
 from ..http.operations import Content, Endpoints, Operation, Returns
@@ -43,6 +43,7 @@ ENDPOINTS = [
     *loads.ENDPOINTS,
     *tokens.ENDPOINTS,
     *catalog.ENDPOINTS,
+    *xdmod.ENDPOINTS,
     *_OWN,
     *status.ENDPOINTS,
     *metrics.ENDPOINTS,
