@@ -46,7 +46,7 @@ _EXAMPLES = {
     "findings": "--period last-30d",
     "loads": "--cluster demo-lsf",
     "me": "--output json",
-    "job": "--id 5f0c1d2e3a4b5c6d7e8f9a0b",
+    "job": "--id ID",
     "users": "--search user0",
     "accounts": "--first 10",
     "values": "--dimension queue --period last-30d",

@@ -21,9 +21,9 @@ PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT /
 FENCED = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 QUESTIONS = {"query", *(report.path.removeprefix("/v1/") for report in REPORTS)}
 MENDING = ("undo", "rename-cluster", "accept")
-# These install, start or measure it, or need a scheduler.
+# These install, start or measure it, or need a scheduler or an id.
 NOT_RUN = re.compile(
-    r"scripts/run$|.*scripts/(test|check)|\.venv/|python3 |useradd|install |cp |export |TZ=|corehours serve"
+    r"scripts/run$|.*scripts/(test|check)|\.venv/|python3 |useradd|install |cp |export |TZ=|corehours serve|.* ID$"
 )
 
 

@@ -22,6 +22,7 @@ LIMITS = {
     "accounts": ["own-account"],
     "units": ["top/own-unit"],
 }
+XDMOD = "/xdmod/controllers/user_interface.php"
 LOOKUPS = ("node", "cluster", "user", "account", "unit")
 PEOPLE = "user,person,unit\nown-user,own-person,top/own-unit\nhidden-user,hidden-person,top/hidden-unit\n"
 
@@ -84,6 +85,12 @@ def walk(site, headers, lsf, moab):
     return texts
 
 
+def as_coldfront(site, headers):
+    asked = {"statistic": "total_cpu_hours", "resource_filter": "lsf", "end_date": "2024-03-05"}
+    accounts = ("own-account", "hidden-account")
+    return [site.http.get(XDMOD, params=asked | {"pi_filter": name}, headers=headers).text for name in accounts]
+
+
 @pytest.mark.parametrize(
     ("limit", "database_url"),
     [
@@ -125,12 +132,14 @@ def test_no_link_leads_a_limited_token_to_anyone_else(embedded, tmp_path, limit)
     headers = embedded.token(**{limit: LIMITS[limit]})
     fill(embedded, "lsf", "moab", "own")
     alone, absent = walk_links(embedded, headers, "own"), walk_links(embedded, headers, "hidden")
+    synced = as_coldfront(embedded, headers)
     fill(embedded, *(("hidden-lsf", "hidden-moab") if limit == "clusters" else ("lsf", "moab")), "hidden", cores=2)
 
     assert [name for name, text in alone.items() if '"errors"' in text or "hidden" in text] == []
     assert ("own-person" in alone["account"], "own-queue" in alone["unit"]) == (True, True)
     assert walk_links(embedded, headers, "own") == alone
     assert walk_links(embedded, headers, "hidden") == absent
+    assert as_coldfront(embedded, headers) == synced
     assert [absent[name] for name in ("user", "account", "unit")] == [
         f'{{"data":{{"{name}":null}}}}' for name in ("user", "account", "unit")
     ]
@@ -154,7 +163,7 @@ def test_the_walk_covers_every_root_field_and_each_has_something_to_hide(tmp_pat
 
 def test_every_other_route_is_open_and_names_nothing_or_is_closed_to_readers(embedded):
     fill(embedded, "hidden-lsf", "hidden-moab", "hidden")
-    reader, reading = embedded.token(), {"/graphql", *(report.path for report in REPORTS)}
+    reader, reading = embedded.token(), {"/graphql", XDMOD, *(report.path for report in REPORTS)}
     with client(embedded.url) as stranger:
         for route in ROUTES:
             for method in route.methods - {"HEAD"}:
