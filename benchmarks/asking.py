@@ -1,5 +1,6 @@
 """The time that answers take over HTTP."""
 
+import json
 import math
 import re
 import socket
@@ -12,6 +13,7 @@ from itertools import count
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
+from urllib.parse import urlencode
 
 import duckdb
 import httpx
@@ -91,6 +93,24 @@ def questions(small: Store, large: Store) -> Iterator[Row]:
         yield ratio(f"{name}, {large.size} / plain SQL", years[name][0], seconds, 0.1)
     for name in points[0]:
         yield ratio(f"{name}, {large.size} / {small.size}", points[1][name], points[0][name], 3)
+
+
+def nested(store: Store) -> Row:
+    month = 'during: {period: "2025-06"}'
+    linked = f"""accounts(first: 50) {{
+        rows {{ name usage({month}) {{ total {{ coreHours }} }} members({month}) {{ name }} }} }}"""
+    grouped = f"""usage({month}, groupBy: [ACCOUNT, USER], first: 10000,
+        where: {{account: {json.dumps(workload.PROJECTS[:50])}}})"""
+    with store.serving() as client:
+
+        def seconds(field: str) -> float:
+            return timed(
+                lambda: uncached(client, "/graphql?" + urlencode({"query": f"{{ {field} }} # {next(_asked)}"}))
+            )
+
+        turns = [(seconds(linked), seconds(f"{grouped} {{ rows {{ account user coreHours }} }}")) for _ in range(21)]
+    what = f"Fifty accounts with their month's usage and members, {store.size} / `usage` by account and user"
+    return ratio(what, *map(median, zip(*turns, strict=True)), 2)
 
 
 def _requests_a_second(url: str, client: httpx.Client) -> float:

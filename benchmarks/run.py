@@ -25,6 +25,7 @@ def on_duckdb(folder: Path, jobs: int, release: str | None) -> Iterator[Row]:
     yield from loading.followed(folder, jobs)
     yield from loading.other_logs(folder, small)
     yield from asking.questions(small, large)
+    yield asking.nested(small)
     yield from asking.service(folder, small)
 
 
