@@ -25,6 +25,7 @@ def me(context: Asked) -> Viewer | None:
     caller, directory = context.query.caller, directory_of(context.query)
     paths = dict.fromkeys(map(directory.unit, caller.units or ()))
     return Viewer(
+        id=strawberry.ID("me"),
         name=context.token_name,
         role=str(caller.role),
         limited=not caller.sees_everything,

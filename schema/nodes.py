@@ -51,6 +51,7 @@ def unit_node(path: str) -> Unit:
 
 @strawberry.type(description="Who is asking, and what they may see.")
 class Viewer:
+    id: strawberry.ID = about("For a client's cache. It is the same for every caller, and `node` does not find it.")
     name: str | None = about("The token's name. Null with no token.")
     role: str = about("reader or admin.")
     limited: bool = about("Whether the token sees only some users, accounts, units or clusters.")
