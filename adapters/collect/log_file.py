@@ -255,7 +255,9 @@ class LogFile:
         """Whether this is a text that was read, and no longer what it was. A rotated log starts with another text."""
         if content.damage:
             return False
-        for visit in (self._last, self._ledger.last_named(self._name_crc)):
+        # Under another name, it may only have been given the inode of a file that is gone.
+        last = self._last if self._last and self._last.name_crc in (self._name_crc, None) else None
+        for visit in (last, self._ledger.last_named(self._name_crc)):
             if not (visit and (own := visit.position) and own.offset):
                 continue
             if own in known:

@@ -390,6 +390,22 @@ def test_an_edited_log_is_read_again_with_one_finding(log, tmp_path, edited, exp
     assert log.poll() == [31]
 
 
+def test_a_rotated_copy_that_gets_the_inode_of_the_log_before_an_edit_is_no_second_edit(log, tmp_path):
+    log.write("acct", jobs(*range(10, 20)))
+    log.poll()
+    os.link(log.folder / "acct", first := tmp_path / "first")
+    log.write("new", jobs(*range(10, 15), *range(16, 20)))
+    log.rename("new", "acct")
+    log.now += 61
+    assert told(log.poll())[0] == "LOG_EDITED"
+    log.write("acct", jobs(30))
+    assert log.poll() == [30]
+    first.rename(log.folder / "acct.1.gz")
+    log.write("acct.1.gz", compressed(log.take("acct"), "gz", tmp_path), "wb")
+    log.now += 61
+    assert log.poll() == []
+
+
 def test_a_large_log_is_checked_at_a_pace_that_suits_its_size_also_once_it_has_stopped_growing(log, monkeypatch):
     monkeypatch.setattr(log_file, "_CHECKED_BYTES", len(jobs(10, 11)))
     log.write("acct", jobs(*range(10, 30)))
