@@ -1,6 +1,5 @@
 """The Starlette application."""
 
-from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 
@@ -63,7 +62,7 @@ def application(
         app.state.imports, app.state.upkeep = Turns(limits.IMPORTS_AT_ONCE.value), Turns(limits.IMPORTS_AT_ONCE.value)
         # An upload that waits for its client has no turn among the imports, but it keeps a thread and memory.
         app.state.uploads = Turns(limits.CONNECTIONS.value, limits.UPLOADS.value)
-        app.state.sockets = Counter[str | None]()
+        app.state.sockets = subscriptions.Sockets()
         with alongside or nullcontext():
             yield
         await service.answers.close()

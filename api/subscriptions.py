@@ -5,8 +5,8 @@ Strawberry's own handler would run queries past the cache, the turns and the lim
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, cast
 
@@ -17,6 +17,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from ..model import limits
 from ..model.access import ANONYMOUS, Caller, Role
 from ..model.errors import Code, Problem
+from ..model.time import clock
 from ..schema import query as schema
 from ..schema.changes import Change
 from ..service.changes import changes_between
@@ -28,8 +29,8 @@ from .http.connections import most_connections
 from .http.scope_keys import TOKEN
 
 _PROTOCOL = "graphql-transport-ws"
-_LOOK_SECONDS = 0.2
-_OPERATIONS_AT_ONCE = 50
+_OPERATIONS_AT_ONCE = 20
+_LARGEST_ANSWER_BYTES = 512 << 10
 # The protocol's own codes, and WebSocket's for "try again later".
 _BAD_MESSAGE, _UNAUTHORIZED, _FORBIDDEN, _BAD_PROTOCOL, _TOO_LATE = 4400, 4401, 4403, 4406, 4408
 _ID_IN_USE, _INIT_AGAIN, _TRY_LATER = 4409, 4429, 1013
@@ -46,23 +47,53 @@ class _Closing(Exception):
         self.code, self.reason = code, reason
 
 
+class Sockets:
+    """Those that are open in this process."""
+
+    def __init__(self) -> None:
+        self._by_caller = Counter[str]()
+        # The time limits of those that have not shown a token yet, the oldest first.
+        self._strangers: dict[asyncio.Timeout, None] = {}
+
+    @asynccontextmanager
+    async def as_stranger(self) -> AsyncGenerator[None]:
+        """The oldest gives way to a newcomer, so that silent ones keep nobody out."""
+        async with asyncio.timeout(limits.HEAD_SECONDS.value) as patience:
+            self._strangers[patience] = None
+            if len(self._strangers) > most_connections() // 8:
+                del self._strangers[oldest := next(iter(self._strangers))]
+                if not oldest.expired():
+                    oldest.reschedule(0)
+            try:
+                yield
+            finally:
+                self._strangers.pop(patience, None)
+
+    def add(self, caller: str) -> None:
+        if self._by_caller[caller] >= limits.SOCKETS.value or self._by_caller.total() >= most_connections() // 2:
+            raise _Closing(_TRY_LATER, "This token, or this service, has as many WebSockets open as it may.")
+        self._by_caller[caller] += 1
+
+    def remove(self, caller: str) -> None:
+        self._by_caller[caller] -= 1
+        if not self._by_caller[caller]:
+            del self._by_caller[caller]
+
+
 async def _serve(socket: WebSocket) -> None:
-    # For each caller, and under None for all.
-    open_sockets: Counter[str | None] = socket.app.state.sockets
-    if not _is_from_allowed_page(socket) or open_sockets[None] >= most_connections() // 2:
+    if not _is_from_allowed_page(socket):
         return await socket.close()
-    open_sockets[None] += 1
-    session = _Session(socket, open_sockets)
-    try:
-        await session.run()
-    except _Closing as closing:
-        with suppress(RuntimeError, WebSocketDisconnect):
-            await socket.close(closing.code, closing.reason.encode()[:120].decode(errors="ignore"))
-    except WebSocketDisconnect:
-        pass
-    finally:
-        open_sockets[None] -= 1
-        session.end()
+    session = _Session(socket)
+    with suppress(WebSocketDisconnect):
+        try:
+            try:
+                await session.run()
+            finally:
+                session.end()
+        except _Closing as closing:
+            with suppress(RuntimeError):  # the client has closed it first
+                await socket.close(closing.code, closing.reason.encode()[:120].decode(errors="ignore"))
+    return None
 
 
 def _is_from_allowed_page(socket: WebSocket) -> bool:
@@ -74,8 +105,9 @@ def _is_from_allowed_page(socket: WebSocket) -> bool:
 
 
 class _Session:
-    def __init__(self, socket: WebSocket, open_sockets: Counter[str | None]) -> None:
-        self._socket, self._open_sockets, self._service = socket, open_sockets, service_of(socket)
+    def __init__(self, socket: WebSocket) -> None:
+        self._socket, self._service, self._asking = socket, service_of(socket), asyncio.Lock()
+        self._sockets: Sockets = socket.app.state.sockets
         self._name: str | None = None
         self._operations: dict[str, asyncio.Task[None]] = {}
 
@@ -85,7 +117,7 @@ class _Session:
         if not is_spoken:
             raise _Closing(_BAD_PROTOCOL, f"The subprotocol must be {_PROTOCOL}.")
         try:
-            async with asyncio.timeout(limits.HEAD_SECONDS.value):
+            async with self._sockets.as_stranger():
                 while self._name is None:
                     await self._handle(await self._receive())
         except TimeoutError:
@@ -101,9 +133,7 @@ class _Session:
         for operation in self._operations.values():
             operation.cancel()
         if self._name is not None:
-            self._open_sockets[self._name] -= 1
-            if not self._open_sockets[self._name]:
-                del self._open_sockets[self._name]
+            self._sockets.remove(self._name)
 
     @property
     def _caller(self) -> Caller:
@@ -114,13 +144,21 @@ class _Session:
             await self._handle(await self._receive())
 
     async def _watch_token(self) -> None:
+        """Revoking one changes the store's state."""
+        store = self._service.store_state
         while True:
-            await asyncio.sleep(_LOOK_SECONDS)
             try:
-                await confirm_token(self._socket)
+                state = await store.current()
+                await self._socket.app.state.gate.check_again(self._socket)
             except Problem as problem:
                 if problem.code is Code.UNAUTHENTICATED:
                     raise _Closing(_FORBIDDEN, problem.message) from None
+                await asyncio.sleep(1)  # the store is away
+                continue
+            expires_at = self._socket.scope[TOKEN].expires_at if TOKEN in self._socket.scope else None
+            with suppress(TimeoutError):
+                async with asyncio.timeout(expires_at and min((expires_at - clock.now() + 1) / 1000, 3600)):
+                    await store.after(state)
 
     async def _receive(self) -> _Message:
         frame = await self._socket.receive()
@@ -153,10 +191,8 @@ class _Session:
             is_refused = problem.code in (Code.UNAUTHENTICATED, Code.FORBIDDEN)
             reason = 'Send a reader\'s token in connection_init: {"authorization": "Bearer TOKEN"}.'
             raise _Closing(_FORBIDDEN, reason) if is_refused else _Closing(_TRY_LATER, problem.message) from None
-        if self._open_sockets[caller_name(self._socket)] >= limits.SOCKETS.value:
-            raise _Closing(_TRY_LATER, f"This token has {limits.SOCKETS.value} WebSockets open already.")
+        self._sockets.add(caller_name(self._socket))
         self._name = caller_name(self._socket)
-        self._open_sockets[self._name] += 1
         await self._send(type="connection_ack")
 
     async def _start(self, message: _Message) -> None:
@@ -180,41 +216,47 @@ class _Session:
         return None
 
     async def _run(self, name: str, asked: GraphQLRequest, state: StoreState) -> None:
-        last: dict[str, Any] = {"type": "complete"}
         with suppress(WebSocketDisconnect, RuntimeError):  # the socket has closed
             try:
-                async for response in self._responses(asked, state):
-                    await confirm_token(self._socket)
-                    if "data" not in response:
-                        last = {"type": "error", "payload": response["errors"]}
-                        break
-                    await self._send(type="next", id=name, payload=response)
+                operation = await operation_of(self._socket, asked)
+                is_subscription = schema.is_subscription(operation)
+                errors = await (self._follow(name, operation, state) if is_subscription else self._ask(name, operation))
             except Problem as problem:
-                last = {"type": "error", "payload": schema.refusal(problem)["errors"]}
+                errors = schema.refusal(problem)["errors"]
             del self._operations[name]
-            await self._send(id=name, **last)
+            await self._send(id=name, **({"type": "error", "payload": errors} if errors else {"type": "complete"}))
 
-    async def _responses(self, asked: GraphQLRequest, state: StoreState) -> AsyncIterator[dict[str, Any]]:
-        operation = await operation_of(self._socket, asked)
-        if schema.is_subscription(operation):
-            self._socket.app.state.gate.count_query(self._socket)
-            async for response in schema.subscribe(operation, partial(self._changes, state)):
-                yield response
-        else:
+    async def _follow(self, name: str, operation: schema.Operation, state: StoreState) -> list[Any]:
+        """Gives the errors that kept it from running, as does `_ask`."""
+        self._socket.app.state.gate.count_query(self._socket)
+        async for response in schema.subscribe(operation, partial(self._changes, state)):
+            if "data" not in response:
+                return response["errors"]
+            await self._send_next(name, response)
+        return []
+
+    async def _ask(self, name: str, operation: schema.Operation) -> list[Any]:
+        # One at a time, and none large, since what a client does not read stays in memory.
+        async with self._asking:
             question, work = question_and_work(self._socket, self._caller, operation, "application/json")
-            yield msgspec.json.decode(await answer_body(self._socket, self._caller, question, work))
+            body = await answer_body(self._socket, self._caller, question, work)
+            if len(body) > _LARGEST_ANSWER_BYTES:
+                raise Problem(Code.LIMIT_EXCEEDED, "The answer is too large for a WebSocket. Send queries by HTTP.")
+            if not body.startswith(b'{"data"'):
+                return msgspec.json.decode(body)["errors"]
+            await self._send_next(name, msgspec.Raw(body))
+        return []
 
     async def _changes(self, known: StoreState) -> AsyncIterator[Change]:
         while True:
-            await asyncio.sleep(_LOOK_SECONDS)
-            try:
-                state = await self._service.store_state.current()
-            except Problem:  # what comes while the store is away is told when it is back
-                continue
-            if state is not known:
-                for change in changes_between(known, state, self._caller):
-                    yield change
-                known = state
+            state = await self._service.store_state.after(known)
+            for change in changes_between(known, state, self._caller):
+                yield change
+            known = state
+
+    async def _send_next(self, name: str, response: object) -> None:
+        await confirm_token(self._socket)
+        await self._send(type="next", id=name, payload=response)
 
     async def _send(self, **message: object) -> None:
         await self._socket.send_text(msgspec.json.encode(message).decode())

@@ -37,7 +37,9 @@ SILENCE_SECONDS = Limit(
 )
 UNREAD_BYTES = Limit("unreadBytes", 1 << 30, "Bytes of large answers that one process keeps on disk for slow readers.")
 LOCK_SECONDS = Limit("lockSeconds", 120, "Seconds for which a write waits for another one, on PostgreSQL.")
-STALL_SECONDS = Limit("stallSeconds", 30, "Seconds for which a lock on PostgreSQL, or an export, may be held up.")
+STALL_SECONDS = Limit(
+    "stallSeconds", 30, "Seconds for which a lock on PostgreSQL, an export or a WebSocket may be held up."
+)
 FREE_EXPANSION_BYTES = 256 << 20
 EXPANSION = Limit("expansion", 200, "Times its own size to which a compressed file may expand, past 256 MiB.")
 FREE_RECORDS = 20_000

@@ -83,9 +83,10 @@ def jobs_by_owner(
         query.deadline.for_export()
         warnings += job_costs.warnings(prices, listing.begun_in_all()) if prices else ()
     owned = {NOBODY: listing.all_rows()} if pager.size is None else listing.pages(pager.size + 1)
+    unknown = listing.row_filter.unknown_owners(owner for owner, rows in owned.items() if not rows)
 
     for owner in names_of(owners):
-        rows, own, cursor, sides = owned[owner], list(warnings), None, tallies.get(owner, _Sides())
+        rows, own, cursor, sides = owned[owner], [*unknown[owner], *warnings], None, tallies.get(owner, _Sides())
         if can_move and pager.after is not None:
             sides.check_against(pager.passed)
         if pager.size is not None:
@@ -179,7 +180,7 @@ class _Listing:
         if question.job_id is not None:
             yield _named(checked_text("jobId", question.job_id), values)
         if question.search:
-            yield f"strpos(lower(name), lower({values.bind(checked_text('search', question.search))}::text)) > 0"
+            yield _holding(checked_text("search", question.search), values)
         if question.origin is not None:
             yield f"origin = {values.bind(str(question.origin))}"
         else:
@@ -225,7 +226,7 @@ class _Listing:
             rows = self._session.rows(sql, self._values)
             check_nested_size(len(rows))
         owned = by_owner(rows)
-        return {owner: map(_listed, owned[owner]) for owner in owners}
+        return {owner: list(map(_listed, owned[owner])) for owner in owners}
 
 
 def _in_span(bounds: Bounds) -> Iterator[str]:
@@ -243,6 +244,20 @@ def _named(job_id: str, values: Values) -> str:
     # A range, which an index can serve: the backtick follows all three marks.
     return f"""job_id >= {own} AND job_id < {values.bind(job_id + "`")}
         AND substr(job_id, {len(job_id) + 1}, 1) IN ('', '[', '_', '+')"""
+
+
+def _holding(text: str, values: Values) -> str:
+    """In any letter case. SQL's own `lower` goes by the database's locale."""
+    lower = {
+        each: each.lower()
+        for letter in text
+        for each in (letter, letter.upper())
+        if len(each) == len(each.lower()) == 1
+    }
+    capitals, small = (f"{values.bind(''.join(letters))}::text" for letters in (lower, lower.values()))
+    return (
+        f"strpos(translate(name, {capitals}, {small}), translate({values.bind(text)}::text, {capitals}, {small})) > 0"
+    )
 
 
 def _once(query: QueryContext, cluster: str, values: Values) -> str:

@@ -51,9 +51,15 @@ def usage_by_owner(
         top = {owner: report.largest(ranked[owner].cells, question.top) for owner, report in reports.items()}
     figures = basis.figures(top, pager)
     warnings = warnings_by_owner(basis.plan, CAPACITY in basis.sums)
+    unknown = basis.plan.row_filter.unknown_owners(owner for owner in reports if figures[owner].total is None)
     for owner, report in reports.items():
         charges = basis.charges.get(owner) if figures[owner].total else None
-        yield owner, report.answer(figures[owner], pager, [*warnings[owner], *(charges.warnings() if charges else ())])
+        yield (
+            owner,
+            report.answer(
+                figures[owner], pager, [*unknown[owner], *warnings[owner], *(charges.warnings() if charges else ())]
+            ),
+        )
 
 
 class _Report:

@@ -12,7 +12,7 @@ from typing import Any, cast, get_args
 import strawberry
 from strawberry.extensions import FieldExtension
 
-from ..model.errors import Problem
+from ..model.errors import Code, Problem
 from ..reports.query.answers import Report
 from .context import Context
 from .nodes import Viewer
@@ -98,6 +98,9 @@ def _linked(node: Any, info: strawberry.Info, load: Callable[..., Iterable[Any]]
         except Problem as problem:
             context.count_values(_VALUES_OF_AN_ERROR * sum(peers.weights[id(each)] for each in alike))
             peers.links[path] = problem
+        except Exception:
+            peers.links[path] = Problem(Code.INTERNAL, Code.INTERNAL.meaning)
+            raise
     results = peers.links[path]
     if isinstance(results, Problem):
         raise Problem(results.code, results.message)

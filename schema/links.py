@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 import strawberry
 
 from ..model.dimensions import Dimension
-from ..model.questions import Filter
+from ..model.errors import Code, Problem
+from ..model.questions import Filter, Page
 from ..reports import usage as usage_report
 from ..reports.answers import Cluster, Job, JobPage, UsageReport
 from ..reports.billing.answers import BudgetRow
@@ -52,9 +53,19 @@ def _for_each(nodes: Sequence[_Owner], results: Iterable[tuple[str, _Result]]) -
 
 
 def _reports(
-    nodes: Sequence[_Owner], where: Filter, ask: Callable[[Filter, Owners | None], Iterable[tuple[str, _Result]]]
+    context: Context,
+    nodes: Sequence[_Owner],
+    where: Filter,
+    page: Page,
+    ask: Callable[[Filter, Owners | None], Iterable[tuple[str, _Result]]],
 ) -> Iterator[_Result]:
     owners = _owners(nodes)
+    if page.after is not None and len(owners.names) > 1:
+        raise Problem(
+            Code.INVALID_ARGUMENT,
+            "A cursor belongs to one node. Ask for that one by `node(id:)`, and pass after there.",
+        )
+    context.query.check_clusters(where.only.get(Dimension.CLUSTER, ()))
     if owners.dimension is not Dimension.CLUSTER:
         return _for_each(nodes, ask(where, owners))
 
@@ -75,7 +86,7 @@ def own_usage(context: Context, nodes: list[_Owner], **arguments: Any) -> Iterab
     def ask(where: Filter, owners: Owners | None) -> Iterable[tuple[str, UsageReport]]:
         return usage_report.usage_by_owner(context.query, replace(question, where=where), measures, page, owners)
 
-    return _reports(nodes, question.where, ask)
+    return _reports(context, nodes, question.where, page, ask)
 
 
 @link(User, Account, Unit, Cluster, name="jobs")
@@ -87,7 +98,7 @@ def own_jobs(context: Context, nodes: list[_Owner], **arguments: Any) -> Iterabl
     def ask(where: Filter, owners: Owners | None) -> Iterable[tuple[str, JobPage]]:
         return jobs.pages(context, replace(question, where=where), page, owners)
 
-    return _reports(nodes, question.where, ask)
+    return _reports(context, nodes, question.where, page, ask)
 
 
 @link(User, Account, Unit)
@@ -98,7 +109,7 @@ def budgets(context: Context, nodes: list[_Owner]) -> Iterable[list[BudgetRow]]:
 
 @link(Account)
 def members(context: Context, nodes: list[Account], during: During = None) -> Iterable[list[User]]:
-    """Those who used it, by name."""
+    """Those who used it, by name. Moab's profiles alone do not tell, and then it is empty."""
     directory = directory_of(context.query)
     names = directory.used_with(_owners(nodes), Dimension.USER, span_of(during))
     node_of = cache(partial(user_node, directory))
@@ -107,7 +118,7 @@ def members(context: Context, nodes: list[Account], during: During = None) -> It
 
 @link(User)
 def accounts(context: Context, nodes: list[User], during: During = None) -> Iterable[list[Account]]:
-    """Those that it used, by name."""
+    """Those that it used, by name. Moab's profiles alone do not tell, and then it is empty."""
     names = directory_of(context.query).used_with(_owners(nodes), Dimension.ACCOUNT, span_of(during))
     node_of = cache(account_node)
     return ([node_of(name) for name in names[node.name]] for node in nodes)

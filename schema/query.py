@@ -7,13 +7,14 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import strawberry
-from graphql import GraphQLError, OperationType, get_operation_ast, parse
+from graphql import GraphQLError, get_operation_ast, parse
 from graphql.type.directives import GraphQLDisableErrorPropagationDirective
 from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 from strawberry.tools import create_type
 from strawberry.types import ExecutionResult
+from strawberry.types.graphql import OperationType
 
 from ..model.deadline import Deadline
 from ..model.errors import Code, Problem, quoted
@@ -36,6 +37,7 @@ from .usage import usage
 
 _log = logging.getLogger(__name__)
 _LONGEST_SUBSCRIPTION = 2000
+_NOT_HERE = f" A subscription needs a WebSocket, and a document of at most {_LONGEST_SUBSCRIPTION:,} characters."
 
 RESOLVERS: tuple[Callable[..., Any], ...] = (
     daily_statistics,
@@ -130,14 +132,22 @@ def execute(operation: Operation, context: Context) -> dict[str, Any]:
     _RUNNING.set(_Running(context.query.deadline, fails_alone))
     try:
         check_size(query, variables or {})
-        result = SCHEMA.execute_sync(query or " ", variables, root_value=context, operation_name=name)
+        result = SCHEMA.execute_sync(
+            query or " ",
+            variables,
+            root_value=context,
+            operation_name=name,
+            allowed_operation_types=[OperationType.QUERY],
+        )
     except Problem as problem:
         return refusal(problem)
     except Abandoned as abandoned:
         return refusal(abandoned.problem)
     except (CannotGetOperationTypeError, InvalidOperationTypeError):
         named = "no query" if name is None else f"no query named {quoted(name)}"
-        return refusal(Problem(Code.INVALID_QUERY, f"The document holds {named}."))
+        return refusal(
+            Problem(Code.INVALID_QUERY, f"The document holds {named}.{_NOT_HERE if 'subscription' in query else ''}")
+        )
     return _response(result)
 
 
@@ -149,7 +159,7 @@ def is_subscription(operation: Operation) -> bool:
         chosen = get_operation_ast(parse(operation.query, no_location=True), operation.name)
     except (GraphQLError, RecursionError):
         return False
-    return chosen is not None and chosen.operation is OperationType.SUBSCRIPTION
+    return chosen is not None and chosen.operation.value == OperationType.SUBSCRIPTION.value
 
 
 async def subscribe(operation: Operation, feed: Feed) -> AsyncIterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,7 @@ from ..store.tables.about_store import reporting_zone
 # Another replica may write to a shared store at any time.
 _FRESH_SECONDS = 0.5
 _PATIENCE_SECONDS = 6
+_LOOK_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class StateWatcher:
         self._state = StoreState(Versions({}), {}, (), ZoneInfo("UTC"))
         self._taken_at: float | None = None
         self._taking: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._subscribers = 0
 
     def take(self) -> None:
         """Call this after each write, before acknowledging it."""
@@ -70,3 +74,21 @@ class StateWatcher:
             except TimeoutError:
                 raise Problem(Code.UNAVAILABLE, "The database does not answer.") from None
         return self._state
+
+    async def after(self, known: StoreState) -> StoreState:
+        """Waits for another state. One task looks for it, however many wait."""
+        self._subscribers += 1
+        try:
+            while self._state is known:
+                if self._watching is None or self._watching.done():
+                    self._watching = asyncio.create_task(self._watch(known))
+                await asyncio.shield(self._watching)
+            return self._state
+        finally:
+            self._subscribers -= 1
+
+    async def _watch(self, known: StoreState) -> None:
+        while self._state is known and self._subscribers:
+            await asyncio.sleep(_LOOK_SECONDS)
+            with suppress(Problem):  # what comes while the store is away is told when it is back
+                await self.current()

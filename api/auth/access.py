@@ -47,12 +47,14 @@ class Gate:
 
     async def confirm(self, request: HTTPConnection) -> None:
         """For a request that has had to wait, for its body or its turn: its token may have been revoked since."""
+        if TOKEN in request.scope and time.monotonic() - request.scope[CHECKED_AT] > _TRUSTED_SECONDS:
+            await self.check_again(request)
+
+    async def check_again(self, request: HTTPConnection) -> None:
         scope = request.scope
-        if TOKEN in scope and time.monotonic() - scope[CHECKED_AT] > _TRUSTED_SECONDS:
+        if TOKEN in scope:
             # An OIDC token can only expire, and its signature is slow to check.
-            token = (
-                await self._token(scope[HEADER]) if not self._is_of_issuer(scope[HEADER]) else _unexpired(scope[TOKEN])
-            )
+            token = _unexpired(scope[TOKEN]) if self._is_of_issuer(scope[HEADER]) else await self._token(scope[HEADER])
             scope[TOKEN], scope[CHECKED_AT] = token, time.monotonic()
 
     def count_request(self, request: HTTPConnection) -> None:

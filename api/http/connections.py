@@ -45,6 +45,8 @@ class EventLoop(uvloop.Loop):
 class Connection(HttpToolsProtocol):
     # None while a body is coming.
     _head_bytes: int | None = 0
+    # Another protocol then has the transport, and this one only sees to it that its client reads.
+    _is_websocket = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         super().connection_made(transport)
@@ -81,7 +83,7 @@ class Connection(HttpToolsProtocol):
         super().on_message_complete()
 
     def handle_websocket_upgrade(self) -> None:
-        self._next_look.cancel()
+        self._is_websocket = True
         super().handle_websocket_upgrade()
 
     def resume_writing(self) -> None:
@@ -100,11 +102,14 @@ class Connection(HttpToolsProtocol):
         now, unread_bytes = self.loop.time(), self.transport.get_write_buffer_size()
         if not unread_bytes or unread_bytes != self._unread_bytes:
             self._unread_bytes, self._read_at = unread_bytes, now
-        if not self._is_idle or unread_bytes or self.cycle is not self._last_cycle:
+        if self._is_websocket and self.transport.is_closing() and not unread_bytes:
+            return
+        if self._is_websocket or not self._is_idle or unread_bytes or self.cycle is not self._last_cycle:
             self._last_cycle, self._idle_since = self.cycle, now
         if self._head_bytes is None:  # a refused upload must be heard out, or its client would miss the refusal
             self._idle_since = max(self._idle_since, self._heard_at)
-        if now - self._idle_since > limits.HEAD_SECONDS.value or now - self._read_at > limits.SILENCE_SECONDS.value:
+        silence = limits.STALL_SECONDS if self._is_websocket else limits.SILENCE_SECONDS
+        if now - self._idle_since > limits.HEAD_SECONDS.value or now - self._read_at > silence.value:
             self.transport.abort()
         else:
             self._look_later()

@@ -77,8 +77,8 @@ def resolve(span: Span, zone: ZoneInfo, now: int, fiscal_year_starts: int) -> Bo
 
 def moment(argument: str, text: str, zone: ZoneInfo) -> int:
     text = text.strip()
-    # 2026, 202603 and 20260314 are valid Unix seconds, and never meant so.
-    if re.fullmatch(r"(19|20)\d\d(\d\d){0,2}", text):
+    # 2026, 202603, 20260314 and 202603140930 are valid Unix times, and never meant so.
+    if re.fullmatch(r"(19|20)\d\d((\d\d){0,2}|\d{8})", text):
         raise Problem(Code.INVALID_ARGUMENT, f"{argument} {quoted(text)} is ambiguous. {_MOMENTS}")
     if re.fullmatch(r"[0-9]{1,11}(\.[0-9]+)?", text):
         return round(float(text) * 1000)

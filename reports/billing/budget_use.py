@@ -19,7 +19,7 @@ from ..doubts.warnings import warnings_by_owner
 from ..query.aggregate import Aggregation, Cell
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
-from ..query.filters import RowFilter, never_seen
+from ..query.filters import RowFilter
 from ..query.owners import NOBODY, Owners
 from ..query.plan import Plan
 from . import unrecorded
@@ -97,10 +97,8 @@ class BudgetUse:
 
     def _warn(self, plan: Plan) -> dict[str, list[AnswerWarning]]:
         found = warnings_by_owner(plan, False)
-        if self._owners:
-            for name in plan.row_filter.unseen(*self._owners):
-                found[name].insert(0, never_seen(self._owners.dimension, [name]))
-        return found
+        unknown = plan.row_filter.unknown_owners(found)
+        return {owner: [*unknown[owner], *own] for owner, own in found.items()}
 
     def _add_up(self, plan: Plan, measure: str) -> dict[str, _Used]:
         aggregation = Aggregation(plan, (), plan.buckets)

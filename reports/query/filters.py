@@ -136,7 +136,15 @@ class RowFilter:
         found: list[AnswerWarning] = []
         for dimension, names in self._asked + self._excluded:
             if dimension is not Dimension.RESULT and (unseen := self.unseen(dimension, names)):
-                found.append(never_seen(dimension, unseen))
+                found.append(_never_seen(dimension, unseen))
+        return found
+
+    def unknown_owners(self, idle: Iterable[str]) -> dict[str, list[AnswerWarning]]:
+        """The same for those owners who have no rows. A token or a budget can name one that no record has."""
+        found: dict[str, list[AnswerWarning]] = defaultdict(list)
+        if self.owners:
+            for name in self.unseen(self.owners.dimension, idle):
+                found[name].append(_never_seen(self.owners.dimension, [name]))
         return found
 
     def unseen(self, dimension: Dimension, asked: Iterable[str]) -> set[str]:
@@ -180,7 +188,7 @@ class RowFilter:
         return name in people.persons if dimension is Dimension.PERSON else unit_key(name) in people.unit_keys
 
 
-def never_seen(dimension: Dimension, names: Iterable[str]) -> AnswerWarning:
+def _never_seen(dimension: Dimension, names: Iterable[str]) -> AnswerWarning:
     message = f"No record has the {dimension.lower()} {listed(sorted(names), quoted)}. Check the spelling."
     return warning(WarningCode.UNKNOWN_VALUE, message)
 

@@ -295,3 +295,16 @@ def test_a_waiting_job_has_waited_as_long_as_it_was_seen_to(site):
     site.load(job(None, submit="2024-03-05T08:00", seen="2024-03-05T11:00"), job(submit="2024-03-05T09:00"))
     assert [row["waitSeconds"] for row in site.get("jobs", orderBy="waitSeconds")["rows"]] == [10_800, 3600]
     assert site.total("waitHours") == 1
+
+
+def test_a_nested_report_tells_of_mistakes_as_the_root_one_does(embedded):
+    embedded.load(job(), job(account="other"))
+    query = {"query": "{ me { accounts { usage { warnings { code } } jobs { warnings { code } } } } }"}
+    said = embedded.http.post("/graphql", json=query, headers=embedded.token(accounts=["physics", "phisics"])).json()
+    assert [json.dumps(each).count("UNKNOWN_VALUE") for each in said["data"]["me"]["accounts"]] == [0, 2]
+    for query, code in (
+        ('{ cluster(name: "c1") { usage(where: {cluster: "c2"}) { next } } }', "UNKNOWN_CLUSTER"),
+        ('{ accounts { rows { jobs(after: "x") { next } } } }', "INVALID_ARGUMENT"),
+        ("subscription { changes { cluster } }", "INVALID_QUERY"),
+    ):
+        assert failure(embedded, query)["errors"][0]["extensions"]["code"] == code

@@ -94,9 +94,9 @@ def as_coldfront(site, headers):
 @pytest.mark.parametrize(
     ("limit", "database_url"),
     [
-        *((limit, "duckdb") for limit in LIMITS),
+        *((limit, "duckdb") for limit in ("clusters", "users", "accounts")),
         ("units", "postgresql"),
-        *thorough(*((limit, "postgresql") for limit in ("clusters", "users", "accounts"))),
+        *thorough(("units", "duckdb"), *((limit, "postgresql") for limit in ("clusters", "users", "accounts"))),
     ],
     indirect=["database_url"],
 )

@@ -2,15 +2,18 @@
 
 import json
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from corehours.api import subscriptions
+from support.clients import connect as unread
 from support.clients import lower
 from support.records import job
 from support.site import Site
+from support.stand_ins import eventually
 
 CHANGES = "subscription { changes { cluster since until } }"
 MARCH = {"cluster": "c1", "since": "2024-03-01T00:00:00Z", "until": "2024-04-01T00:00:00Z"}
@@ -26,8 +29,8 @@ def exchange(socket, **message):
 
 
 @contextmanager
-def subscribed(site, headers=None, query=CHANGES):
-    with opened(site) as socket:
+def subscribed(site, headers=None, query=CHANGES, **options):
+    with opened(site, **options) as socket:
         payload = headers or {"headers": {"Authorization": site.http.headers["authorization"]}}
         assert exchange(socket, type="connection_init", payload=payload) == {"type": "connection_ack"}
         socket.send(json.dumps({"type": "subscribe", "id": "1", "payload": {"query": query}}))
@@ -120,3 +123,37 @@ def test_where_reading_needs_no_token_only_allowed_sites_pages_may_connect(embed
             assert exchange(socket, type="connection_init") == {"type": "connection_ack"}
     with pytest.raises(InvalidStatus), opened(embedded, origin="https://elsewhere.example.org"):
         pass
+
+
+def test_silent_sockets_give_way_to_newcomers(embedded, monkeypatch):
+    monkeypatch.setattr(subscriptions, "most_connections", lambda: 16)
+    with ExitStack() as stack:
+        silent = [stack.enter_context(opened(embedded)) for _ in range(10)]
+        with subscribed(embedded):
+            assert closing_code(silent[0]) == 4408
+
+
+def test_a_socket_takes_no_large_answer_and_is_cut_off_if_it_does_not_read(embedded, monkeypatch):
+    lower(monkeypatch, "HEAD_SECONDS", 1)
+    lower(monkeypatch, "STALL_SECONDS", 0.2)
+    lower(monkeypatch, "SOCKETS", 1)
+    embedded.load(*(job(name="x" * 100_000) for _ in range(6)))
+    with subscribed(embedded) as socket:
+        refused = exchange(socket, type="subscribe", id="2", payload={"query": "{ jobs { rows { name } } }"})
+        assert "too large" in refused["payload"][0]["message"]
+    headers = embedded.token()
+    with subscribed(embedded, headers, sock=unread(embedded.url), max_queue=1, close_timeout=0) as socket:
+        for number in range(2, 20):
+            asked = {"query": "{ jobs(first: 5) { rows { name } } }"}
+            socket.send(json.dumps({"type": "subscribe", "id": str(number), "payload": asked}))
+
+        def is_admitted():
+            with opened(embedded) as other, suppress(ConnectionClosed):
+                return exchange(other, type="connection_init", payload=headers)
+
+        eventually(is_admitted)
+
+
+def test_a_socket_is_closed_when_its_token_expires(embedded):
+    with subscribed(embedded, embedded.token(expiresAt="1s")) as socket:
+        assert closing_code(socket) == 4403

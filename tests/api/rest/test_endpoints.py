@@ -131,4 +131,5 @@ def test_times_and_intervals_may_be_written_as_grafana_does(embedded):
     march = {"since": 1709251200000, "until": 1711929600000}
     lengths = {"30s": 744, "1m": 744, "12h": 744, "1d": 31, "24h": 31, "7d": 5, "1w": 5, "30d": 1, "1M": 1, "1y": 1}
     assert {each: len(embedded.get("usage", interval=each, **march)["rows"]) for each in lengths} == lengths
+    assert "ambiguous" in embedded.ask("usage", since=202403010000).text
     assert embedded.get("usage", **march) == embedded.get("usage", period="2024-03")

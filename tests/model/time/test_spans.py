@@ -52,7 +52,10 @@ def test_through_includes_its_whole_day():
 @pytest.mark.parametrize(
     "span",
     [
-        *({"since": text} for text in ("2026", "20260314", "01/02/2026", "1773478800000", "2026-02-30", "")),
+        *(
+            {"since": text}
+            for text in ("2026", "20260314", "01/02/2026", "202603140930", "17734788000000", "2026-02-30", "")
+        ),
         *({"period": text} for text in ("2026-13", "0000", "last-0d", "march")),
         {"period": "2026", "since": "2026-01-01"},
         {"until": "2026-01-01", "through": "2026-01-01"},
