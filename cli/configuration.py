@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
 import msgspec
 import platformdirs
 
+from ..model.enums import bare
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.settings.billing import check_no_tie
 from ..model.settings.budgets import span_of
@@ -127,7 +128,7 @@ def _converted(value: Any, kind: Any, place: str) -> Any:
             choices = list(get_args(option))
         elif issubclass(origin, Enum):
             choices = [member.name.lower() for member in origin]
-            value = value.upper().replace("-", "_") if isinstance(value, str) else value
+            value = _member_named(value, origin) if isinstance(value, str) else value
         elif origin is tuple and isinstance(value, list):
             return _converted_list(cast(list[Any], value), get_args(option)[0], place)
         elif issubclass(origin, (dict, Table)) and isinstance(value, dict):
@@ -139,6 +140,11 @@ def _converted(value: Any, kind: Any, place: str) -> Any:
         source = variable if os.environ.get(variable) else f"{place} in {file_path()}"
         remedy = f" Choose from: {', '.join(sorted(choices))}." if choices else ""
         raise Problem(Code.INVALID_SETTINGS, f"Bad setting {source}: {error}.{remedy}") from None
+
+
+def _member_named(text: str, kind: type[Enum]) -> str:
+    """As the command takes it: nodeFailure, node-failure or NODE_FAILURE."""
+    return next((member.name for member in kind if bare(member.name) == bare(text)), text)
 
 
 def _converted_list(items: list[Any], kind: Any, place: str) -> tuple[Any, ...]:

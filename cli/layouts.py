@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..model.enums import bare
 from .tables import print_table, printable, shown
 
 _Json = dict[str, Any]
@@ -50,7 +51,7 @@ def print_answer(name: str, answer: _Json, ranked_by: str) -> None:
     elif rows := [line for row in answer["rows"] for line in _lines(name, row)]:
         keys = dict.fromkeys(key for row in rows for key in row if key != "keys")
         columns = _COLUMNS.get(name) or list(keys)
-        print_table([*columns, *(key for key in keys if key.lower() == _bare(ranked_by) and key not in columns)], rows)
+        print_table([*columns, *(key for key in keys if key.lower() == bare(ranked_by) and key not in columns)], rows)
     else:
         click.echo("No rows.", err=True)
     if answer.get("count") is not None:
@@ -86,17 +87,13 @@ def _print_totalled(name: str, answer: _Json, ranked_by: str) -> None:
     columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total) if key not in ("keys", "other")]
     names = [column for column in columns if column not in total]
     figures = [column for column in columns if column in total and column not in _SPAN]
-    drawn = next((figure for figure in figures if figure.lower() == _bare(ranked_by)), figures[0])
+    drawn = next((figure for figure in figures if figure.lower() == bare(ranked_by)), figures[0])
     bars = [row[drawn] for row in rows] if len(rows) > 1 else []
     rows = [row | dict.fromkeys(names, "(other)") if row.get("other") else row for row in rows]
     columns = _without_span(columns, rows) if names else [column for column in columns if column != "end" or not bars]
     if len(rows) != 1 or answer.get("next"):
         rows.append(total | dict.fromkeys((*names, *_SPAN), "") | {columns[0]: "total"})
     print_table(columns, rows, drawn, bars)
-
-
-def _bare(name: str) -> str:
-    return name.replace("_", "").replace("-", "").lower()
 
 
 def _without_span(columns: list[str], rows: list[_Json]) -> list[str]:

@@ -24,7 +24,11 @@ _Json = dict[str, Any]
 _Query = dict[str, list[str]]
 _PERIODS = (
     *("today", "yesterday", "last-7d", "last-30d", "last-12m"),
-    *(f"{which}-{length}" for which in ("this", "last") for length in ("month", "quarter", "year")),
+    *(
+        f"{which}-{length}"
+        for which in ("this", "last")
+        for length in ("month", "quarter", "year", "fiscal-quarter", "fiscal-year")
+    ),
 )
 _EXAMPLES = {
     "usage": "--period last-month --group-by cluster,user --top 10",

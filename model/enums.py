@@ -1,6 +1,12 @@
 """The fixed vocabularies. Their values are stored and served, so none may be renamed."""
 
+import re
 from enum import StrEnum
+
+
+def bare(word: str) -> str:
+    """Without its letter case and separators, so that every spelling of a value compares equal."""
+    return re.sub(r"[\s_-]", "", word.lower())
 
 
 class Result(StrEnum):
@@ -24,3 +30,5 @@ class Interval(StrEnum):
     MONTH = "MONTH"
     QUARTER = "QUARTER"
     YEAR = "YEAR"
+    FISCAL_QUARTER = "FISCAL_QUARTER"
+    FISCAL_YEAR = "FISCAL_YEAR"

@@ -1,6 +1,7 @@
-"""GET /metrics. The service's own figures are open; those that name clusters and queues need the right to read."""
+"""GET /metrics. The service's own figures are open; those that name anything need the right to read."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -16,9 +17,12 @@ from starlette.responses import Response
 from ...model.access import Caller, Role
 from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
+from ...model.time import clock
+from ...reports.billing.budgets import budgets
 from ...reports.capacity.queues import queues
 from ...reports.clusters import clusters
 from ...reports.query.context import QueryContext
+from ...reports.query.measures import MEASURES
 from ...service.service import Service
 from ..auth.access import caller_name, caller_of, service_of
 from ..http.operations import Endpoints, Operation, Returns
@@ -29,6 +33,14 @@ ENDPOINTS = Endpoints()
 SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"
 _CLUSTER_LABELS = ["cluster"]
 _QUEUE_LABELS = ["cluster", "queue", "partition"]
+_BUDGET_LABELS = ["budget", "measure"]
+_BUDGET_GAUGES = {
+    "limit": "How much may be used in its period.",
+    "used": "How much is known to be used.",
+    "complete": "1 if all of its use so far is known.",
+    "end_timestamp_seconds": "The end of its period.",
+    "runs_out_timestamp_seconds": "When it ran out, or will at its pace. Absent if it lasts.",
+}
 _QUEUE_GAUGES = (
     *("running_jobs", "waiting_jobs"),
     *(
@@ -44,7 +56,7 @@ _QUEUE_GAUGES = (
         "GET",
         "/metrics",
         "metrics",
-        "Figures for Prometheus. Those of clusters and queues need a reader's token.",
+        "Figures for Prometheus. Those of clusters, queues and budgets need a reader's token.",
         Returns("Prometheus's text format.", "text/plain"),
         token="optional",
     )
@@ -81,6 +93,7 @@ def _exposition(service: Service, caller: Caller | None) -> bytes:
         deadline = Deadline(service.settings.max_query_seconds)
         with suppress(Problem), service.query(caller, deadline) as query:  # /readyz tells when the store is away
             families += [*_of_clusters(query), *(_of_queues(query) if caller.sees_whole_clusters else ())]
+            families += _of_budgets(query)
     return generate_latest(registry) + generate_latest(_Collected(families))  # pyright: ignore[reportArgumentType]
 
 
@@ -120,6 +133,30 @@ def _of_queues(query: QueryContext) -> Iterator[Metric]:
             if getattr(queue, name) is not None:
                 gauge.add_metric(labels, float(getattr(queue, name)))
     yield from (seen, *gauges.values())
+
+
+def _of_budgets(query: QueryContext) -> Iterable[Metric]:
+    """Those whose period holds now."""
+    gauges = {name: _gauge(f"budget_{name}", about, _BUDGET_LABELS) for name, about in _BUDGET_GAUGES.items()}
+    taken = Counter[tuple[str, str]]()
+    for row in budgets(query, None, None, None).rows if query.settings.budgets else ():
+        if not clock.instant(row.start) <= query.now < clock.instant(row.end):
+            continue
+        measure = MEASURES[row.measure.lower()].public_name
+        taken[row.name, measure] += 1
+        # Prometheus would drop a second series with the same labels.
+        name = row.name if taken[row.name, measure] == 1 else f"{row.name} ({taken[row.name, measure]})"
+        figures = (
+            row.limit,
+            row.used,
+            float(row.complete),
+            row.end.timestamp(),
+            row.runs_out_at and row.runs_out_at.timestamp(),
+        )
+        for gauge, figure in zip(gauges.values(), figures, strict=True):
+            if figure is not None:
+                gauge.add_metric([name, measure], figure)
+    return gauges.values()
 
 
 def _gauge(name: str, about: str, labels: list[str]) -> GaugeMetricFamily:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...model.enums import bare
 from ...model.errors import Code, Problem, quoted, suggestion
 
 _BOOLEANS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
@@ -36,7 +37,7 @@ class Parameter:
     def _one(self, text: str) -> object:
         if self.choices is not None:
             for spelling, value in self.choices.items():
-                if _bare(spelling) == _bare(text):
+                if bare(spelling) == bare(text):
                     return value
             if other := self.other_spellings(text):
                 return other
@@ -66,10 +67,6 @@ def read_all(parameters: Sequence[Parameter], given: Iterable[tuple[str, str]]) 
         if parameter.required and parameter.name not in texts:
             raise Problem(Code.INVALID_ARGUMENT, f"{parameter.name} is required. {parameter.about}")
     return {name: known[name].read(values) for name, values in texts.items()}
-
-
-def _bare(word: str) -> str:
-    return re.sub(r"[\s_-]", "", word.lower())
 
 
 def _hint(word: str, known: Mapping[str, object]) -> str:

@@ -16,12 +16,12 @@ HOUR = 3_600_000
 DAY = 24 * HOUR
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_FISCAL = {Interval.FISCAL_QUARTER: 3, Interval.FISCAL_YEAR: 12}
+MONTHS_IN = {Interval.MONTH: 1, Interval.QUARTER: 3, Interval.YEAR: 12, **_FISCAL}
 _STEPS = {
     Interval.DAY: timedelta(days=1),
     Interval.WEEK: timedelta(weeks=1),
-    Interval.MONTH: relativedelta(months=1),
-    Interval.QUARTER: relativedelta(months=3),
-    Interval.YEAR: relativedelta(years=1),
+    **{interval: relativedelta(months=months) for interval, months in MONTHS_IN.items()},
 }
 
 
@@ -67,9 +67,10 @@ def whole_days(since: int, until: int, zone: ZoneInfo) -> TimeRange:
     return whole_buckets(since, until, Interval.DAY, zone)
 
 
-def whole_buckets(since: int, until: int, interval: Interval, zone: ZoneInfo) -> TimeRange:
+def whole_buckets(since: int, until: int, interval: Interval, zone: ZoneInfo, fiscal_year_starts: int = 1) -> TimeRange:
     last = max(since, until - 1)
-    return next(edges(since, interval, zone)), next(edge for edge in edges(last, interval, zone) if edge > last)
+    later = (edge for edge in edges(last, interval, zone, fiscal_year_starts) if edge > last)
+    return next(edges(since, interval, zone, fiscal_year_starts)), next(later)
 
 
 def month_number(at: int, zone: ZoneInfo) -> int:
@@ -77,9 +78,11 @@ def month_number(at: int, zone: ZoneInfo) -> int:
     return moment.year * 12 + moment.month - 1
 
 
-def buckets(since: int, until: int, interval: Interval, zone: ZoneInfo) -> Iterator[TimeRange]:
+def buckets(
+    since: int, until: int, interval: Interval, zone: ZoneInfo, fiscal_year_starts: int = 1
+) -> Iterator[TimeRange]:
     """The buckets of a span; the first and the last are cut to it."""
-    for edge in edges(since, interval, zone):
+    for edge in edges(since, interval, zone, fiscal_year_starts):
         if since >= until:
             return
         if edge > since:
@@ -87,20 +90,25 @@ def buckets(since: int, until: int, interval: Interval, zone: ZoneInfo) -> Itera
             since = edge
 
 
-def edges(at: int, interval: Interval, zone: ZoneInfo) -> Iterator[int]:
+def edges(at: int, interval: Interval, zone: ZoneInfo, fiscal_year_starts: int = 1) -> Iterator[int]:
     """The start of the bucket that holds `at`, and of every later one."""
     if interval is Interval.HOUR:
         yield from _hours(at, zone)
         return
-    day = local(at, zone).date()
-    if interval is Interval.WEEK:
-        day -= timedelta(days=day.weekday())
-    elif interval is not Interval.DAY:
-        months = {Interval.MONTH: 1, Interval.QUARTER: 3, Interval.YEAR: 12}[interval]
-        day = date(day.year, (day.month - 1) // months * months + 1, 1)
+    day = first_day(local(at, zone).date(), interval, fiscal_year_starts)
     while True:
         yield midnight(day, zone)
         day += _STEPS[interval]
+
+
+def first_day(day: date, interval: Interval, fiscal_year_starts: int) -> date:
+    """Of the bucket that holds this day."""
+    if interval is Interval.WEEK:
+        return day - timedelta(days=day.weekday())
+    if interval not in MONTHS_IN:
+        return day
+    first_month = fiscal_year_starts if interval in _FISCAL else 1
+    return day.replace(day=1) - relativedelta(months=(day.month - first_month) % MONTHS_IN[interval])
 
 
 def _hours(at: int, zone: ZoneInfo) -> Iterator[int]:

@@ -16,7 +16,7 @@ from . import clock
 EARLIEST = 0
 LATEST = 221_845_392_000_000  # 9000-01-01
 
-PERIODS = "2026, 2026-Q1, 2026-03, 2026-03-14, FY2026, FY2026-Q1, today, yesterday, this-month, last-month, last-30d, last-12m"  # noqa: E501
+PERIODS = "2026, 2026-Q1, 2026-03, 2026-03-14, FY2026, FY2026-Q1, today, yesterday, this-month, last-month, this-fiscal-year, last-30d, last-12m"  # noqa: E501
 _MOMENTS = "Use a date (2026-03-14), a date and time (2026-03-14T09:30, with an offset if you like) or Unix time."
 _ONE_DAY = timedelta(days=1)
 _HOURS_IN_UNIT = {"ms": 1 / 3_600_000, "s": 1 / 3600, "m": 1 / 60, "h": 1, "d": 24, "w": 168, "M": 720, "y": 8760}
@@ -43,6 +43,7 @@ class Bounds:
     zone: ZoneInfo
     # When a period such as "today" starts to mean something else.
     expires_at: int | None = None
+    fiscal_year_starts: int = 1
 
     @property
     def stretch(self) -> tuple[int, int]:
@@ -72,7 +73,7 @@ def resolve(span: Span, zone: ZoneInfo, now: int, fiscal_year_starts: int) -> Bo
             Code.INVALID_ARGUMENT,
             "The span is empty: since must be before its end. until is not included; for one day, use through.",
         )
-    return Bounds(since, until, zone)
+    return Bounds(since, until, zone, None, fiscal_year_starts)
 
 
 def moment(argument: str, text: str, zone: ZoneInfo) -> int:
@@ -109,23 +110,27 @@ def _bounded(at: int) -> int:
 def _period(text: str, zone: ZoneInfo, now: int, fiscal_year_starts: int) -> Bounds:
     name, today = text.strip().lower(), clock.local(now, zone).date()
     with suppress(ValueError, OverflowError):
-        relative = _relative(name, today)
+        relative = _relative(name, today, fiscal_year_starts)
         if days := relative or _fixed(name, fiscal_year_starts):
             since, until = (_bounded(clock.midnight(day, zone)) for day in days)
-            return Bounds(since, until, zone, clock.midnight(today + _ONE_DAY, zone) if relative else None)
+            expires_at = clock.midnight(today + _ONE_DAY, zone) if relative else None
+            return Bounds(since, until, zone, expires_at, fiscal_year_starts)
     raise Problem(Code.INVALID_ARGUMENT, f"Unknown period {quoted(text)}. Use one like these: {PERIODS}.")
 
 
-def _relative(name: str, today: date) -> tuple[date, date] | None:
+def _relative(name: str, today: date, fiscal_year_starts: int) -> tuple[date, date] | None:
     tomorrow = today + _ONE_DAY
     if name in ("today", "yesterday"):
         return (today, tomorrow) if name == "today" else (today - _ONE_DAY, today)
     if match := re.fullmatch(r"last-([1-9][0-9]{0,4})([dm])", name):
         count = int(match[1])
         return tomorrow - (relativedelta(days=count) if match[2] == "d" else relativedelta(months=count)), tomorrow
-    if match := re.fullmatch(r"(this|last)-(month|quarter|year)", name):
-        months = {"month": 1, "quarter": 3, "year": 12}[match[2]]
-        first, step = date(today.year, (today.month - 1) // months * months + 1, 1), relativedelta(months=months)
+    if match := re.fullmatch(r"(this|last)-(month|quarter|year|fiscal-quarter|fiscal-year)", name):
+        interval = Interval[match[2].upper().replace("-", "_")]
+        first, step = (
+            clock.first_day(today, interval, fiscal_year_starts),
+            relativedelta(months=clock.MONTHS_IN[interval]),
+        )
         return (first, first + step) if match[1] == "this" else (first - step, first)
     return None
 

@@ -72,7 +72,7 @@ def queue_history(
     samples = Samples(query, cluster, queue, partition, bounds)
     feeds = samples.feeds([*_MEANS, "containers_allocated"])
     span = span_of(bounds, [part for feed in feeds for part in feed.observed], interval)
-    buckets = buckets_of(span, interval, bounds.zone)
+    buckets = buckets_of(span, interval, bounds)
 
     sums: dict[int, list[Totals]] = defaultdict(list)
     for feed, times in in_turn(feeds):

@@ -105,7 +105,9 @@ class _Report:
             if interval is None:
                 buckets.append(_Bucket(*slot, []))
             elif not buckets or slot[0] >= buckets[-1].until:
-                first, last = clock.whole_buckets(slot[0], slot[0], interval, self._bounds.zone)
+                first, last = clock.whole_buckets(
+                    slot[0], slot[0], interval, self._bounds.zone, self._bounds.fiscal_year_starts
+                )
                 buckets.append(_Bucket(max(first, since), min(last, until), []))
             buckets[-1].slots.append(slot)
         return buckets

@@ -137,6 +137,8 @@ publish(
         Interval.MONTH: "A calendar month.",
         Interval.QUARTER: "A calendar quarter.",
         Interval.YEAR: "A calendar year.",
+        Interval.FISCAL_QUARTER: "A quarter of the fiscal year.",
+        Interval.FISCAL_YEAR: "A year from the month of the setting `fiscal_year_starts`.",
     },
 )
 publish(

@@ -60,14 +60,15 @@ def span_of(bounds: Bounds, stored: list[TimeRange], interval: Interval | None) 
         return None
     first, last = stored[0][0], stored[-1][1]
     if interval:
-        first, last = clock.whole_buckets(first, last, interval, bounds.zone)
+        first, last = clock.whole_buckets(first, last, interval, bounds.zone, bounds.fiscal_year_starts)
     return first if bounds.since is None else bounds.since, last if bounds.until is None else bounds.until
 
 
-def buckets_of(span: TimeRange | None, interval: Interval | None, zone: ZoneInfo) -> list[TimeRange]:
+def buckets_of(span: TimeRange | None, interval: Interval | None, bounds: Bounds) -> list[TimeRange]:
     if span is None or interval is None:
         return [span] if span else []
-    buckets = list(islice(clock.buckets(*span, interval, zone), limits.BUCKETS.value + 1))
+    coming = clock.buckets(*span, interval, bounds.zone, bounds.fiscal_year_starts)
+    buckets = list(islice(coming, limits.BUCKETS.value + 1))
     if len(buckets) > limits.BUCKETS.value:
         raise Problem(
             Code.LIMIT_EXCEEDED,
@@ -121,7 +122,7 @@ class Plan:
 
     @cached_property
     def buckets(self) -> list[TimeRange]:
-        return buckets_of(self.span, self._interval, self.zone)
+        return buckets_of(self.span, self._interval, self.bounds)
 
     def answered(self, cluster: str) -> Intervals:
         """The time whose figures count: what is covered, and what is partial."""

@@ -1,5 +1,6 @@
 """What an operator relies on: probes, metrics, the log, TLS, proxies, workers and a clean stop."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -12,6 +13,7 @@ from corehours.model.schedulers import Scheduler
 from support.certificates import authority_and_server, install
 from support.command import corehours, new_token, serving
 from support.records import acct, job, ms
+from support.samples import ROOT
 from support.servers import free_port, use_proxy
 from support.site import answer, client
 from support.stand_ins import eventually
@@ -42,6 +44,26 @@ def test_metrics_count_work_and_name_clusters_to_readers_alone(embedded):
     with client(embedded.url) as stranger:
         assert ("loads_total",) in metrics(stranger)
         assert not any("c1" in key for key in metrics(stranger))
+
+
+def test_budgets_that_hold_now_are_series_and_the_alert_rules_name_only_those(embedded):
+    always = {"since": "2024-01-01", "through": "2099-12-31", "core_hours": 4}
+    own = {"name": "lab", "where": {"account": ["physics"]}}
+    embedded.restart(
+        budgets=[always | own, always | {"name": "lab", "core_hours": 50}, {**own, "period": "2024", "cost": 1}]
+    )
+    embedded.load(job(cores=5), job(account="other"))
+    found = {key: value for key, value in metrics(embedded.http).items() if key[0].startswith("budget")}
+    assert {key[1:]: value for key, value in found.items() if key[0] == "budget_used"} == {
+        ("lab", "coreHours"): 5,
+        ("lab (2)", "coreHours"): 6,
+    }
+    assert (found["budget_limit", "lab", "coreHours"], found["budget_complete", "lab", "coreHours"]) == (4, 0)
+    named = set(re.findall(r"corehours_(\w+)", (ROOT / "deploy" / "budget-alerts.yml").read_text()))
+    assert named
+    assert named <= {key[0] for key in found}
+    limited = embedded.http.get("/metrics", headers=embedded.token(accounts=["physics"])).text
+    assert ('budget="lab"' in limited, "lab (2)" in limited) == (True, False)
 
 
 def test_each_request_is_one_line_with_no_secret(tmp_path):

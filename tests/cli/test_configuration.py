@@ -83,3 +83,11 @@ def test_a_mistake_never_shows_a_secret(text):
     with pytest.raises(Problem) as raised:
         loaded(text)
     assert "s3cret" not in raised.value.message
+
+
+@pytest.mark.parametrize("spelling", ["nodeFailure", "node-failure", "NODE_FAILURE", "node failure"])
+def test_a_value_in_the_settings_may_be_spelt_as_for_the_command(tmp_path, spelling):
+    where = f'where = {{ result = ["{spelling}"], not = {{ result = "{spelling}" }} }}'
+    (tmp_path / "corehours.toml").write_text(f'[[budgets]]\nname = "b"\nperiod = "2026"\ncore_hours = 1\n{where}')
+    where = configuration.load().budgets[0].where
+    assert (where.result, where.not_.result) == (("NODE_FAILURE",), "NODE_FAILURE")

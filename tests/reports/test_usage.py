@@ -256,3 +256,15 @@ def test_one_call_answers_for_three_schedulers_and_importing_again_changes_nothi
         assert [site.imported(content, cluster)[counted] for cluster, content in files.items()] == [4, 1, 1]
         site.restart()
         assert {key: round(hours * 3600) for key, hours in site.by_key(groupBy="cluster,user").items()} == core_seconds
+
+
+def test_fiscal_quarters_and_years_start_in_the_month_of_the_setting(embedded):
+    embedded.restart(fiscal_year_starts=8)
+    embedded.load(job("2024-07-31T23:00", "2024-08-01T02:00"), job("2025-01-31T20:00", "2025-02-01T04:00"))
+
+    def by_start(interval):
+        return {row["start"][:10]: row["coreHours"] for row in embedded.get("usage", interval=interval)["rows"]}
+
+    assert by_start("fiscalYear") == {"2023-08-01": 1, "2024-08-01": 10}
+    assert by_start("fiscalQuarter") == {"2024-05-01": 1, "2024-08-01": 2, "2024-11-01": 4, "2025-02-01": 4}
+    assert by_start("year") == {"2024-01-01": 3, "2025-01-01": 8}
