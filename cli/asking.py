@@ -1,4 +1,4 @@
-"""Whatever removes something asks first."""
+"""Whatever removes or issues something asks first."""
 
 import sys
 

@@ -16,14 +16,14 @@ import platformdirs
 
 from ..model.enums import bare
 from ..model.errors import Code, Problem, quoted, suggestion
-from ..model.settings.billing import check_no_tie
 from ..model.settings.budgets import span_of
 from ..model.settings.declared import Settings, checked_name
 from ..model.settings.table import Table
 from ..model.time import clock, spans
 
 _PREFIX = "COREHOURS_"
-_IN_FILE_ONLY = ("clusters", "rates", "budgets")
+_NUMBERED = ("rates", "factors", "tiers", "splits", "budgets")
+_IN_FILE_ONLY = ("clusters", *_NUMBERED)
 _LISTS = ("cors_origins", "oidc_staff_groups")
 _PATHS = ("data", "people", "tls_cert", "tls_key")
 VARIABLES = {_PREFIX + name.upper(): name for name in Settings.__struct_fields__ if name not in _IN_FILE_ONLY}
@@ -105,7 +105,7 @@ def _check(settings: Settings) -> None:
     ):
         if getattr(settings, name) and not getattr(settings, needed):
             raise Problem(Code.INVALID_SETTINGS, f"{name} needs {needed} too.")
-    check_no_tie(settings.rates)
+    settings.rules.check()
     for budget in settings.budgets:
         try:
             spans.resolve(span_of(budget), clock.zone_named("UTC"), clock.now(), settings.fiscal_year_starts)
@@ -149,7 +149,7 @@ def _member_named(text: str, kind: type[Enum]) -> str:
 
 def _converted_list(items: list[Any], kind: Any, place: str) -> tuple[Any, ...]:
     def place_of(index: int) -> str:
-        return f"{place} (number {index + 1})" if place in ("rates", "budgets") else f"{place}[{index}]"
+        return f"{place} (number {index + 1})" if place in _NUMBERED else f"{place}[{index}]"
 
     return tuple(_converted(item, kind, place_of(index)) for index, item in enumerate(items))
 

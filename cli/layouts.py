@@ -1,5 +1,6 @@
 """Which rows and columns each report shows as a table."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +11,7 @@ from .tables import print_table, printable, shown
 
 _Json = dict[str, Any]
 _SPAN = ("start", "end")
+_LINE_FIGURES = ("quantity", "rate", "amount")
 # A table has no room for every field. CSV and JSON have them all.
 _COLUMNS = {
     "jobs": ["cluster", "jobId", "user", "queue", "result", "submittedAt", "runSeconds", "cores", "coreHours"],
@@ -46,6 +48,8 @@ def print_answer(name: str, answer: _Json, ranked_by: str) -> None:
         _print_fields(answer)
     elif name == "statement":
         _print_statement(answer)
+    elif name == "invoices" and answer["rows"]:
+        _print_invoices(answer["rows"])
     elif answer.get("total"):
         _print_totalled(name, answer, ranked_by)
     elif rows := [line for row in answer["rows"] for line in _lines(name, row)]:
@@ -104,11 +108,25 @@ def _without_span(columns: list[str], rows: list[_Json]) -> list[str]:
     return [column for column in columns if column not in _SPAN]
 
 
+def _with_decimals(rows: list[_Json], figures: Sequence[str]) -> list[_Json]:
+    return [row | {key: row[key] and Decimal(row[key]) for key in figures} for row in rows]
+
+
+def _print_invoices(invoices: list[_Json]) -> None:
+    """A single one with its lines."""
+    figures = ("use", "factors", "tiers", "splits", "adjustments", "credits", "total")
+    rows = _with_decimals(invoices, figures)
+    used = [figure for figure in figures if figure == "total" or any(row[figure] for row in rows)]
+    print_table(_without_span(["number", "payer", *_SPAN, *used, "currency"], rows), rows)
+    if len(rows) == 1:
+        click.echo()
+        print_table(["kind", "description", *_LINE_FIGURES], _with_decimals(rows[0]["lines"], _LINE_FIGURES))
+
+
 def _print_statement(answer: _Json) -> None:
-    figures = ("quantity", "rate", "amount")
-    rows = [row | {key: row[key] and Decimal(row[key]) for key in figures} for row in answer["rows"]]
-    if rows:
-        names = [key for key in rows[0] if key not in ("keys", *_SPAN, "resource", *figures, "currency")]
-        print_table(_without_span([*names, *_SPAN, "resource", *figures], rows), rows)
+    if rows := _with_decimals(answer["rows"], _LINE_FIGURES):
+        shown_last = [*_SPAN, "description", *_LINE_FIGURES]
+        names = [key for key in rows[0] if key not in ("keys", "resource", "currency", "kind", *shown_last)]
+        print_table(_without_span([*names, *shown_last], rows), rows)
     state = "" if answer["complete"] else " (not complete)"
     click.echo(printable(f"Total: {Decimal(answer['total']):,f} {answer['currency']}{state}"))

@@ -14,6 +14,7 @@ from .client import checked, connected
 from .collect import collect
 from .first_steps import completion, init
 from .imports import import_files
+from .invoicing import close, credit
 from .loads import accept, rename_cluster, undo
 from .maintenance import backup, check, forget, restore, set_timezone
 from .serve import serve, start_logging
@@ -84,6 +85,8 @@ _COMMANDS = (
     undo,
     rename_cluster,
     accept,
+    close,
+    credit,
 )
 for _command in (*_COMMANDS, *reports.commands()):
     main.add_command(_command)

@@ -35,6 +35,7 @@ _EXAMPLES = {
     "jobs": "--user user01 --order-by coreHours --first 20",
     "statement": "--period last-quarter --group-by unit --unit-depth 2 --output csv",
     "budgets": "--name physics",
+    "invoices": "--period last-month --output csv",
     "clusters": "--output json",
     "saturation": "--cluster demo-yarn --period last-30d",
     "queues": "--cluster demo-yarn",
@@ -67,7 +68,8 @@ def commands() -> Iterator[click.Command]:
                 for entry in operation["parameters"]
                 if entry["name"] not in ("format", "allRows")
             }
-            output = click.Option(["--output"], type=click.Choice(["table", "csv", "json"], False), default="table")
+            formats = next(entry["schema"]["enum"] for entry in operation["parameters"] if entry["name"] == "format")
+            output = click.Option(["--output"], type=click.Choice(["table", *sorted(formats)], False), default="table")
             output.help = "How to print the answer. Default: table."
             yield click.Command(
                 name,
@@ -112,8 +114,8 @@ def _run(path: str, parameters: dict[str, _Json], output: str, **options: tuple[
         parameters[key]["name"]: ["true"] if value is True else list(value) for key, value in options.items() if value
     }
     with connected() as client:
-        if output == "csv":
-            return _print_csv(client, path, query)
+        if output not in ("table", "json"):
+            return _print_document(client, path, query, output)
         answer = _all_pages(client, path, query, paged="first" in parameters and "first" not in query)
     if output == "json":
         click.echo(json.dumps(answer, indent=2, ensure_ascii=False))
@@ -137,8 +139,8 @@ def _all_pages(client: httpx.Client, path: str, query: _Query, paged: bool) -> _
     return answer
 
 
-def _print_csv(client: httpx.Client, path: str, query: _Query) -> None:
-    with client.stream("GET", path, params=query | {"format": ["csv"]}) as response:
+def _print_document(client: httpx.Client, path: str, query: _Query, output: str) -> None:
+    with client.stream("GET", path, params=query | {"format": [output]}) as response:
         for chunk in checked(response).iter_bytes():
             sys.stdout.buffer.write(chunk)
     sys.stdout.buffer.flush()

@@ -74,6 +74,10 @@ class Dimension(StrEnum):
         "UNIT",
         DimensionTraits("unit", "The path of the account's or login's unit, by the people file.", ValueSource.PEOPLE),
     )
+    GPU_MODEL = (
+        "GPU_MODEL",
+        DimensionTraits("gpu_model", "The model of a run's GPUs, as the scheduler names it. Several are joined by +."),
+    )
 
 
 def dimensions_from(source: ValueSource) -> tuple[Dimension, ...]:

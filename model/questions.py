@@ -50,7 +50,7 @@ class WarningCode(Enum):
         "An edge of the span or of a bucket cuts a Moab slot or an RTM day, which counts whole on one side.",
     )
     UNPRICED = True, "Some use has no rate, and is not charged."
-    RATE_NOT_APPLIED = True, "A rate is misspelt, or a source cannot be split by what it names. A wider one stands in."
+    RATE_NOT_APPLIED = True, "A rate, factor, tier or split is misspelt, or a source cannot tell whether it holds."
     UNIT_UNCERTAIN = True, "Units go by both account and login, and a source can be split by only one of them."
     SPAN_NOT_OVER = True, "A statement's span has not ended yet."
     SOURCE_BEHIND = True, "A polled source was never read, or not since before the end of a statement's span."
@@ -60,6 +60,7 @@ class WarningCode(Enum):
     NOT_GROUPED = False, "A GraphQL query selects a dimension that it does not group by, and so gets null for it."
     COUNTERS_RESTARTED = False, "The scheduler's counters started again, so the containers around then are an estimate."
     ACCEPTED = False, "A statement's span has findings that an admin has accepted."
+    PERIOD_CLOSED = False, "A statement's span has been invoiced. Changes go on later invoices, as adjustments."
     SYNTHETIC = False, "The service is the demo, and its data is made up."
     UNKNOWN_VALUE = False, "A filter, a rate or the people file names a value that was never seen."
 

@@ -25,6 +25,8 @@ from .query.answers import (
 # The fields of a job that are dimensions too, in the order of a run's own.
 _BY_COLUMN = {dimension.traits.column: dimension for dimension in dimensions_from(ValueSource.NAME)}
 JOB_NAMES = {_BY_COLUMN[column].lower(): _BY_COLUMN[column] for column in Run._fields if column in _BY_COLUMN}
+# Later ones stand last, so that the columns of a CSV keep their places.
+_FIRST_NAMES = {name: each for name, each in JOB_NAMES.items() if each is not Dimension.GPU_MODEL}
 
 
 @strawberry.type(description="One group in one bucket. A measure that is not known is null, never 0.")
@@ -65,7 +67,7 @@ class LiveApplication:
 @strawberry.type(
     description="One run of a job or application. Figures cover the whole run, but for those that end in InSpan."
 )
-@with_fields({name: (str | None, about(each.traits.about)) for name, each in JOB_NAMES.items()}, after="name")
+@with_fields({name: (str | None, about(each.traits.about)) for name, each in _FIRST_NAMES.items()}, after="name")
 class Job:
     id: strawberry.ID = about("Opaque, stable, and unique to this run across all clusters.")
     cluster: str = about(Dimension.CLUSTER.traits.about)
@@ -94,16 +96,17 @@ class Job:
     requested_memory_mib: float | None = about("The memory that it asked for, in MiB.")
     cpu_efficiency: float | None = about("CPU time over core time. 1 is 100 %.")
     walltime_accuracy: float | None = about("Run time over time limit, once it has ended. 1 is 100 %.")
-    cost: float | None = about("The whole run at the rates of its time, not rounded. Null if none of it has a rate.")
+    cost: float | None = about("The whole run at the rates and factors of its time, not rounded. Null with no rate.")
     live: LiveApplication | None = about("What a live YARN application holds and asks for.")
     suspended_seconds: float | None = about("Seconds between its start and end for which it did not run.")
-    gpu_model: str | None = about("The model of its GPUs, as the scheduler names it. Several are joined by +.")
+    gpu_model: str | None = about(Dimension.GPU_MODEL.traits.about)
     billing: int | None = about("Slurm's billing units for each unit of time.")
     core_hours_in_span: float | None = about(
         "The part of coreHours in the list's span. Over a list, they add up to usage."
     )
     cost_in_span: float | None = about("The part of cost in the list's span. Over a list, they add up to usage.")
-    # Works those two out for another span.
+    service_units: float | None = about("The whole run by the formula of its rate. Null if it has none.")
+    # Works the parts in the span out for another span.
     part: strawberry.Private[Any]
 
 

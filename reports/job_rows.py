@@ -11,13 +11,12 @@ from msgspec.structs import asdict
 
 from ..model.enums import Result
 from ..model.records import Live, Run
-from ..model.settings.prices import PriceList
 from ..model.time import clock
 from ..model.time.intervals import TimeRange
 from ..model.time.spans import Bounds
 from ..store.engines.engine import Session
 from .answers import JOB_NAMES, Job, LiveApplication
-from .billing import job_costs
+from .billing.job_costs import JobCosts, shares_of_hosts, time_of
 from .query.context import QueryContext
 
 ID_LENGTH = 24
@@ -36,16 +35,16 @@ class JobRows:
     """For one list. With `hosts`, the part in the span is only that on those, as `usage` counts it."""
 
     def __init__(
-        self, query: QueryContext, bounds: Bounds, prices: PriceList | None, hosts: Collection[str] | None = None
+        self, query: QueryContext, bounds: Bounds, costs: JobCosts | None, hosts: Collection[str] | None = None
     ) -> None:
-        self._query, self._bounds, self._prices, self._hosts = query, bounds, prices, hosts
+        self._query, self._bounds, self._costs, self._hosts = query, bounds, costs, hosts
 
     def job(self, cluster: str, is_overdue: bool, run: Run) -> Job:
-        zone, hour, prices = self._bounds.zone, None if is_overdue else clock.HOUR, None if is_overdue else self._prices
+        zone, hour, costs = self._bounds.zone, None if is_overdue else clock.HOUR, None if is_overdue else self._costs
         identity = sha256(f"{cluster}\n{run.origin}\n{run.key}\n{run.attempt}".encode()).hexdigest()
         names: dict[str, Any] = {field: getattr(run, each.traits.column) for field, each in JOB_NAMES.items()}
-        ran, cost = run.started_at is not None, job_costs.cost(prices, cluster, run) if prices else None
-        part = RunPart(cluster, None if is_overdue else run, prices, self._hosts)
+        ran, cost = run.started_at is not None, costs.cost(cluster, run) if costs else None
+        part = RunPart(cluster, None if is_overdue else run, costs, self._hosts)
         is_whole = self._hosts is None and part.lies_within(self._bounds.stretch)
         return Job(
             id=strawberry.ID(identity[:ID_LENGTH]),
@@ -77,9 +76,9 @@ class JobRows:
             cpu_efficiency=_over(run.cpu_us, run.core_ms and run.core_ms * 1000),
             walltime_accuracy=_over(run.wall_ms, run.time_limit_ms) if ran and run.ended_at else None,
             cost=cost,
+            service_units=costs.service_units(cluster, run) if costs else None,
             live=LiveApplication(**asdict(json.decode(run.live, type=Live))) if run.live else None,
             suspended_seconds=_over(run.suspended_ms, 1000),
-            gpu_model=run.gpu_model,
             billing=run.billing,
             core_hours_in_span=part.core_hours(self._bounds.stretch),
             cost_in_span=cost if is_whole else part.cost(self._bounds.stretch),
@@ -90,23 +89,22 @@ class JobRows:
 class RunPart:
     """What a run used of some time. A run that counts nothing is None."""
 
-    def __init__(self, cluster: str, run: Run | None, prices: PriceList | None, hosts: Collection[str] | None) -> None:
-        self._cluster, self._run, self._prices = cluster, run, prices
+    def __init__(self, cluster: str, run: Run | None, costs: JobCosts | None, hosts: Collection[str] | None) -> None:
+        self._cluster, self._run, self._costs, self._hosts = cluster, run, costs, hosts
         self._share = 1.0 if run is None or hosts is None else _share_of_slots(run, hosts)
 
     def lies_within(self, span: TimeRange) -> bool:
-        first, last = job_costs.time_of(self._run) if self._run else span
+        first, last = time_of(self._run) if self._run else span
         return span[0] <= first and last < span[1]
 
     def core_hours(self, span: TimeRange) -> float | None:
         if self._run is None or self._run.core_ms is None:
             return None
-        since, until = (_used_before(self._run.core_ms, job_costs.time_of(self._run), edge) for edge in span)
+        since, until = (_used_before(self._run.core_ms, time_of(self._run), edge) for edge in span)
         return (until - since) * self._share / clock.HOUR
 
     def cost(self, span: TimeRange) -> float | None:
-        cost = job_costs.cost(self._prices, self._cluster, self._run, span) if self._run and self._prices else None
-        return None if cost is None else cost * self._share
+        return self._costs.cost(self._cluster, self._run, span, self._hosts) if self._run and self._costs else None
 
 
 def _used_before(amount: int, time: TimeRange, moment: int) -> int:
@@ -118,9 +116,7 @@ def _used_before(amount: int, time: TimeRange, moment: int) -> int:
 
 
 def _share_of_slots(run: Run, hosts: Collection[str]) -> float:
-    through = [0, *(run.slots_through or ())]
-    on_hosts = (through[place + 1] - through[place] for place, host in enumerate(run.hosts or ()) if host in hosts)
-    return sum(on_hosts) / through[-1] if through[-1] else 1.0
+    return float(sum(share for host, share in shares_of_hosts(run) if host is None or host in hosts))
 
 
 def _wait_ms(run: Run) -> int | None:

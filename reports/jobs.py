@@ -19,7 +19,8 @@ from ..model.time.spans import Bounds, Span
 from ..store.engines.engine import Row, Values
 from ..store.rollup.slices import OVERDUE
 from .answers import Job, JobPage
-from .billing import job_costs
+from .billing.job_costs import JobCosts
+from .billing.run_kinds import RunKinds
 from .doubts.warnings import finding_warnings, gap_warnings, no_job_records
 from .job_rows import ID_LENGTH, WAIT_MS, JobRows, id_in_sql
 from .query.answers import NOT_ASKED, AnswerWarning, warning
@@ -49,6 +50,8 @@ _ORDER = {
     JobOrder.CPU_EFFICIENCY: "cpu_us::double precision / nullif(core_ms, 0)",
     JobOrder.WALLTIME_ACCURACY: """CASE WHEN started_at IS NOT NULL AND ended_at IS NOT NULL
         THEN wall_ms::double precision / nullif(time_limit_ms, 0) END""",
+    # Where there are no rates.
+    JobOrder.COST: "CASE WHEN false THEN attempt END",
 }
 _TIES = ("key", "attempt", "cluster", "origin")
 _COLUMNS = f"cluster, {OVERDUE} AS is_overdue, {', '.join(Run._fields)}"
@@ -74,14 +77,14 @@ def jobs_by_owner(
     """Each owner's answer is that of the question with a filter for that owner."""
     pager = Pager(page, question, _Place)
     listing = _Listing(query, question, owners, pager)
-    prices = query.prices if with_cost and query.settings.rates else None
+    costs = _costs(query, listing.row_filter.clusters) if with_cost else None
     warnings = listing.warnings()
-    shown = JobRows(query, listing.bounds, prices, listing.row_filter.only(Dimension.HOST))
+    shown = JobRows(query, listing.bounds, costs, listing.row_filter.only(Dimension.HOST))
     can_move = question.order_by is not JobOrder.SUBMITTED_AT and (pager.size or pager.after)
     tallies = listing.tallies() if with_count or can_move else {}
     if pager.size is None:
         query.deadline.for_export()
-        warnings += job_costs.warnings(prices, listing.begun_in_all()) if prices else ()
+        warnings += costs.warnings(listing.kinds_left(costs).examples()) if costs else ()
     owned = {NOBODY: listing.all_rows()} if pager.size is None else listing.pages(pager.size + 1)
     unknown = listing.row_filter.unknown_owners(owner for owner, rows in owned.items() if not rows)
 
@@ -98,7 +101,7 @@ def jobs_by_owner(
                     (last.place, last.run.key, last.run.attempt, last.cluster, last.run.origin), passed
                 )
             counted = ((row.cluster, row.run) for row in rows if not row.is_overdue)
-            own += job_costs.warnings(prices, job_costs.begun_in(counted)) if prices else ()
+            own += costs.warnings(counted) if costs else ()
         listed = (shown.job(row.cluster, row.is_overdue, row.run) for row in rows)
         yield owner, JobPage(rows=listed, next=cursor, warnings=own, count=sides.runs if with_count else NOT_ASKED)
 
@@ -113,9 +116,13 @@ def job(query: QueryContext, identity: str, with_cost: bool) -> Job | None:
         AND {row_filter.condition(values, whole_runs=True)} AND {id_in_sql(session)} = {values.bind(identity)}"""
     for time in (f"(ended_at >= {lately} OR ended_at IS NULL)", f"ended_at < {lately}"):
         for row in map(_listed, session.rows(f"{found} AND {time} LIMIT 1", values)):
-            prices = query.prices if with_cost and query.settings.rates else None
-            return JobRows(query, query.bounds(Span()), prices).job(row.cluster, row.is_overdue, row.run)
+            costs = _costs(query, [row.cluster]) if with_cost else None
+            return JobRows(query, query.bounds(Span()), costs).job(row.cluster, row.is_overdue, row.run)
     return None
+
+
+def _costs(query: QueryContext, clusters: list[str]) -> JobCosts | None:
+    return JobCosts(query, clusters) if query.settings.rates else None
 
 
 class _Listed(NamedTuple):
@@ -161,13 +168,11 @@ class _Listing:
         clusters, edges = self.row_filter.clusters, (self.bounds.since, self.bounds.until)
         self._session, self._held = query.store.records(clusters, *edges), coverage_of(query, clusters, *edges)
         runs, condition = self.row_filter.runs(self._values), " AND ".join(self._conditions())
-        if question.order_by is JobOrder.COST:
-            prices, self._order = job_costs.in_sql(
-                query.prices, self._session, f"{runs} WHERE {condition}", self._values
-            )
+        self._order = _ORDER[question.order_by]
+        if question.order_by is JobOrder.COST and (costs := _costs(query, clusters)):
+            kinds = RunKinds(costs, clusters, self._session, f"{runs} WHERE {condition}", self._values)
+            prices, self._order = kinds.cost_in_sql()
             runs += prices
-        else:
-            self._order = _ORDER[question.order_by]
         # What follows FROM, for the runs of all pages, and the condition for those after the cursor.
         self._runs = f"{runs} WHERE {condition}"
         sign, way = (">", "ASC") if question.ascending else ("<", "DESC")
@@ -200,8 +205,9 @@ class _Listing:
             for owner, rows in by_owner(self._session.rows(sql, self._values)).items()
         }
 
-    def begun_in_all(self) -> job_costs.Begun:
-        return job_costs.begun_in_all(self._session, f"{self._runs} AND {self._left}", self._values)
+    def kinds_left(self, costs: JobCosts) -> RunKinds:
+        """For an export, whose warnings go out before its rows."""
+        return RunKinds(costs, self.row_filter.clusters, self._session, f"{self._runs} AND {self._left}", self._values)
 
     def all_rows(self) -> Iterator[_Listed]:
         runs, values = f"{self._runs} AND {self._left}", self._values

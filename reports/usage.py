@@ -13,10 +13,10 @@ from ..store.rollup.slices import LACKS, UNCOUNTED_GPUS
 from .answers import UsageReport, UsageRow
 from .doubts.warnings import warnings_by_owner
 from .query.aggregate import Cell, Figures, Keys
-from .query.answers import AnswerWarning, dimension_values, warning
+from .query.answers import AnswerWarning, dimension_values, distinct, warning
 from .query.context import QueryContext
 from .query.dimensions import checked_grouping
-from .query.measures import CAPACITY, COST, NOTHING, Sums
+from .query.measures import CAPACITY, NOTHING, Sums
 from .query.owners import Owners, names_of
 from .query.paging import Pager, SortableKeys, check_size, sortable
 from .usage_basis import Basis, Group, Question
@@ -53,13 +53,9 @@ def usage_by_owner(
     warnings = warnings_by_owner(basis.plan, CAPACITY in basis.sums)
     unknown = basis.plan.row_filter.unknown_owners(owner for owner in reports if figures[owner].total is None)
     for owner, report in reports.items():
-        charges = basis.charges.get(owner) if figures[owner].total else None
-        yield (
-            owner,
-            report.answer(
-                figures[owner], pager, [*unknown[owner], *warnings[owner], *(charges.warnings() if charges else ())]
-            ),
-        )
+        counts = basis.counts.get(owner, []) if figures[owner].total else []
+        of_rules = distinct(each for count in counts for each in count.warnings())
+        yield owner, report.answer(figures[owner], pager, [*unknown[owner], *warnings[owner], *of_rules])
 
 
 class _Report:
@@ -131,7 +127,7 @@ class _Report:
             return sums or {}
         covered, capacity = self._basis.watched(self._folded if cell[1] else self._clusters_of(cell[2]), time)
         if sums is None:
-            sums = {**NOTHING, COST: self._basis.free} if covered else {}
+            sums = {**NOTHING, **self._basis.free} if covered else {}
         return {**sums, CAPACITY: capacity}
 
     def place(self, cell: Cell, sums: Sums | None) -> _Place:

@@ -1,7 +1,8 @@
 """What `usage` asks of the database."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cache
 
 from ..model.dimensions import Dimension
@@ -11,11 +12,13 @@ from ..model.schedulers import Origin
 from ..model.time.intervals import TimeRange, clipped, length
 from ..model.time.spans import Span
 from ..store.engines.engine import Row
-from .billing.charges import Charges, charges_by_owner, priced_by
-from .query.aggregate import Aggregation, Figures, Keys
+from .billing.charges import Charges, counted_as
+from .billing.service_units import ServiceUnits
+from .billing.use import priced_by, use_by_owner
+from .query.aggregate import Aggregation, Cell, Figures, Keys
 from .query.context import QueryContext
 from .query.filters import RowFilter
-from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES
+from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES, SERVICE_UNITS
 from .query.owners import Owners, names_of
 from .query.paging import Pager
 from .query.plan import Plan
@@ -52,17 +55,21 @@ class Basis:
         self.ranking = MEASURES[question.order_by]
         needed = [*self.measures, *([self.ranking] if question.group_by else [])]
         self.sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
-        row_filter = RowFilter(query, question.where, question.group_by, question.unit_depth, owners)
+        is_priced = COST in self.sums or SERVICE_UNITS in self.sums
+        named = [*question.group_by, *(priced_by(query) if is_priced else [])]
+        row_filter = RowFilter(query, question.where, named, question.unit_depth, owners)
         wanted = [
             *question.group_by,
             *([Dimension.USER] if "users" in self.sums else []),
-            *(priced_by(query, row_filter.clusters) if COST in self.sums else []),
+            *(priced_by(query, row_filter.clusters) if is_priced else []),
         ]
         origins = [question.origin] if question.origin else list(Origin)
         self.plan = Plan(query, row_filter, query.bounds(question.during), question.interval, wanted, origins)
-        self.charges: dict[str, Charges] = {}
-        # The cost of using nothing.
-        self.free = 0 if query.settings.rates else None
+        # For each owner: what the settings made of the use.
+        self.counts: dict[str, list[Charges | ServiceUnits]] = {}
+        rates = query.settings.rates
+        # What using nothing comes to.
+        self.free = {COST: 0 if rates else None, SERVICE_UNITS: 0 if any(r.service_units for r in rates) else None}
         self.watched = cache(self._watch)
         # Where the cells are those of one page, and so do not show all groups.
         self.all_groups: set[Group] | None = None
@@ -92,19 +99,23 @@ class Basis:
 
     def _priced(self, aggregation: Aggregation, sums: Sequence[str], rows: list[Row]) -> dict[str, Figures]:
         figures = aggregation.figures_of(rows, _stored(sums))
-        if COST not in sums or not rows:
+        priced = [name for name in self.free if name in sums]
+        if not priced or not rows:
             return figures
-        self.charges = charges_by_owner(aggregation)
-        return {owner: self._with_costs(own, self.charges[owner]) for owner, own in figures.items()}
+        for owner, use in use_by_owner(aggregation).items():
+            self.counts[owner] = [counted_as(name, self.plan, use) for name in priced]
+            for name, count in zip(priced, self.counts[owner], strict=True):
+                figures[owner] = self._with(name, figures[owner], count.totals)
+        return figures
 
-    def _with_costs(self, figures: Figures, charges: Charges) -> Figures:
+    def _with(self, name: str, figures: Figures, totals: Mapping[Cell, Fraction | None]) -> Figures:
         if figures.total is None:
             return figures
-        costs, watching = charges.costs(), self.query.deadline.watching
-        priced = [cost for cost in costs.values() if cost is not None]
+        watching, free = self.query.deadline.watching, self.free[name]
+        known = [total for total in totals.values() if total is not None]
         return Figures(
-            {cell: {**own, COST: costs.get(cell, self.free)} for cell, own in watching(figures.cells.items())},
-            {**figures.total, COST: sum(watching(priced)) if priced else None if costs else self.free},
+            {cell: {**own, name: totals.get(cell, free)} for cell, own in watching(figures.cells.items())},
+            {**figures.total, name: sum(watching(known)) if known else None if totals else free},
         )
 
     def _watch(self, names: frozenset[str], time: TimeRange) -> tuple[bool, int | None]:

@@ -46,7 +46,7 @@ def asking(
 
 
 def wants_cost(context: Context) -> bool:
-    return "cost" in context.fields or "cost_in_span" in context.fields
+    return not {"cost", "cost_in_span", "service_units"}.isdisjoint(context.fields)
 
 
 def pages(

@@ -18,6 +18,7 @@ from ..reports.capacity import queues as queue_report
 from ..reports.capacity.answers import Queue, SaturationReport
 from ..reports.clusters import clusters_by_name
 from ..reports.directory import directory_of
+from ..reports.invoicing.answers import Invoice
 from ..reports.job_rows import RunPart
 from ..reports.query.owners import Owners
 from . import capacity, jobs, usage
@@ -29,9 +30,9 @@ from .nodes import Account, Node, Unit, User, account_node, unit_node, user_node
 _Result = TypeVar("_Result")
 _Owner = User | Account | Unit | Cluster
 _DIMENSIONS = {User: Dimension.USER, Account: Dimension.ACCOUNT, Unit: Dimension.UNIT, Cluster: Dimension.CLUSTER}
-NODES: tuple[Any, ...] = (Job, Cluster, User, Account, Unit)
+NODES: tuple[Any, ...] = (Job, Cluster, Invoice, User, Account, Unit)
 
-for _kind in NODES[:2]:
+for _kind in NODES[:3]:
     _kind.__strawberry_definition__.interfaces.append(Node.__strawberry_definition__)  # pyright: ignore
 
 

@@ -11,6 +11,7 @@ from ..reports import values as value_report
 from ..reports.answers import Cluster, Job, ValueList
 from ..reports.clusters import clusters_by_name
 from ..reports.directory import directory_of
+from ..reports.invoicing import invoices
 from ..reports.query.paging import Pager, Text
 from .context import Asked, Context
 from .inputs import After, During, First, Where, argument, filter_of, span_of
@@ -37,7 +38,9 @@ def me(context: Asked) -> Viewer | None:
 
 
 def node(context: Asked, id: Annotated[strawberry.ID, argument("The id of any node.")]) -> Node | None:
-    """A cluster, user, account, unit or job, by its id."""
+    """A cluster, user, account, unit, job or invoice, by its id."""
+    if id.startswith(invoices.ID_PREFIX):
+        return cast(Node | None, invoices.invoice_with_id(context.query, id))
     lookups = {Dimension.CLUSTER: cluster, Dimension.USER: user, Dimension.ACCOUNT: account, Dimension.UNIT: unit}
     named = kind_and_name(id)
     found = lookups[named[0]](context, named[1]) if named and named[0] in lookups else job(context, id)

@@ -27,6 +27,7 @@ from .changes import Feed, changes
 from .clusters import clusters
 from .context import Abandoned, Context
 from .guard import check_size
+from .invoicing import invoices
 from .jobs import jobs
 from .links import NODES
 from .lsf import daily_statistics, parameter_changes, parameters, resource_pools, shared_resources
@@ -58,6 +59,7 @@ RESOLVERS: tuple[Callable[..., Any], ...] = (
     resource_pools,
     statement,
     budgets,
+    invoices,
     lookups.me,
     lookups.job,
     lookups.users,

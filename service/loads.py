@@ -1,20 +1,14 @@
 """Puts mistakes right: undoes a load, renames a cluster, and accepts findings."""
 
-import math
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ..model.access import OWNER
-from ..model.deadline import Deadline
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.settings.declared import checked_name
-from ..model.time import clock
 from ..reports.quality import accepting
 from ..reports.quality.accepting import Choice
-from ..reports.query.context import QueryContext
 from ..store.maintenance import renaming, undoing
-from ..store.reader import StoreReader
 from ..store.tables import acceptances, clusters
 from ..store.tables.about_store import reporting_zone
 from ..store.tables.acceptances import Acceptance
@@ -79,14 +73,15 @@ def rename(service: Service, old: str, new: str) -> Renaming:
     return Renaming(old, new)
 
 
-def accept(service: Service, choice: Choice, note: str, accepted_by: str) -> Accepted:
-    """In one transaction, so that nothing is accepted which came after the look."""
+def checked_note(note: str) -> None:
     if not note.strip() or len(note) > 2000 or not note.isprintable():
         raise Problem(Code.INVALID_ARGUMENT, "note must say why, in one line of at most 2,000 characters.")
+
+
+def accept(service: Service, choice: Choice, note: str, accepted_by: str) -> Accepted:
+    checked_note(note)
     rows: list[AcceptedFinding] = []
-    with service.administering() as session:
-        live = service.settings_watcher.live_settings()
-        query = QueryContext(StoreReader(session), OWNER, live, clock.now(), Deadline(math.inf))
+    with service.as_owner() as (session, query):
         for cluster, found in accepting.chosen(query, choice).items():
             accepted = [
                 Acceptance(each.code.name, each.subject, *part, query.now, accepted_by, note)

@@ -1,5 +1,6 @@
 """The running product: a store, its settings, and the cache in front of it."""
 
+import math
 import threading
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from ..adapters.format import Hints
 from ..cache.answers import Answers
 from ..cache.documents import Documents
 from ..cache.shared import Shared
-from ..model.access import LOCAL, Caller, Token
+from ..model.access import LOCAL, OWNER, Caller, Token
 from ..model.deadline import Deadline
 from ..model.settings.declared import Settings
 from ..model.settings.live import LiveSettings
@@ -77,6 +78,13 @@ class Service:
         with self.engine.writing(None) as session:
             yield session
         self.store_state.take()
+
+    @contextmanager
+    def as_owner(self, dry_run: bool = False) -> Generator[tuple[Session, QueryContext]]:
+        """To ask and to write in one transaction, so that no load and no other replica comes between the two."""
+        with self.engine.reading() if dry_run else self.administering() as session:
+            live = self.settings_watcher.live_settings()
+            yield session, QueryContext(StoreReader(session), OWNER, live, clock.now(), Deadline(math.inf))
 
     @contextmanager
     def managing_tokens(self) -> Generator[Session]:

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ..model.errors import Code, Problem
 from ..model.time import clock
 from ..reports.query.context import zone_mismatch
 from ..store.maintenance.zone import settle_zone
-from ..store.tables import clusters
+from ..store.tables import closed_periods, clusters
 from ..store.tables.about_store import reporting_zone
 from .service import Service
 
@@ -26,6 +27,9 @@ def change(service: Service, zone: str, dry_run: bool = False) -> ZoneChange:
     new = clock.zone_named(zone).key
     with service.engine.reading() if dry_run else service.administering() as session:
         old = reporting_zone(session).key
+        if new != old and closed_periods.read(session):
+            message = f"Periods were closed in {old}. In another zone the next would overlap them, or leave out hours."
+            raise Problem(Code.PERIOD_CLOSED, f"{message} Set the timezone setting to {old}.")
         if not dry_run:
             settle_zone(session, new)
     return ZoneChange(old, new)
@@ -36,10 +40,11 @@ def follow_setting(service: Service, is_server: bool) -> None:
     wanted = service.settings.timezone
     with service.engine.reading() as session:
         zone, has_records = reporting_zone(session), bool(clusters.stored(session))
+        is_fixed = bool(closed_periods.read(session))
     mismatch = zone_mismatch(wanted, zone)
     if wanted is None or mismatch is None:
         return
-    if (has_records and not is_server) or not service.engine.is_alone():
+    if is_fixed or (has_records and not is_server) or not service.engine.is_alone():
         _log.warning("%s", mismatch)
         return
     changed = change(service, wanted)

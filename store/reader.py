@@ -11,7 +11,7 @@ from ..model.time import clock
 from ..model.time.spans import LATEST
 from ..model.versions import Scope, Versions
 from .engines.engine import Row, Session, Values
-from .tables import clusters, loads, snapshots, sources, versions
+from .tables import closed_periods, clusters, loads, snapshots, sources, versions
 from .tables.about_store import reporting_zone
 from .tables.snapshots import Seen
 from .tables.sources import Health
@@ -62,6 +62,15 @@ class StoreReader:
         """For SQL over these clusters' loads."""
         self.scopes.update(Scope(loads.scope(name)) for name in names)
         return self._session
+
+    def invoices(self) -> Session:
+        """For reading closed periods and invoices."""
+        self.scopes.add(Scope(closed_periods.SCOPE))
+        return self._session
+
+    def apart(self) -> "StoreReader":
+        """The same snapshot, with a record of its own."""
+        return StoreReader(self._session)
 
     def pinned_zone(self, name: str) -> str | None:
         return loads.pinned_zone(self.records([name]), name)

@@ -1,9 +1,7 @@
 """The routes with which an admin puts mistakes right."""
 
-from collections.abc import Callable
 from functools import partial
 
-from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -14,11 +12,10 @@ from ...model.time import spans
 from ...reports.quality.accepting import Choice
 from ...service import loads
 from ..auth.access import caller_of, service_of
-from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
 from ..http.scope_keys import CALLER
-from .upkeep import in_turn
+from .upkeep import done_in_turn
 
 ENDPOINTS = Endpoints()
 UNDO = [Parameter("dryRun", "Only say what would be undone, or why it cannot be.", "boolean")]
@@ -33,10 +30,6 @@ ACCEPT = [
     Parameter("until", "With since: the first moment after it."),
     Parameter("through", "Instead of until: its last day."),
 ]
-
-
-async def _done(request: Request, work: Callable[[], Struct]) -> Response:
-    return json_response(await in_turn(request, work))
 
 
 @ENDPOINTS.serving(
@@ -55,7 +48,7 @@ async def undo(request: Request) -> Response:
     dry_run, load = read_all(UNDO, request.query_params.multi_items()).get("dryRun", False), request.path_params["id"]
     if not (load.isascii() and load.isdigit() and len(load) < 19):
         raise Problem(Code.NOT_FOUND, f"There is no load {quoted(load)}. `corehours loads` lists their ids.")
-    return await _done(request, partial(loads.undo, service_of(request), int(load), dry_run))
+    return await done_in_turn(request, partial(loads.undo, service_of(request), int(load), dry_run))
 
 
 @ENDPOINTS.serving(
@@ -72,7 +65,7 @@ async def undo(request: Request) -> Response:
 async def rename(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "rename a cluster")
     new = read_all(RENAME, request.query_params.multi_items())["to"]
-    return await _done(request, partial(loads.rename, service_of(request), request.path_params["name"], new))
+    return await done_in_turn(request, partial(loads.rename, service_of(request), request.path_params["name"], new))
 
 
 @ENDPOINTS.serving(
@@ -90,4 +83,4 @@ async def accept(request: Request) -> Response:
     given = read_all(ACCEPT, request.query_params.multi_items())
     note, ids, code, cluster = (given.pop(name, None) for name in ("note", "finding", "code", "cluster"))
     choice = Choice(tuple(ids or ()), code, cluster, spans.Span(**given))
-    return await _done(request, partial(loads.accept, service_of(request), choice, note, request.scope[CALLER]))
+    return await done_in_turn(request, partial(loads.accept, service_of(request), choice, note, request.scope[CALLER]))

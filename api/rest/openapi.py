@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from ... import __version__
 from .. import graphql, xdmod
-from ..admin import collections, imports, loads, maintenance, metrics, status, tokens
+from ..admin import collections, imports, invoicing, loads, maintenance, metrics, status, tokens
 from ..http.bodies import json_response
 from ..http.operations import Content, Endpoints, Operation, Returns
 from ..http.parameters import Parameter
@@ -41,6 +41,7 @@ ENDPOINTS = [
     *collections.ENDPOINTS,
     *maintenance.ENDPOINTS,
     *loads.ENDPOINTS,
+    *invoicing.ENDPOINTS,
     *tokens.ENDPOINTS,
     *catalog.ENDPOINTS,
     *xdmod.ENDPOINTS,
@@ -69,7 +70,7 @@ def document() -> Json:
 
 
 def _report(report: ReportRoute, schemas: Json) -> Json:
-    answer = {
+    answer: Json = {
         "description": "The answer.",
         "headers": {
             WARNINGS_HEADER: {"description": "The codes of the answer's warnings, joined by commas.", **_TEXT},
@@ -79,6 +80,8 @@ def _report(report: ReportRoute, schemas: Json) -> Json:
         },
         "content": {"application/json": {"schema": _schema(report.field.type, schemas)}, "text/csv": _TEXT},
     }
+    if report.has_documents:
+        answer["content"]["text/html"] = _TEXT
     responses = {"200": answer, "304": {"description": "The answer is still the one in If-None-Match."}}
     parameters = [_parameter(parameter) for parameter in report.parameters]
     return _operation(report.name, report.field.description or "", responses, parameters=parameters, tags=["reports"])

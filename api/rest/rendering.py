@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import cache
 from itertools import islice
 from typing import Any, cast
@@ -96,6 +97,8 @@ def _cell(value: Any, convert: _Convert | None) -> object:
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     if convert is not None:
         value = convert(value, None)
     if not isinstance(value, str):

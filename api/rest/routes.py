@@ -23,6 +23,11 @@ from ..http.parameters import Parameter
 JSON_TYPES = {"Int": "integer", "Float": "number", "Boolean": "boolean"}
 
 _FORMAT = Parameter("format", "json, or csv, which holds every row.", choices={"json": "json", "csv": "csv"})
+_INVOICE_FORMAT = Parameter(
+    "format",
+    "json; or with every invoice: csv, a row for each; html, to print; or focus, the FinOps Foundation's CSV.",
+    choices={name: name for name in ("json", "csv", "html", "focus")},
+)
 _ALL_ROWS = Parameter("allRows", "JSON with every row instead of a page, for clients that cannot page.", "boolean")
 _COMPLETE = Parameter("requireComplete", "Refuse an answer that is not complete.", "boolean")
 _MEASURES = Parameter(
@@ -82,6 +87,10 @@ class ReportRoute:
         return "attributes" in self.row_fields and "names" in self.row_fields["attributes"].args
 
     @cached_property
+    def has_documents(self) -> bool:
+        return named_type(self.field.type).name == "InvoicePage"
+
+    @cached_property
     def _has_measures(self) -> bool:
         return named_type(self.field.type).name == "UsageReport"
 
@@ -97,7 +106,8 @@ class ReportRoute:
             (_ALL_ROWS, "next" in fields_of(self.field.type)),
             (_ATTRIBUTES, self.has_attributes),
         )
-        return [*self._arguments.values(), *(each for each, applies in selecting if applies), _FORMAT, _COMPLETE]
+        chosen = (each for each, applies in selecting if applies)
+        return [*self._arguments.values(), *chosen, _INVOICE_FORMAT if self.has_documents else _FORMAT, _COMPLETE]
 
     def attribute_names(self, given: Mapping[str, Any]) -> list[str] | None:
         """None for all."""

@@ -5,7 +5,7 @@ from fractions import Fraction
 from ..dimensions import Dimension
 from ..questions import Filter, Names
 from ..time.spans import Span
-from .billing import Among, Budget
+from .billing import LIMITS, Among, Budget, Factor
 
 
 def span_of(budget: Budget) -> Span:
@@ -13,7 +13,7 @@ def span_of(budget: Budget) -> Span:
     return Span(since=since, through=through, period=budget.period)
 
 
-def filter_of(budget: Budget) -> Filter:
+def filter_of(rule: Budget | Factor) -> Filter:
     def lists(among: Among) -> Names:
         found = {dimension: getattr(among, dimension.lower(), None) for dimension in Dimension}
         return {
@@ -22,10 +22,10 @@ def filter_of(budget: Budget) -> Filter:
             if names is not None
         }
 
-    return Filter(lists(budget.where), lists(budget.where.not_))
+    return Filter(lists(rule.where), lists(rule.where.not_))
 
 
 def limits_of(budget: Budget) -> dict[str, Fraction]:
     """By measure."""
-    given = {name: getattr(budget, name) for name in ("core_hours", "gpu_hours", "memory_gib_hours", "cost")}
+    given = {name: getattr(budget, name) for name in LIMITS}
     return {name: Fraction(limit) for name, limit in given.items() if limit is not None}

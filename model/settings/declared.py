@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from ..errors import Code, Problem, quoted
 from ..schedulers import Origin, Scheduler
-from .billing import Budget, Rate
+from .billing import Budget, Factor, Rate, Rules, Split, Tier
 from .table import Table
 
 
@@ -216,7 +216,13 @@ class Settings(Table, frozen=True, kw_only=True):
         str,
         Meta(pattern=r"^[^\x00-\x1f]{1,20}$", description="That of the rates, like `EUR`. Default: `XXX`, for none."),
     ] = "XXX"
+    site_name: Annotated[
+        Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,200}$")] | None, Meta(description="Who issues the invoices.")
+    ] = None
     rates: Annotated[tuple[Rate, ...], Meta(description="One table for each rate.")] = ()
+    factors: Annotated[tuple[Factor, ...], Meta(description="One table for each discount or surcharge.")] = ()
+    tiers: Annotated[tuple[Tier, ...], Meta(description="One table for each price that changes with spending.")] = ()
+    splits: Annotated[tuple[Split, ...], Meta(description="One table for each account that several pay for.")] = ()
     budgets: Annotated[tuple[Budget, ...], Meta(description="One table for each budget.")] = ()
     clusters: Annotated[dict[str, ClusterSettings], Meta(description="One table for each cluster.")] = field(
         default_factory=dict[str, ClusterSettings]
@@ -224,6 +230,10 @@ class Settings(Table, frozen=True, kw_only=True):
 
     def cluster(self, name: str) -> ClusterSettings:
         return self.clusters.get(name) or ClusterSettings()
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(**{name: getattr(self, name) for name in Rules.__struct_fields__})
 
 
 def checked_name(what: str, name: str) -> str:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from .billing import Rules
 from .declared import Settings
 from .people import People
 
 # The other settings take effect at the next start, as does what `clusters` says of polling.
-LIVE_SETTINGS = ("people", "currency", "rates", "budgets", "fiscal_year_starts", "tolerated_spread", "clusters")
+LIVE_SETTINGS = ("people", *Rules.__struct_fields__, "site_name", "budgets", "tolerated_spread", "clusters")
 
 
 @dataclass(frozen=True)

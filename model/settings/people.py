@@ -24,6 +24,11 @@ class Tie(NamedTuple):
     unit: str | None
 
 
+class Ties(NamedTuple):
+    logins: tuple[Tie, ...]
+    accounts: tuple[Tie, ...]
+
+
 class Placed(NamedTuple):
     """A tie on a site's clock. At most one holds for a name on a cluster at any moment."""
 
@@ -57,7 +62,7 @@ def within(units: Iterable[str], others: Iterable[str]) -> set[str]:
 
 class People:
     def __init__(self, logins: Sequence[Tie] = (), accounts: Sequence[Tie] = ()) -> None:
-        self._ties = {"logins": logins, "accounts": accounts}
+        self.ties = Ties(tuple(logins), tuple(accounts))
         self.persons = {tie.person for tie in logins if tie.person}
         self.units = {tie.unit for tie in (*logins, *accounts) if tie.unit}
         self.unit_keys = {key for unit in self.units for key in enclosing(unit)}
@@ -78,7 +83,7 @@ class People:
             return clock.midnight(day, zone)
 
         by_name: dict[str, list[Tie]] = defaultdict(list)
-        for tie in self._ties[kind]:
+        for tie in getattr(self.ties, kind):
             by_name[tie.name].append(tie)
         return [
             Placed(tie.name, tie.cluster, at(tie.since), at(tie.until), tie.person, tie.unit)

@@ -20,10 +20,12 @@ from ..query.aggregate import Aggregation, Cell
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
 from ..query.filters import RowFilter
+from ..query.measures import COST, SERVICE_UNITS
 from ..query.owners import NOBODY, Owners
 from ..query.plan import Plan
 from . import unrecorded
-from .charges import charges_by_owner, priced_by
+from .charges import counted_as
+from .use import priced_by, use_by_owner
 
 _OWNING = (Dimension.ACCOUNT, Dimension.UNIT, Dimension.USER)
 _Used = tuple[dict[Cell, Fraction | None], list[AnswerWarning]]
@@ -35,7 +37,7 @@ def uses_of(query: QueryContext, budgets: Sequence[Budget], now: int) -> list[tu
     for index, budget in enumerate(budgets):
         where, dimension = filter_of(budget), _owning(budget)
         others = [(each, names) for each, names in where.only.items() if each is not dimension]
-        alike[dimension, span_of(budget), budget.cost is None, tuple(others), tuple(where.excluded.items())].append(
+        alike[dimension, span_of(budget), _is_priced(budget), tuple(others), tuple(where.excluded.items())].append(
             index
         )
 
@@ -50,6 +52,10 @@ def uses_of(query: QueryContext, budgets: Sequence[Budget], now: int) -> list[tu
                 continue
         found |= {index: (BudgetUse(query, budgets[index], now, None), NOBODY) for index in indexes}
     return [found[index] for index in range(len(budgets))]
+
+
+def _is_priced(budget: Budget) -> bool:
+    return budget.cost is not None or budget.service_units is not None
 
 
 def _owning(budget: Budget) -> Dimension | None:
@@ -89,8 +95,9 @@ class BudgetUse:
             return {**fields, Dimension.CLUSTER: clusters} if Dimension.CLUSTER in fields else fields
 
         shared = {each: names for each, names in where.only.items() if not self._owners or each is not self._owners[0]}
-        row_filter = RowFilter(query, Filter(known(shared), known(where.excluded)), owners=self._owners)
-        wanted = [] if budget.cost is None else priced_by(query, row_filter.clusters)
+        named = priced_by(query) if _is_priced(budget) else []
+        row_filter = RowFilter(query, Filter(known(shared), known(where.excluded)), named, owners=self._owners)
+        wanted = named and priced_by(query, row_filter.clusters)
         return Plan(
             query, row_filter, spans.Bounds(self.since, self.now, query.zone), Interval.DAY, wanted, list(Origin)
         )
@@ -102,9 +109,10 @@ class BudgetUse:
 
     def _add_up(self, plan: Plan, measure: str) -> dict[str, _Used]:
         aggregation = Aggregation(plan, (), plan.buckets)
-        resource = next((resource for resource in RESOURCES if resource.measure == measure), None)
-        if resource is None:
-            return {owner: (own.costs(), list(own.warnings())) for owner, own in charges_by_owner(aggregation).items()}
+        if measure in (COST, SERVICE_UNITS):
+            counts = {owner: counted_as(measure, plan, use) for owner, use in use_by_owner(aggregation).items()}
+            return {owner: (own.totals, list(own.warnings())) for owner, own in counts.items()}
+        resource = next(resource for resource in RESOURCES if resource.measure == measure)
         wanted = [resource.amount, "lacking"]
         return {
             owner: (

@@ -13,7 +13,7 @@ from ...model.settings.people import unit_key, within
 from ...model.time import clock, spans
 from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ..doubts import gaps
-from ..query.answers import AnswerWarning, MeasureName, warning
+from ..query.answers import AnswerWarning, MeasureName, distinct, warning
 from ..query.context import QueryContext
 from ..query.owners import Owners
 from .answers import PACE_DAYS, BudgetList, BudgetRow
@@ -44,8 +44,7 @@ def budgets(query: QueryContext, name: str | None, account: str | None, at: str 
     for report in _reports(query, chosen, at):
         rows += report.rows()
         warnings += report.warnings
-    distinct = {(each.code, each.message, each.cluster): each for each in warnings}
-    return BudgetList(rows=rows, warnings=list(distinct.values()))
+    return BudgetList(rows=rows, warnings=distinct(warnings))
 
 
 def budgets_by_owner(query: QueryContext, owners: Owners) -> dict[str, list[BudgetRow]]:

@@ -1,13 +1,15 @@
 """Names in the rates and the people file that no record has. Each would otherwise change a bill in silence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import accumulate
 
 from ...model.access import OWNER
-from ...model.dimensions import Dimension
+from ...model.dimensions import FILTERS, Dimension
 from ...model.errors import quoted
 from ...model.questions import Filter, WarningCode
+from ...model.records import Figure
 from ...model.schedulers import Origin
 from ...model.settings.prices import SELECTORS
 from ..query.aggregate import Aggregation
@@ -23,10 +25,24 @@ _LOGINS = (Dimension.UNIT, Dimension.USER)
 
 
 def in_rates(query: QueryContext) -> Iterator[AnswerWarning]:
+    return _in_rules(query, "rate", {each: query.prices.names(each) for each in (Dimension.CLUSTER, *SELECTORS)})
+
+
+def in_factors(query: QueryContext) -> Iterator[AnswerWarning]:
+    typed = (each for each in FILTERS if each.traits.values is str)
+    return _in_rules(query, "factor", {each: query.prices.names_in_factors(each) for each in typed})
+
+
+def in_splits(query: QueryContext) -> Iterator[AnswerWarning]:
+    return _in_rules(query, "split", {Dimension.ACCOUNT: {split.account for split in query.settings.splits}})
+
+
+def _in_rules(query: QueryContext, rule: str, named: Mapping[Dimension, set[str]]) -> Iterator[AnswerWarning]:
     """A name that resembles no known one may be of a queue to come. Only those who may know every name are told any."""
-    everything, own = RowFilter(replace(query, caller=OWNER), Filter()), RowFilter(query, Filter())
-    for dimension in (Dimension.CLUSTER, *SELECTORS):
-        names = query.prices.names(dimension)
+    named = {dimension: names for dimension, names in named.items() if names}
+    everything = RowFilter(replace(query, caller=OWNER), Filter(), list(named))
+    own = RowFilter(query, Filter(), list(named))
+    for dimension, names in named.items():
         if dimension is Dimension.CLUSTER:
             unseen = names - {*everything.clusters, *query.settings.clusters}
         else:
@@ -34,7 +50,7 @@ def in_rates(query: QueryContext) -> Iterator[AnswerWarning]:
         meant = _meant(query, everything, dimension, unseen, names - unseen) if unseen else {}
         if dimension is Dimension.CLUSTER and (unstored := names - {*everything.clusters}):
             meant |= {old: new for old, new in _renamed(query).items() if old in unstored}
-        said = f"A rate is for the {dimension.lower()}"
+        said = f"A {rule} is for the {dimension.lower()}"
         if query.caller.sees_everything:
             for name, right in sorted(meant.items()):
                 message = f"{said} {quoted(name)}, and records have {quoted(right)}. Spell it so."
@@ -44,18 +60,14 @@ def in_rates(query: QueryContext) -> Iterator[AnswerWarning]:
         elif resembled := set(meant.values()):
             hidden = resembled - {*own.clusters} if dimension is Dimension.CLUSTER else own.unseen(dimension, resembled)
             if resembled - hidden:
-                yield warning(WarningCode.RATE_NOT_APPLIED, "A rate that bears on this is misspelt. Tell an admin.")
+                yield warning(WarningCode.RATE_NOT_APPLIED, f"A {rule} that bears on this is misspelt. Tell an admin.")
 
 
 def _meant(
     query: QueryContext, everything: RowFilter, dimension: Dimension, unseen: set[str], rated: set[str]
 ) -> dict[str, str]:
     """The known name that each resembles. One that has a rate of its own is meant only if just the case differs."""
-    column, session = column_of(dimension), query.store.records(everything.clusters)
-    sql = " UNION ".join(
-        f"SELECT {column} FROM {rows}" for rows in ("monthly", "figures", "runs WHERE ended_at IS NULL")
-    )
-    spellings = {name.casefold(): name for (name,) in sorted(session.rows(sql), key=str) if name}
+    spellings = {name.casefold(): name for name in sorted(known_names(query, everything.clusters, dimension))}
     unrated = [folded for folded, name in spellings.items() if name not in rated]
     nearest = {
         name: [name.casefold()]
@@ -64,6 +76,21 @@ def _meant(
         for name in unseen
     }
     return {name: spellings[found[0]] for name, found in nearest.items() if found}
+
+
+def known_names(query: QueryContext, clusters: Iterable[str], dimension: Dimension) -> set[str]:
+    """Whatever the caller's limits."""
+    if dimension is Dimension.UNIT:
+        return {path for unit in query.people.units for path in accumulate(unit.split("/"), "{}/{}".format)}
+    if dimension is Dimension.PERSON:
+        return query.people.persons | known_names(query, clusters, Dimension.USER)
+    column, tables = column_of(dimension), ["monthly", "runs WHERE ended_at IS NULL"]
+    if dimension is Dimension.HOST:
+        column, tables = "DISTINCT unnest(hosts)", ["runs"]
+    elif dimension is Dimension.CLUSTER or column in Figure._fields:
+        tables.append("figures")
+    sql = " UNION ".join(f"SELECT {column} FROM {table}" for table in tables)
+    return {name for (name,) in query.store.records(clusters).rows(sql) if name}
 
 
 def in_people(query: QueryContext) -> Iterator[AnswerWarning]:

@@ -1,10 +1,11 @@
 """When records leave out what has a price."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from ...model.findings import FindingCode
+from ...model.questions import WarningCode
 from ...model.settings.prices import Resource
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
@@ -13,8 +14,28 @@ from ...store.engines.engine import Values
 from ...store.rollup.slices import COUNTED, UNCOUNTED_GPUS
 from ...store.tables.runs import QUARTER
 from ..doubts.finding import CheckFinding
+from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
 from ..query.plan import Plan
+
+# A cluster, a finding about it, and words for any caller.
+Doubt = tuple[str, CheckFinding, str]
+
+
+def doubts(plan: Plan, unstated: Iterable[tuple[str, Resource]], with_gpu_rate: Iterable[str]) -> Iterator[Doubt]:
+    """Amounts that would be charged if the records had them."""
+    for cluster, resource in sorted(unstated):
+        words = f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
+        yield from ((cluster, each, words) for each in amounts(plan, cluster, resource))
+    for cluster in sorted(with_gpu_rate):
+        yield from ((cluster, each, each.message) for each in gpus(plan, cluster))
+
+
+def warnings(plan: Plan, found: Iterable[Doubt]) -> list[AnswerWarning]:
+    """Of those that nobody has accepted."""
+    left = plan.acceptances.left
+    blocking = [(name, words) for name, each, words in found if left(name, each.code, each.subject, each.stretch)]
+    return [warning(WarningCode.PARTIAL_MEASURE, words, name) for name, words in dict.fromkeys(blocking)]
 
 
 def amounts(plan: Plan, cluster: str, resource: Resource) -> list[CheckFinding]:

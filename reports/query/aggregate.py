@@ -41,11 +41,17 @@ class Aggregation:
         # The columns that make a Cell.
         self.columns = ["cell_bucket", "other", *(f"key{index}" for index in range(len(group_by)))]
 
-    def source(self, values: Values, sums: Collection[str], edges: Collection[int] = ()) -> str | None:
+    def source(
+        self,
+        values: Values,
+        sums: Collection[str],
+        edges: Collection[int] = (),
+        of_runs: Mapping[str, str] | None = None,
+    ) -> str | None:
         """SQL for the facts that count, with `owner_name`, `columns` and what these sums need. None for none."""
         plan, row_filter = self.plan, self.plan.row_filter
         amounts = dict.fromkeys(amount for name in sums for amount in AGGREGATES[name].amounts)
-        shape = Shape(plan.columns, amounts, "percentiles" in sums, {*edges, *row_filter.changes})
+        shape = Shape(plan.columns, amounts, "percentiles" in sums, {*edges, *row_filter.changes}, of_runs or {})
         sized = {name: plan.sized(name) for name in plan.covered} if "sized_core_ms" in sums else {}
         slices = facts(plan.query, plan.sources, self._buckets, sized, shape, values)
         if slices is None:

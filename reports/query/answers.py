@@ -60,6 +60,10 @@ def warning(code: WarningCode, message: str, cluster: str | None = None) -> Answ
     return AnswerWarning(code=code.name, message=message, cluster=cluster)
 
 
+def distinct(warnings: Iterable[AnswerWarning]) -> list[AnswerWarning]:
+    return list({(each.code, each.message, each.cluster): each for each in warnings}.values())
+
+
 class Report:
     """An answer with rows. Each kind declares these again, with its own row and its own words."""
 

@@ -61,7 +61,7 @@ class QueryContext:
     @cached_property
     def prices(self) -> PriceList:
         self._uses_prices = True
-        return PriceList(self.settings.rates, self.zone, self.clusters)
+        return PriceList(self.settings.rates, self.settings.factors, self.zone, self.clusters)
 
     @property
     def budgets(self) -> tuple[Budget, ...]:

@@ -1,7 +1,7 @@
 """The roll-up, the runs and the reported figures as one table of slices, ready to be filtered and added up."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ...model.dimensions import Dimension
@@ -29,6 +29,8 @@ class Shape:
     single_runs: bool = False
     # Further moments that no slice may span.
     edges: Collection[int] = ()
+    # Integers that no roll-up keeps, each with the SQL that gives it from a run.
+    of_runs: Mapping[str, str] = field(default_factory=dict[str, str])
 
 
 def facts(
@@ -49,12 +51,12 @@ def facts(
     # Nothing changes inside a segment: not the bucket, not who answers.
     edges = {edge for shift in shifts for edge in shift[3:5]} | {edge for bucket in buckets for edge in bucket}
     segments = list(pairwise(sorted({*edges, *shape.edges})))
-    names = [name for name in NAMES if name in shape.names]
+    names = {**{name: sql for name, sql in NAMES.items() if name in shape.names}, **shape.of_runs}
     by_host = "host" in shape.names
     columns = ", ".join(["cluster", "origin", "segment", *names, *shape.amounts, *(["host"] if by_host else [])])
 
     logs = [source for source in sources if source.views is None]
-    days, ragged = _split(_within(segments, logs), query, by_host or shape.single_runs)
+    days, ragged = _split(_within(segments, logs), query, by_host or shape.single_runs or bool(shape.of_runs))
     parts: list[str] = []
     mine = values.any_of("cluster", sorted({source.cluster for source in logs}))
     months, other_days = _whole_months(days, query) if set(names) <= set(rollups.MONTHLY_NAMES) else ([], days)
@@ -169,6 +171,7 @@ def _reported(query: QueryContext, source: Source, grid: Grid, shape: Shape, val
         FROM {chosen} AS total LEFT JOIN {slots} AS own ON {same} WHERE {_falls_short(source)}"""
 
     names = [f"{name if name in _FIGURE_NAMES else 'NULL::text'} AS {name}" for name in (*NAMES, "host")]
+    names += [f"NULL::bigint AS {name}" for name in shape.of_runs]
     amounts = [f"{_of_figure(amount)} AS {amount}" for amount in shape.amounts]
     return f"""SELECT cluster, origin, segment, {", ".join(names + amounts)} FROM (
             SELECT *, {grid.cells(query.store.series, "starts_at", "ends_at - 1")} AS cell FROM ({rows}) AS figure

@@ -31,7 +31,7 @@ AGGREGATES = {
     ),
 }
 # Not from the database: the report works them out from the settings.
-CAPACITY, COST = "capacity_ms", "cost"
+CAPACITY, COST, SERVICE_UNITS = "capacity_ms", "cost", "service_units"
 # The sums of a time in which a cluster was watched, and nothing matched.
 NOTHING: Sums = {name: None if name in ("percentiles", "longest_wait_ms") else 0 for name in AGGREGATES}
 
@@ -80,6 +80,10 @@ def _percentile(name: str, about: str, index: int) -> Measure:
         return round(sums["percentiles"][index] / 1000, 6) if sums.get("percentiles") else None
 
     return Measure(name, "seconds", about, ("percentiles",), value, "longest_wait_ms")
+
+
+def _priced(name: str, unit: str, about: str) -> Measure:
+    return Measure(name, unit, about, (name,), lambda sums: None if sums.get(name) is None else float(sums[name]), None)
 
 
 _OF_AMOUNTS = {
@@ -135,13 +139,15 @@ MEASURES = {
             size=1,
             lacks="core_ms",
         ),
-        Measure(
-            "cost",
+        _priced(
+            COST,
             "the setting `currency`",
-            "Core-, GPU- and memory-hours at their rates, not rounded. Null if none of the use has a rate.",
-            (COST,),
-            lambda sums: None if sums.get(COST) is None else float(sums[COST]),
-            None,
+            "The use at its rates and factors, not rounded. Null if none of it has a rate.",
+        ),
+        _priced(
+            SERVICE_UNITS,
+            "service units",
+            "Run time times the formula of its rate, before factors. Null if none of the use has a formula.",
         ),
     )
 }

@@ -174,7 +174,7 @@ class Plan:
             return (Dimension.USER,)
         return (Dimension.ACCOUNT, *[Dimension.USER] * (not every and self.query.people.logins_have_units))
 
-    def _stored(self, cluster: str, origin: Origin, dimensions: Iterable[Dimension], first: bool) -> list[Dimension]:
+    def stored(self, cluster: str, origin: Origin, dimensions: Iterable[Dimension], first: bool) -> list[Dimension]:
         """With what stands behind a person or a unit in their place: all of it, or the `first`."""
         behind = {Dimension.PERSON: (Dimension.USER,), Dimension.UNIT: self.behind_units(cluster, origin)}
         return [d for dimension in dimensions for d in behind.get(dimension, (dimension,))[: 1 if first else None]]
@@ -182,13 +182,13 @@ class Plan:
     def _source(self, cluster: str, held: ClusterCoverage, origin: Origin, answers: Intervals) -> Source:
         required, excluding = self.row_filter.required, self.row_filter.excluding
         if origin in held.logs:
-            if unknown := tuple(d for d in sorted(required) if not self._log_knows(cluster, origin, d)):
+            if unknown := tuple(d for d in sorted(required) if not self.log_knows(cluster, origin, d)):
                 return Source(cluster, origin, [], [], answers, unknown)
             return Source(cluster, origin, answers, answers, [], unfinished=held.logs[origin].unfinished)
 
         figures = held.reported[origin]
         known = common(answers, figures.covered)
-        unknown, stored = tuple(sorted(required | excluding)), partial(self._stored, cluster, origin)
+        unknown, stored = tuple(sorted(required | excluding)), partial(self.stored, cluster, origin)
         order = list(dict.fromkeys(stored([*sorted(excluding), *self._wanted, *sorted(required & OF_PEOPLE)], False)))
         required, excluding = set(stored(required, True)), set(stored(excluding, True))
         views = {
@@ -226,13 +226,13 @@ class Plan:
             taken = merged([*taken, *(part for view in views for part in figures.views[view])])
         return merged(found)
 
-    def _log_knows(self, cluster: str, origin: Origin, dimension: Dimension) -> bool:
+    def log_knows(self, cluster: str, origin: Origin, dimension: Dimension) -> bool:
         """YARN has no hosts, and many sites set no account: matching nothing there would claim that nothing ran."""
         if dimension is Dimension.RESULT:
             return True
         if dimension in OF_PEOPLE:
             behind = (Dimension.USER, *[Dimension.ACCOUNT] * (dimension is Dimension.UNIT))
-            return any(self._log_knows(cluster, origin, stored) for stored in behind)
+            return any(self.log_knows(cluster, origin, each) for each in behind)
         column, table = ("hosts", "runs") if dimension is Dimension.HOST else (column_of(dimension), "daily")
         known = f"cluster = $cluster AND origin = $origin AND {column} IS NOT NULL"
         values = Values(cluster=cluster, origin=str(origin))

@@ -12,10 +12,10 @@ from ... import __version__
 from ...model.errors import Code, Problem, quoted
 from ...model.time import clock
 from ..engines.engine import Session
-from ..tables import clusters, import_digests, tokens, versions
+from ..tables import closed_periods, clusters, import_digests, tokens, versions
 from ..tables.about_store import note, noted
 from . import format_1, verify
-from .migrations import DERIVED, LOADED, STEPS
+from .migrations import BILLING, DERIVED, LOADED, STEPS
 from .zone import settle_zone
 
 # The stubs are only partly typed without NumPy and pandas.
@@ -23,7 +23,7 @@ pa: Any = pyarrow
 pq: Any = pyarrow.parquet
 
 MANIFEST = "backup.json"
-_DATA = ("clusters", *LOADED, *DERIVED)
+_DATA = ("clusters", *LOADED, *DERIVED, *BILLING)
 _ARROW = {
     "text": pa.string(),
     "varchar": pa.string(),
@@ -31,7 +31,8 @@ _ARROW = {
     "integer": pa.int32(),
     "boolean": pa.bool_(),
 }
-_INSTANTS = ("day", "day_end", "since", "until")
+_INSTANTS = ("day", "day_end", "since", "until", "period_since")
+_ISSUED = "SELECT since, until, closed_at FROM closed_periods"
 
 
 class Manifest(msgspec.Struct, rename="camel"):
@@ -85,10 +86,17 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
                     f"The backup has format {manifest.format}, and this corehours knows formats up to {len(STEPS)}. "
                     "Upgrade corehours.",
                 )
+            issued = set(session.rows(_ISSUED))
             for table in _DATA:
                 session.run(f"DELETE FROM {table}")
                 if table in manifest.rows or manifest.format == len(STEPS):
                     _read(session, archive, table, manifest.rows[table], into=table)
+            if issued - set(session.rows(_ISSUED)):
+                raise Problem(
+                    Code.PERIOD_CLOSED,
+                    "The store has closed periods that the backup lacks, and their invoices would be lost. "
+                    "Restore a later backup, or restore into an empty store. Nothing was changed.",
+                )
             # A store that is in use keeps its own tokens, or those revoked since the backup would work again.
             if not held:
                 session.run("CREATE TEMP TABLE saved AS SELECT * FROM tokens LIMIT 0")
@@ -104,7 +112,7 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
         format_1.complete(session)
     if manifest.format < len(STEPS):
         verify.repair(session)
-    settle_zone(session, zone)
+    settle_zone(session, None if closed_periods.read(session) else zone)
     versions.raise_rewritten(session, None)
     import_digests.begin_era(session, None)
     return manifest

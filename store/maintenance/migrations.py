@@ -120,6 +120,7 @@ _FORMAT_2 = (
         changed_at bigint NOT NULL, started_at bigint, wall_ms bigint,
         cores integer, nodes integer, gpus integer, memory_kib bigint, hosts text[], slots_through bigint[])""",
     *(f"ALTER TABLE findings ADD COLUMN {column}" for column in ("expected_runs bigint", "mended_by text")),
+    *(f"ALTER TABLE {table} ADD COLUMN gpu_model {_TEXT}" for table in ("daily", "monthly")),
     "ALTER TABLE log_days ADD COLUMN core_ms bigint",
     *(f"ALTER TABLE {table} ADD COLUMN load_id bigint" for table in (*_JOURNALED_2, "cluster_gauges")),
     *(
@@ -143,6 +144,27 @@ _FORMAT_2 = (
         cluster {_TEXT} NOT NULL, code {_TEXT} NOT NULL, subject {_TEXT} NOT NULL,
         since bigint NOT NULL, until bigint NOT NULL, accepted_at bigint NOT NULL, accepted_by text NOT NULL,
         note text NOT NULL)""",
+    f"CREATE TABLE kept_settings (id {_TEXT} NOT NULL, content text NOT NULL)",
+    """CREATE TABLE closed_periods (
+        since bigint NOT NULL, until bigint NOT NULL, closed_at bigint NOT NULL, closed_by text NOT NULL,
+        payer text NOT NULL, unit_depth integer, currency text NOT NULL,
+        rules_id text NOT NULL, people_id text NOT NULL, last_priced text)""",
+    f"""CREATE TABLE closed_forgotten (
+        period_since bigint NOT NULL, cluster {_TEXT} NOT NULL,
+        since bigint NOT NULL, until bigint NOT NULL, records bigint NOT NULL)""",
+    # Amounts are text, as a decimal column would cut their digits.
+    f"""CREATE TABLE invoices (
+        number bigint NOT NULL, payer {_TEXT} NOT NULL, since bigint NOT NULL, until bigint NOT NULL,
+        issued_at bigint NOT NULL, issuer text, currency text NOT NULL, total text NOT NULL,
+        audience text NOT NULL, people text NOT NULL, rules_id text NOT NULL, people_id text NOT NULL)""",
+    """CREATE TABLE invoice_lines (
+        number bigint NOT NULL, place integer NOT NULL, period_since bigint, kind text NOT NULL,
+        description text NOT NULL, since bigint NOT NULL, until bigint NOT NULL,
+        amount text NOT NULL, resource text, quantity text, rate text)""",
+    f"""CREATE TABLE credits (
+        id bigint NOT NULL, payer {_TEXT} NOT NULL, amount text NOT NULL, currency text NOT NULL, note text NOT NULL,
+        granted_at bigint NOT NULL, granted_by text NOT NULL, withdrawn_at bigint, invoice bigint)""",
+    f"CREATE TABLE notices (id {_TEXT} NOT NULL, sent_at bigint NOT NULL)",
 )
 _INDEXES_2 = (
     "CREATE INDEX changes_by_job ON changes (cluster, job_id)",
@@ -150,6 +172,9 @@ _INDEXES_2 = (
     "CREATE INDEX loads_by_source ON loads (cluster, source, id)",
     "CREATE INDEX rests_on_by_load ON rests_on (load_id)",
     "CREATE INDEX vouched_by_load ON vouched (load_id)",
+    "CREATE UNIQUE INDEX invoices_by_number ON invoices (number)",
+    "CREATE INDEX invoice_lines_by_number ON invoice_lines (number)",
+    "CREATE INDEX invoice_lines_by_period ON invoice_lines (period_since)",
     "CREATE INDEX acceptances_by_subject ON acceptances (cluster, subject)",
     *(f"CREATE INDEX replaced_{table}_by_load ON replaced_{table} (replaced_by)" for table in _JOURNALED_2),
 )
@@ -161,6 +186,8 @@ LOADED = (
     *("sources", "loads", "rests_on", "vouched", "forgotten", "acceptances"),
 )
 DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
+# Those of the whole site, which `forget` leaves.
+BILLING = ("kept_settings", "closed_periods", "closed_forgotten", "invoices", "invoice_lines", "credits", "notices")
 
 # For each format: the statements for both engines, and those for PostgreSQL alone.
 STEPS = ((_FORMAT_1, _INDEXES_1), (_FORMAT_2, _INDEXES_2))

@@ -2,7 +2,7 @@
 
 from ...model.errors import Code, Problem
 from ..engines.engine import Session
-from ..tables import clusters, import_digests, versions
+from ..tables import closed_periods, clusters, import_digests, versions
 from .migrations import DERIVED, LOADED
 
 
@@ -17,6 +17,7 @@ def rename(session: Session, old: str, new: str) -> None:
     for table in (*LOADED, *DERIVED):
         session.run(f"UPDATE {table} SET cluster = $new WHERE cluster = $old", values)
     session.run("UPDATE clusters SET name = $new WHERE name = $old", values)
+    closed_periods.rename_cluster(session, old, new)
 
     for name, limits in session.rows("SELECT name, clusters FROM tokens WHERE $old = ANY(clusters)", values):
         renamed = list(dict.fromkeys(new if each == old else each for each in limits))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ...model.time import clock
 from ..engines.engine import Session, differences
 from ..rollup import rollups
-from ..tables import figures, gauges, versions
+from ..tables import figures, gauges, invoices, versions
 from ..tables.about_store import reporting_zone
-from .migrations import DERIVED, LOADED
+from .migrations import BILLING, DERIVED, LOADED
 
 _UNIQUE = {
     "runs": "origin, key, attempt",
@@ -19,7 +19,7 @@ _REPAIRABLE = "`corehours check --repair` works it out again."
 
 
 def counts(session: Session) -> dict[str, int]:
-    return {table: session.rows(f"SELECT count(*) FROM {table}")[0][0] for table in LOADED}
+    return {table: session.rows(f"SELECT count(*) FROM {table}")[0][0] for table in (*LOADED, *BILLING)}
 
 
 def faults(session: Session) -> Iterator[str]:
@@ -46,6 +46,7 @@ def faults(session: Session) -> Iterator[str]:
     copied = differences("cluster", gauges.WHOLE_CLUSTERS, "SELECT * FROM cluster_gauges")
     for (cluster,) in sorted(session.rows(copied)):
         yield f"{cluster}: the copy of the whole cluster's gauges differs from the samples. {_REPAIRABLE}"
+    yield from invoices.faults(session)
 
 
 def repair(session: Session) -> None:

@@ -1,6 +1,6 @@
 """Cuts runs into slices of time. The roll-up and the reports share this, which is why they agree to the unit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ...model.amounts import AMOUNTS as USED
 from ...model.dimensions import ValueSource, dimensions_from
@@ -136,14 +136,17 @@ class Grid:
 
 
 def run_slices(
-    series: Series, runs: str, grid: Grid, names: Collection[str], amounts: Collection[str], by_host: bool = False
+    series: Series, runs: str, grid: Grid, names: Mapping[str, str], amounts: Collection[str], by_host: bool = False
 ) -> str:
-    """SQL for the slices of some runs: cluster, origin, segment, the names, the amounts and, if asked, host."""
+    """SQL for the slices of some runs: cluster, origin, segment, the names, the amounts and, if asked, host.
+
+    `names` has the SQL that gives each from a run.
+    """
     first, last = "least(submitted_at, started_at, ended_at, seen_at)", "greatest(submitted_at, ended_at, seen_at)"
     whole = ("run_from", "run_until")
     expressions = {**{name: share(f"({sql})", whole, ("lo", "hi")) for name, sql in SPREAD.items()}, **BOOKED}
     columns = [
-        *(f"{NAMES[name]} AS {name}" for name in names),
+        *(f"{sql} AS {name}" for name, sql in names.items()),
         *(f"{_LACKING if amount == 'lacking' else expressions[amount]} AS {amount}" for amount in amounts),
     ]
     if by_host:

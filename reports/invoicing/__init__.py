@@ -1,0 +1,1 @@
+"""Closing a period, and the invoices that it issues."""
