@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from ...model.access import Role
 from ...model.errors import Code, Problem
+from ...reports.invoicing.answers import InvoicePage
 from ...reports.moab.answers import ProfilePage, SchedulerStatistics
 from ...reports.query.answers import Report
 from ...reports.query.context import QueryContext
@@ -15,6 +16,7 @@ from ..answering import Reply, answer, identity
 from ..auth.access import caller_of, service_of
 from ..http.parameters import read_all
 from ..http.scope_keys import CALLER
+from . import focus, invoice_page
 from .rendering import as_csv, as_json, as_json_in_chunks
 from .routes import ReportRoute
 
@@ -37,9 +39,9 @@ def endpoint(report: ReportRoute) -> Callable[[Request], Awaitable[Response]]:
 
 def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: QueryContext) -> Reply:
     given = read_all(report.parameters, request.query_params.multi_items())
-    in_csv = given.get("format", "csv" if accepts_csv else "json") == "csv"
+    form = given.get("format", "csv" if accepts_csv else "json")
     attributes = report.attribute_names(given)
-    all_rows = in_csv or given.get("allRows", False)
+    all_rows = form != "json" or given.get("allRows", False)
     fields, name = report.wanted_fields(given), request.scope.get(CALLER)
     result = report.resolve(given, Context(query, service_of(request).synthetic, fields, all_rows, name))
 
@@ -50,15 +52,20 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
     if gaps and given.get("requireComplete"):
         raise Problem(Code.INCOMPLETE, f"The answer is not complete. {' '.join(gaps)}")
     headers = {WARNINGS_HEADER: ",".join(dict.fromkeys(each.code for each in warnings))} if warnings else {}
-    if not in_csv and all_rows and isinstance(result, Report):
+    if form == "json" and all_rows and isinstance(result, Report):
         return Reply("application/json", as_json_in_chunks(report.field, result, attributes), headers)
-    if not in_csv:
+    if form == "json":
         return Reply("application/json", iter([as_json(report.field, result, attributes)]), headers)
 
+    if isinstance(result, Report) and result.next:
+        headers[NEXT_HEADER] = result.next
+    if isinstance(result, InvoicePage) and form == "html":
+        return Reply("text/html; charset=utf-8", invoice_page.printable(result), headers | invoice_page.HEADERS)
+    if isinstance(result, InvoicePage) and form == "focus":
+        return Reply("text/csv; charset=utf-8", focus.as_focus(result.rows), headers)
     if attributes is None and isinstance(result, ProfilePage | SchedulerStatistics):
         attributes = result.attribute_names
     if isinstance(result, Report):
-        headers |= {NEXT_HEADER: result.next} if result.next else {}
         columns, rows = result.columns, result.rows
     else:
         columns, rows = None, [] if result is None else [result]

@@ -75,7 +75,7 @@ def as_csv(
     by_key = {python_name(field): (name, _converter(field.type)) for name, field in fields.items()}
     chosen = [(key, *by_key[key]) for key in columns or by_key if key != _ATTRIBUTES]
     spread = [_cell(f"attributes.{name}" if name in fields else name, None) for name in attributes]
-    yield _lines([[*(name for _, name, _ in chosen), *spread]])
+    yield csv_lines([[*(name for _, name, _ in chosen), *spread]])
 
     def cells(row: Any) -> list[object]:
         own = [_cell(_value(row, key), convert) for key, _, convert in chosen]
@@ -83,10 +83,10 @@ def as_csv(
 
     rows = iter(rows)
     while batch := list(islice(rows, _ROWS_IN_A_CHUNK)):
-        yield _lines(map(cells, batch))
+        yield csv_lines(map(cells, batch))
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> bytes:
+def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
@@ -104,4 +104,8 @@ def _cell(value: Any, convert: _Convert | None) -> object:
     if not isinstance(value, str):
         words = isinstance(value, list | tuple) and convert is None
         value = " ".join(map(str, value)) if words else msgspec.json.encode(value).decode()  # pyright: ignore
-    return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    return text_cell(value)
+
+
+def text_cell(text: str) -> str:
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
