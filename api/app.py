@@ -15,6 +15,7 @@ from .. import __version__
 from ..model import limits
 from ..model.errors import Problem
 from ..service.collection import Collector
+from ..service.notices import Notifier
 from ..service.service import Service
 from . import pages, subscriptions
 from .auth.access import Gate, service_of
@@ -50,7 +51,11 @@ ROUTES = [
 
 
 def application(
-    service: Service, collector: Collector, logged: bool, alongside: AbstractContextManager[object] | None = None
+    service: Service,
+    collector: Collector,
+    logged: bool,
+    alongside: AbstractContextManager[object] | None = None,
+    notifier: Notifier | None = None,
 ) -> ASGIApp:
     """`alongside` is entered for as long as it serves."""
     settings, log = service.settings, RequestLog() if logged else None
@@ -62,6 +67,7 @@ def application(
         app.state.imports, app.state.upkeep = Turns(limits.IMPORTS_AT_ONCE.value), Turns(limits.IMPORTS_AT_ONCE.value)
         # An upload that waits for its client has no turn among the imports, but it keeps a thread and memory.
         app.state.uploads = Turns(limits.CONNECTIONS.value, limits.UPLOADS.value)
+        app.state.notices = Turns(1)
         app.state.sockets = subscriptions.Sockets()
         with alongside or nullcontext():
             yield
@@ -73,6 +79,7 @@ def application(
     app = Starlette(routes=[*ROUTES, subscriptions.ROUTE], exception_handlers=handlers, lifespan=lifespan)
     app.router.redirect_slashes = False  # behind a proxy, the address that it would give may be wrong
     app.state.service, app.state.collector, app.state.gate = service, collector, Gate(service)
+    app.state.notifier = notifier or Notifier(service)
     origins = [origin.rstrip("/").lower() for origin in settings.cors_origins]
     shared = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS) if origins else app
     return Instrumentation(shared, settings.root_path, service.meters, log)

@@ -17,6 +17,7 @@ from .imports import import_files
 from .invoicing import close, credit
 from .loads import accept, rename_cluster, undo
 from .maintenance import backup, check, forget, restore, set_timezone
+from .notify import notify
 from .serve import serve, start_logging
 from .tables import printable
 from .tokens import token
@@ -87,6 +88,7 @@ _COMMANDS = (
     accept,
     close,
     credit,
+    notify,
 )
 for _command in (*_COMMANDS, *reports.commands()):
     main.add_command(_command)

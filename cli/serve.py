@@ -89,11 +89,13 @@ def _file() -> "SettingsFile":
 def _application(service: "Service", closed_after: ExitStack) -> "ASGIApp":
     from ..api.app import application
     from ..service.collection import Collector
+    from ..service.notices import Notifier
 
     # A quick question waits this long after each statement, for each thread that is busy with a slow one.
     sys.setswitchinterval(0.0005)
     closed_after.enter_context((collector := Collector(service)).running())
-    return application(service, collector, service.settings.request_log, closed_after)
+    closed_after.enter_context((notifier := Notifier(service)).running())
+    return application(service, collector, service.settings.request_log, closed_after, notifier)
 
 
 def _worker(flags: dict[str, object], folder: Path, local_token: str) -> "ASGIApp":

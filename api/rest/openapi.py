@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from ... import __version__
 from .. import graphql, xdmod
-from ..admin import collections, imports, invoicing, loads, maintenance, metrics, status, tokens
+from ..admin import collections, imports, invoicing, loads, maintenance, metrics, notices, status, tokens
 from ..http.bodies import json_response
 from ..http.operations import Content, Endpoints, Operation, Returns
 from ..http.parameters import Parameter
@@ -42,6 +42,7 @@ ENDPOINTS = [
     *maintenance.ENDPOINTS,
     *loads.ENDPOINTS,
     *invoicing.ENDPOINTS,
+    *notices.ENDPOINTS,
     *tokens.ENDPOINTS,
     *catalog.ENDPOINTS,
     *xdmod.ENDPOINTS,

@@ -1,6 +1,7 @@
 """How much of each budget is used, and when it runs out."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 from ...model.access import Caller
 from ...model.dimensions import Dimension
@@ -23,6 +24,15 @@ from .budget_use import BudgetUse, uses_of
 _FRESH_MS = 60_000
 _JUST_NOW_MS = 15 * 60_000
 _UNKNOWN = WarningCode.UNKNOWN_VALUE.name
+
+
+class Standing(NamedTuple):
+    """One limit of a budget, with the exact figures that its row rounds."""
+
+    measure: str
+    used: Fraction
+    limit: Fraction
+    row: BudgetRow
 
 
 def budgets(query: QueryContext, name: str | None, account: str | None, at: str | None) -> BudgetList:
@@ -64,6 +74,11 @@ def budgets_by_owner(query: QueryContext, owners: Owners) -> dict[str, list[Budg
     return found
 
 
+def standings(query: QueryContext, chosen: list[Budget]) -> list[list[Standing]]:
+    """For each of these budgets."""
+    return [report.standings() for report in _reports(query, chosen, None)]
+
+
 def visible_budgets(query: QueryContext) -> list[Budget]:
     return [budget for budget in query.budgets if _visible(query.caller, filter_of(budget))]
 
@@ -103,7 +118,10 @@ class _Report:
         self._of_all_measures = list(self.warnings)
 
     def rows(self) -> list[BudgetRow]:
-        return [self._row(measure, limit) for measure, limit in limits_of(self._budget).items()]
+        return [standing.row for standing in self.standings()]
+
+    def standings(self) -> list[Standing]:
+        return [self._standing(measure, limit) for measure, limit in limits_of(self._budget).items()]
 
     def _without_names(self, found: AnswerWarning) -> AnswerWarning:
         """The filter comes from the settings, and may name people that this caller must not learn of."""
@@ -129,12 +147,12 @@ class _Report:
         found = (*self._of_all_measures, *own)
         return not any(each.code == _UNKNOWN or (each.is_incomplete and each.code not in passing) for each in found)
 
-    def _row(self, measure: str, limit: Fraction) -> BudgetRow:
+    def _standing(self, measure: str, limit: Fraction) -> Standing:
         (days, own), zone = self._use.by_day(measure, self._owner), self._query.zone
         self.warnings += own
         used = sum((amount for _, amount in days), Fraction())
         out = self._ran_out(days, limit) if used >= limit else self._runs_out(days, limit - used)
-        return BudgetRow(
+        row = BudgetRow(
             name=self._budget.name,
             start=clock.local(self._since, zone),
             end=clock.local(self._until, zone),
@@ -146,6 +164,7 @@ class _Report:
             elapsed_share=(self._now - self._since) / (self._until - self._since),
             runs_out_at=None if out is None else clock.local(out // 1000 * 1000, zone),
         )
+        return Standing(measure, used, limit, row)
 
     def _ran_out(self, days: list[tuple[TimeRange, Fraction]], left: Fraction) -> int:
         """Within its day, use is taken to be even."""
