@@ -19,9 +19,9 @@ ROOT = Path(__file__).parents[1]
 _TURNS = 5
 
 
-def log_of(folder: Path, format_name: str, jobs: int) -> Path:
-    if not (path := folder / f"{jobs}.{format_name}").exists():
-        workload.write(format_name, draft := folder / "draft", jobs)
+def log_of(folder: Path, format_name: str, jobs: int, days: int = 365) -> Path:
+    if not (path := folder / f"{jobs}-in-{days}.{format_name}").exists():
+        workload.write(format_name, draft := folder / "draft", jobs, days)
         draft.replace(path)
     with path.open("rb") as file:  # so that whoever reads it first is not the one to wait for the disk
         deque(iter(partial(file.read, 1 << 20), b""), 0)

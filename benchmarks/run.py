@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import asking
+import billing
 import loading
 from harness import Row, Store
 
@@ -27,6 +28,7 @@ def on_duckdb(folder: Path, jobs: int, release: str | None) -> Iterator[Row]:
     yield from asking.questions(small, large)
     yield asking.nested(small)
     yield from asking.service(folder, small)
+    yield from billing.closing(folder, jobs)
 
 
 def on_postgres(folder: Path, jobs: int, urls: list[str]) -> Iterator[Row]:

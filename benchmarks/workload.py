@@ -72,12 +72,12 @@ class Job(NamedTuple):
         return f"case{self.number % 9973}"
 
 
-def write(format_name: str, path: Path | str, jobs: int) -> None:
+def write(format_name: str, path: Path | str, jobs: int, days: int = 365) -> None:
     with Path(path).open("w", encoding="ascii", newline="\n", buffering=1 << 20) as file:
-        file.writelines(WRITERS[format_name](jobs_of(jobs)))
+        file.writelines(WRITERS[format_name](jobs_of(jobs, days)))
 
 
-def jobs_of(count: int) -> Iterator[Job]:
+def jobs_of(count: int, days: int) -> Iterator[Job]:
     random = Random(_SEED)
     chance = random.random
 
@@ -93,7 +93,7 @@ def jobs_of(count: int) -> Iterator[Job]:
     projects = [random.sample(PROJECTS, 3) for _ in USERS]
     queues = [[QUEUES[any_queue()] for _ in range(3)] for _ in USERS]
     for place in range(count):
-        end = SINCE + int((place + chance()) * (UNTIL - SINCE) / count)
+        end = SINCE + int((place + chance()) * days * 86_400 / count)
         user, ending, (nodes, each) = any_user(), any_ending(), shapes[any_shape()]
         queue = queues[user][any_habit()]
         seconds = min(int(random.lognormvariate(6.7, 2.3)) + 2, _LONGEST_RUN)

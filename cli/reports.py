@@ -35,7 +35,7 @@ _EXAMPLES = {
     "jobs": "--user user01 --order-by coreHours --first 20",
     "statement": "--period last-quarter --group-by unit --unit-depth 2 --output csv",
     "budgets": "--name physics",
-    "invoices": "--period last-month --output csv",
+    "invoices": "--period last-quarter --output csv",
     "clusters": "--output json",
     "saturation": "--cluster demo-yarn --period last-30d",
     "queues": "--cluster demo-yarn",

@@ -118,13 +118,16 @@ def start_logging() -> None:
 
 
 def _load_demo(service: "Service") -> None:
+    from ..demo.invoicing import close_months
     from ..demo.site import files
     from ..service.imports import Options, import_file
 
     click.echo("Making up a site's history since the start of last quarter, and loading it ...", err=True)
-    for file in files(clock.now()):
+    now = clock.now()
+    for file in files(now):
         options = Options(file=file.name, at=str(file.at // 1000))
         import_file(service, None, file.cluster, options, iter([file.content]))
+    close_months(service, now)
 
 
 def _welcome(service: "Service", url: str) -> None:

@@ -43,11 +43,14 @@ class File(NamedTuple):
 _Written = Iterator[tuple[str, Iterable[str], int]]
 
 
+def first_day(now: int) -> datetime:
+    today = datetime.fromtimestamp(now // 1000, UTC)
+    return datetime(today.year, today.month, 1, tzinfo=UTC) - relativedelta(months=3 + (today.month - 1) % 3)
+
+
 def files(now: int) -> Iterator[File]:
     """Another `now` gives another history, so the files of two moments do not belong in one store."""
-    today = datetime.fromtimestamp(now // 1000, UTC)
-    first = datetime(today.year, today.month, 1, tzinfo=UTC) - relativedelta(months=3 + (today.month - 1) % 3)
-    since, now = int(first.timestamp()) * 1000, now // 1000 * 1000
+    since, now = int(first_day(now).timestamp()) * 1000, now // 1000 * 1000
     for name, cluster in CLUSTERS.items():
         history = list(runs(cluster, since // 1000, now // 1000))
         for file, text, at in _WRITERS[cluster.scheduler](cluster, history, since, now):

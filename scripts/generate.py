@@ -28,7 +28,7 @@ def reference() -> str:
     variables = {name: f"`{variable}`" for variable, name in VARIABLES.items()}
     settings = {
         title: [(name, field["description"]) for name, field in definitions[title]["properties"].items()]
-        for title in ("Settings", "ClusterSettings", "Capacity", "Rate", "Budget")
+        for title in ("Settings", "ClusterSettings", "Capacity", "Rate", "Factor", "Tier", "Split", "Budget")
     }
     sections = [
         "# Reference\n\n`scripts/generate.py` writes this from the code. `/v1/catalog` serves the same terms.\n",
@@ -38,6 +38,9 @@ def reference() -> str:
         table("Settings under `[clusters.NAME]`", ["Key", "Meaning"], settings["ClusterSettings"]),
         table("Keys of a `capacity`", ["Key", "Meaning"], settings["Capacity"]),
         table("Keys of `[[rates]]`", ["Key", "Meaning"], settings["Rate"]),
+        table("Keys of `[[factors]]`", ["Key", "Meaning"], settings["Factor"]),
+        table("Keys of `[[tiers]]`", ["Key", "Meaning"], settings["Tier"]),
+        table("Keys of `[[splits]]`", ["Key", "Meaning"], settings["Split"]),
         table("Keys of `[[budgets]]`", ["Key", "Meaning"], settings["Budget"]),
         table("Formats", ["Name", "What it is"], [(t.name, t.description) for t in CATALOG.formats]),
         table("Measures", ["Name", "Unit", "Meaning"], [(t.name, t.unit, t.description) for t in CATALOG.measures]),

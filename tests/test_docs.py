@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -13,6 +14,7 @@ from corehours.adapters.registry import formats
 from corehours.api.rest.routes import GRAPH, REPORTS
 from corehours.cli import configuration
 from corehours.cli.main import main
+from support import billing
 from support.records import acct, job
 from support.samples import ROOT
 from support.site import Site, client
@@ -21,6 +23,7 @@ PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT /
 FENCED = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 QUESTIONS = {"query", *(report.path.removeprefix("/v1/") for report in REPORTS)}
 MENDING = ("undo", "rename-cluster", "accept")
+INVOICING = ("close", "credit")
 # These install, start or measure it, or need a scheduler or an id.
 NOT_RUN = re.compile(
     r"scripts/run$|.*scripts/(test|check)|\.venv/|python3 |useradd|install |cp |export |TZ=|corehours serve|.* ID$"
@@ -89,7 +92,7 @@ def test_the_commands_that_change_things_work(tmp_path, monkeypatch):
     lsf = {"scheduler": "LSF", "commands": False, "poll": "1h"}
     clusters = {"hpc1": lsf | {"logs": [str(log)]}, "hpc2": lsf | {"logs": [str(other)]}, "lake": lsf}
     changing = [line.removeprefix(re.match(r"(\w+=\S+ )?", line)[0]) for line in lines()]
-    changing = [line for line in changing if not is_question(line) and line.split()[1] not in MENDING]
+    changing = [line for line in changing if not is_question(line) and line.split()[1] not in MENDING + INVOICING]
     assert len(changing) > 15
     with Site(tmp_path / "site", clusters=clusters) as site:
         site.imported(log, "hpc1")
@@ -114,6 +117,17 @@ def test_the_commands_that_put_things_right_work(embedded, line):
     before = embedded.get("findings", period="2026-11"), embedded.total()
     run(line + " --yes" * ("undo" in line), embedded.url, COREHOURS_TOKEN=embedded.service.local_token)
     assert (embedded.get("findings", period="2026-11"), embedded.total()) != before
+
+
+def test_the_commands_that_invoice_work(embedded):
+    first = datetime.now(UTC).date().replace(day=1)
+    embedded.restart(rates=[{"core_hour": "20"}])
+    embedded.load(billing.run(str(first - timedelta(days=15))))
+    billing.whole_months(embedded, str(first - timedelta(days=62)), str(first + timedelta(days=1)))
+    typed = [line for line in lines() if line.split()[1] in INVOICING]
+    for line in sorted(typed, key=lambda line: ("close" in line, "--dry-run" not in line)):
+        run(f"{line} --yes", embedded.url, COREHOURS_TOKEN=embedded.service.local_token)
+    assert [row["total"] for row in billing.invoices(embedded)] == ["7.50"]
 
 
 @pytest.mark.parametrize("text", blocks("toml"))

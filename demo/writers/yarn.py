@@ -17,6 +17,7 @@ _STATES = {
     Result.TIMEOUT: ("KILLED", "KILLED"),
 }
 _FAILURE = ("FAILED", "FAILED")
+ACCOUNT_TAG = "project:"
 _NODE = "node01.example.org"
 
 
@@ -60,7 +61,7 @@ def _application(run: Run) -> str:
         "diagnostics": "",
         "clusterId": int(epoch) if epoch.isdecimal() else 0,
         "applicationType": run.application or "",
-        "applicationTags": "",
+        "applicationTags": f"{ACCOUNT_TAG}{run.account}" if run.account else "",
         "priority": 0,
         "startedTime": submitted_at,
         "launchTime": run.started_at or 0,

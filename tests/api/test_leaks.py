@@ -10,6 +10,7 @@ from corehours.api.rest.routes import GRAPH, REPORTS, fields_of, named_type, nul
 from corehours.model.dimensions import Dimension
 from corehours.model.ids import id_of
 from corehours.store.tables import sources
+from support.billing import close
 from support.everything import PRICES, fill, job_id, questions, timeless
 from support.marks import thorough
 from support.records import job
@@ -85,6 +86,15 @@ def walk(site, headers, lsf, moab):
     return texts
 
 
+def close_the_day(site, *clusters):
+    for cluster in clusters:
+        for code in ("GAP", "RECORD_SET_ASIDE", "DEDICATED_ABOVE_CAPACITY"):
+            site.http.post(
+                "/v1/acceptances", params={"code": code, "period": "2024-03", "cluster": cluster, "note": "-"}
+            )
+    assert "hidden-user" in close(site, "2024-03-05", "person")
+
+
 def as_coldfront(site, headers):
     asked = {"statistic": "total_cpu_hours", "resource_filter": "lsf", "end_date": "2024-03-05"}
     accounts = ("own-account", "hidden-account")
@@ -155,6 +165,7 @@ def test_the_walk_covers_every_root_field_and_each_has_something_to_hide(tmp_pat
         before = walk(site, {}, "lsf", "moab")
         fill(site, "lsf", "moab", "hidden", cores=2)
         site.load(job(), cluster="hidden")
+        close_the_day(site, "lsf", "moab", "hidden")
         after = walk(site, {}, "lsf", "moab")
     assert {name for name, _ in after} | set(LOOKUPS) == set(GRAPH.query_type.fields)
     assert (GRAPH.mutation_type, list(GRAPH.subscription_type.fields)) == (None, ["changes"])

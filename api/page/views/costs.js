@@ -9,7 +9,7 @@ import { bar, figures, table } from "../table.js";
 import { label } from "../vocabulary.js";
 import { groupName } from "./usage.js";
 
-const LINE = ["start", "end", "resource", "quantity", "rate", "amount"];
+const LINE = ["start", "end", "description", "quantity", "rate", "amount"];
 const BUDGET = ["name", "start", "end", "measure", "limit", "used", "remaining", "elapsedShare", "runsOutAt"];
 const DEPTHS = [["", "Whole paths"], ["1", "First level"], ["2", "Two levels"], ["3", "Three levels"]];
 const MEASURES = ["cost", "coreHours"];
@@ -48,7 +48,7 @@ export function costs(clusters) {
     }),
     Object.values(time.during).some(Boolean) ? panel("Statement", statement, (answer, about) => [
       figures(["Total", totalOf(answer)], ["Complete", shown("complete", answer.complete)]),
-      table([named, ...LINE.map((name) => (name === "resource" ? spelt(name) : name))], answer.rows, about, "No lines."),
+      table([named, ...LINE], answer.rows, about, "No lines."),
     ]) : note("For a statement, choose a period."),
     panel("Budgets, as they stand now", { report: "budgets", select: [rows(BUDGET), WARNINGS] }, (answer, about) => {
       const used = { name: "bar", title: "", cell: (row) => bar(row.used / row.limit || 0, row.runsOutAt ? "short" : "") };

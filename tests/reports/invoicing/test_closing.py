@@ -2,10 +2,17 @@
 
 import csv
 import io
+import os
+import shlex
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from click.testing import CliRunner
 
+from corehours.cli.main import main
 from support.billing import close, closing, codes, credit, invoices, lines, run, statement, whole_months
 from support.records import acct, job
 from support.site import Site, answer, refusal
@@ -320,3 +327,45 @@ def test_invoices_page_and_csv_has_a_row_for_each_payer_with_numbers_as_numbers(
         ("physics", "60.00", "0.00", "60.00"),
     ]
     assert invoices(site, period="2024-11-05") == invoices(site, number="x") == []
+
+
+KILLED_CLOSE = """
+import os, signal, sys
+from corehours.cli.main import main
+from corehours.store.tables import credits
+credits.settle = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+main(["close", "--period", "2024-11", "--group-by", "account", "--yes"])
+"""
+
+
+def test_a_close_that_is_killed_at_its_last_step_leaves_nothing(site, tmp_path):
+    answer(credit(november(site), "physics", "1"))
+    site.__exit__()
+    (tmp_path / "corehours.toml").write_text('currency = "EUR"\n[[rates]]\ncore_hour = "0.5"\n')
+    where = {"COREHOURS_DATA": str(site.folder), "COREHOURS_DATABASE_URL": site.settings["database_url"] or ""}
+    assert subprocess.run([sys.executable, "-c", KILLED_CLOSE], env=os.environ | where).returncode == -signal.SIGKILL
+    site.__enter__()
+    assert invoices(site) == []
+    assert (close(site, "2024-11"), invoices(site)[0]["number"]) == ({"physics": "59.00"}, "1")
+
+
+def test_the_commands_ask_first_and_show_what_they_issue(embedded):
+    def command(line):
+        variables = {"COREHOURS_URL": november_site.url, "COREHOURS_TOKEN": november_site.service.local_token}
+        done = CliRunner().invoke(main, shlex.split(line), env=variables)
+        return done.exit_code, " ".join(done.output.split())
+
+    november_site = november(embedded)
+    assert command("credit --to physics --amount 7 --note Outage") == (
+        0,
+        'Credit 1: 7.00 EUR to physics, "Outage". It goes on the next invoice.',
+    )
+    command("credit --to physics --amount 700 --note Typo")
+    assert command("credit --withdraw 2")[0] == 1
+    assert command("credit --withdraw 2 --yes")[0] == 0
+    assert command("credit") == (0, 'Credit 1: 7.00 EUR to physics, "Outage".')
+    for more, status in (("--dry-run", 0), ("", 1)):
+        code, printed = command(f"close --period 2024-11 --group-by account {more}")
+        assert (code, "Outage -7.00" in printed, "Nothing was issued" in printed) == (status, True, True), printed
+    assert command("close --period 2024-11 --group-by account --yes")[1].count("Total: 53.00 EUR") == 1
+    assert "1 physics 60.00 -7.00 53.00 EUR" in command("invoices --period 2024-11")[1]
