@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from ..model.errors import Code, Problem, quoted, suggestion
 from ..model.time import clock, spans
+from ..reports.invoicing.forgetting import keeping_what_is_due
 from ..store.maintenance import backup, forgetting, verify
 from ..store.maintenance.backup import Manifest
 from ..store.tables import clusters
@@ -66,7 +67,7 @@ def restore(service: Service, chunks: Iterator[bytes], replace: bool) -> Manifes
 
 
 def forget(service: Service, cluster: str, during: spans.Span, dry_run: bool) -> Removal:
-    with service.engine.reading() if dry_run else service.administering() as session:
+    with service.as_owner(dry_run) as (session, query):
         if cluster not in (known := clusters.stored(session)):
             raise Problem(Code.UNKNOWN_CLUSTER, f"No cluster {quoted(cluster)} is stored. {suggestion(cluster, known)}")
         zone = reporting_zone(session)
@@ -75,7 +76,8 @@ def forget(service: Service, cluster: str, during: spans.Span, dry_run: bool) ->
         span = None if edges == (None, None) else bounds.stretch
         counts = forgetting.counts(session, cluster, span)
         if not dry_run:
-            forgetting.forget(session, cluster, span, zone)
+            with keeping_what_is_due(session, query, cluster, bounds.stretch):
+                forgetting.forget(session, cluster, span, zone)
     since, until = (None if at is None else clock.local(at, bounds.zone).isoformat() for at in edges)
     return Removal(cluster, since, until, **counts)
 

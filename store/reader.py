@@ -11,8 +11,10 @@ from ..model.time import clock
 from ..model.time.spans import LATEST
 from ..model.versions import Scope, Versions
 from .engines.engine import Row, Session, Values
-from .tables import closed_periods, clusters, loads, snapshots, sources, versions
+from .tables import closed_periods, clusters, forgotten_use, loads, snapshots, sources, versions
 from .tables.about_store import reporting_zone
+from .tables.closed_periods import ClosedPeriods
+from .tables.forgotten_use import ForgottenUse, Return
 from .tables.snapshots import Seen
 from .tables.sources import Health
 
@@ -28,6 +30,7 @@ class StoreReader:
         self._session = session
         self.scopes: set[Scope] = set()
         self.series = session.series
+        self._parent: StoreReader | None = None
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -68,9 +71,34 @@ class StoreReader:
         self.scopes.add(Scope(closed_periods.SCOPE))
         return self._session
 
+    def closed_periods(self) -> ClosedPeriods:
+        if self._parent:
+            return self._parent.closed_periods()
+        self.invoices()
+        return self._closed
+
+    @cached_property
+    def _closed(self) -> ClosedPeriods:
+        return ClosedPeriods(self._session)
+
+    def forgotten_use(self) -> list[tuple[ForgottenUse, Return]]:
+        """With how much of each is back. `forget` changes every answer's version."""
+        if self._forgotten:
+            self.records(self.clusters())
+        return self._forgotten
+
+    @cached_property
+    def _forgotten(self) -> list[tuple[ForgottenUse, Return]]:
+        if self._parent:
+            return self._parent._forgotten
+        uses = forgotten_use.read(self._session)
+        return [(use, forgotten_use.how_many_are_back(self._session, use)) for use in uses]
+
     def apart(self) -> "StoreReader":
-        """The same snapshot, with a record of its own."""
-        return StoreReader(self._session)
+        """The same snapshot, with a record of its own. It takes the closed periods as this one has them."""
+        other = StoreReader(self._session)
+        other._parent = self
+        return other
 
     def pinned_zone(self, name: str) -> str | None:
         return loads.pinned_zone(self.records([name]), name)

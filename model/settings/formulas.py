@@ -34,12 +34,12 @@ class Formula(NamedTuple):
     value: _Value
 
     def units_per_hour(self, size: Size) -> Fraction | None:
-        """None if it divides by zero, or comes to less than nothing."""
+        """None if it divides by zero, or comes to less than nothing or to an absurd number."""
         try:
             units = self.value(size)
         except ZeroDivisionError:
             return None
-        return units if units >= 0 else None
+        return units if 0 <= units < 10**15 else None
 
 
 @lru_cache(1024)

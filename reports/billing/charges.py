@@ -51,7 +51,7 @@ def counted_as(measure: str, plan: Plan, use: Iterable[Used]) -> "Charges | Serv
 
 class Charges:
     def __init__(self, plan: Plan, use: Iterable[Used]) -> None:
-        self._plan, self._prices, self._counter = plan, plan.query.prices, Counter()
+        self.plan, self._prices, self._counter = plan, plan.query.prices, Counter()
         self.all: list[Charge] = []
         # Cells with a record of unknown size.
         self._unsized: set[Cell] = set()
@@ -89,14 +89,14 @@ class Charges:
     def totals(self) -> dict[Cell, Fraction | None]:
         """The cost of each cell that used something. None where none of it has a price."""
         costs: dict[Cell, Fraction | None] = dict.fromkeys(self._unsized)
-        for charge in self._plan.query.deadline.watching(self.all):
+        for charge in self.plan.query.deadline.watching(self.all):
             costs.setdefault(charge.cell, None)
             if charge.term.price is not None:
                 costs[charge.cell] = (costs[charge.cell] or 0) + charge.cost
         return costs
 
     def warnings(self) -> Iterator[AnswerWarning]:
-        plan = self._plan
+        plan = self.plan
         yield from self._unpriced()
         yield from self._counter.failures()
         yield from unapplied.rates(plan)
@@ -113,7 +113,7 @@ class Charges:
             has_gpu_rate = any(rate.gpu_hour for rate in self._prices.of_clusters([cluster]))
             if lacking & LACKS[GPUS.amount] and (cluster in charged or (has_gpu_rate and lacking & UNCOUNTED_GPUS)):
                 unstated.add((cluster, GPUS))
-        return unrecorded.doubts(self._plan, unstated, (self._with_gpu_rate | self._counter.reading_gpus) - charged)
+        return unrecorded.doubts(self.plan, unstated, (self._with_gpu_rate | self._counter.reading_gpus) - charged)
 
     def _unpriced(self) -> Iterator[AnswerWarning]:
         amounts: dict[tuple[str, Resource], int | Fraction] = defaultdict(int)
@@ -123,9 +123,7 @@ class Charges:
                 amounts[charge.use.cluster, charge.resource] += charge.amount
                 times[charge.use.cluster, charge.resource].append(charge.term[:2])
         for (cluster, resource), amount in sorted(amounts.items()):
-            when = describe_times(
-                common(merged(times[cluster, resource]), self._plan.answered(cluster)), self._plan.zone
-            )
+            when = describe_times(common(merged(times[cluster, resource]), self.plan.answered(cluster)), self.plan.zone)
             what = f"{float(amount / resource.size):,.6g} {resource.unit} on {cluster} in {when}"
             yield unpriced(what, resource, cluster)
 

@@ -10,7 +10,7 @@ from ...model.money import decimals_of, rounded
 from ...model.questions import WarningCode
 from ...model.settings.people import unit_path, within
 from ...model.time.intervals import clipped, merged
-from ...store.tables import closed_periods, invoices
+from ...store.tables import invoices
 from ...store.tables.closed_periods import ClosedPeriod
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
 
 def compare_with_invoices(query: QueryContext, scope: Scope, bill: Bill) -> Comparison:
     session, span = query.store.invoices(), scope.bounds.stretch
-    periods = closed_periods.read(session)
+    periods = query.store.closed_periods().all
     if not (closed := clipped(merged(period.time for period in periods), *span)):
         return Comparison(False, [])
     said = f"{describe_times(closed, query.zone)} is closed"
@@ -43,7 +43,8 @@ def compare_with_invoices(query: QueryContext, scope: Scope, bill: Bill) -> Comp
     invoiced = sum((amount for payer, amount in billed.items() if _is_chosen(query, scope, period, payer)), Fraction())
     shown, difference = (rounded(amount, decimals_of(period.currency)) for amount in (invoiced, today - invoiced))
     outcome = f"{abs(difference):,f} {'more' if difference > 0 else 'less'}" if difference else "the same"
-    message = f"{said}, and {shown:,f} {period.currency} was invoiced. Today's records and settings give {outcome}."
+    to = f" to the {period.payer.lower()}s chosen" if _lists(query, scope) else ""
+    message = f"{said}, and {shown:,f} {period.currency} was invoiced{to}. Today's records and settings give {outcome}."
     return Comparison(True, [warning(WarningCode.PERIOD_CLOSED, message)], shown, difference)
 
 

@@ -1,5 +1,6 @@
 """Names in the rates and the people file that no record has. Each would otherwise change a bill in silence."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
@@ -21,6 +22,9 @@ from ..query.plan import Plan
 
 # Two letters swapped in a word of four.
 _ALIKE = 0.75
+# The same in a word of seven.
+_NEARLY_EQUAL = 0.85
+_SHARE = "share"
 _LOGINS = (Dimension.UNIT, Dimension.USER)
 
 
@@ -34,7 +38,11 @@ def in_factors(query: QueryContext) -> Iterator[AnswerWarning]:
 
 
 def in_splits(query: QueryContext) -> Iterator[AnswerWarning]:
-    return _in_rules(query, "split", {Dimension.ACCOUNT: {split.account for split in query.settings.splits}})
+    splits = query.settings.splits
+    yield from _in_rules(query, "split", {Dimension.ACCOUNT: {split.account for split in splits}})
+    # A fund needs no record of its own.
+    of_funds = _in_rules(query, _SHARE, {Dimension.ACCOUNT: {fund for split in splits for fund in split.shares}})
+    yield from (each for each in of_funds if each.is_incomplete)
 
 
 def _in_rules(query: QueryContext, rule: str, named: Mapping[Dimension, set[str]]) -> Iterator[AnswerWarning]:
@@ -47,14 +55,19 @@ def _in_rules(query: QueryContext, rule: str, named: Mapping[Dimension, set[str]
             unseen = names - {*everything.clusters, *query.settings.clusters}
         else:
             unseen = everything.unseen(dimension, names)
-        meant = _meant(query, everything, dimension, unseen, names - unseen) if unseen else {}
+        meant = _meant(query, everything, rule, dimension, unseen, names - unseen) if unseen else {}
         if dimension is Dimension.CLUSTER and (unstored := names - {*everything.clusters}):
             meant |= {old: new for old, new in _renamed(query).items() if old in unstored}
         said = f"A {rule} is for the {dimension.lower()}"
         if query.caller.sees_everything:
             for name, right in sorted(meant.items()):
                 message = f"{said} {quoted(name)}, and records have {quoted(right)}. Spell it so."
-                yield warning(WarningCode.RATE_NOT_APPLIED, message)
+                remedy = (
+                    "If it is another, give it a less alike name"
+                    if rule is _SHARE
+                    else "If it is right, leave it out until a record has it"
+                )
+                yield warning(WarningCode.RATE_NOT_APPLIED, f"{message} {remedy}.")
             if others := sorted(unseen - meant.keys()):
                 yield warning(WarningCode.UNKNOWN_VALUE, f"{said} {listed(others, quoted)}, which no record has.")
         elif resembled := set(meant.values()):
@@ -64,18 +77,32 @@ def _in_rules(query: QueryContext, rule: str, named: Mapping[Dimension, set[str]
 
 
 def _meant(
-    query: QueryContext, everything: RowFilter, dimension: Dimension, unseen: set[str], rated: set[str]
+    query: QueryContext, everything: RowFilter, rule: str, dimension: Dimension, unseen: set[str], rated: set[str]
 ) -> dict[str, str]:
-    """The known name that each resembles. One that has a rate of its own is meant only if just the case differs."""
+    """The known name that each resembles. One that has a rule of its own is meant only if just the case differs."""
     spellings = {name.casefold(): name for name in sorted(known_names(query, everything.clusters, dimension))}
     unrated = [folded for folded, name in spellings.items() if name not in rated]
-    nearest = {
-        name: [name.casefold()]
-        if name.casefold() in spellings
-        else get_close_matches(name.casefold(), unrated, 1, _ALIKE)
-        for name in unseen
-    }
-    return {name: spellings[found[0]] for name, found in nearest.items() if found}
+
+    def nearest(name: str) -> list[str]:
+        if name in spellings:
+            return [name]
+        if dimension is Dimension.GPU_MODEL:
+            return [known for known in unrated if name in known and "+" not in known] or _typos(name, unrated)
+        if rule is _SHARE:
+            return _typos(name, [known for known in unrated if abs(len(known) - len(name)) <= 1], _NEARLY_EQUAL)
+        return get_close_matches(name, unrated, 1, _ALIKE) if rule == "rate" else _typos(name, unrated)
+
+    return {name: spellings[found[0]] for name in unseen if (found := nearest(name.casefold()))}
+
+
+def _typos(name: str, known: Iterable[str], alike: float = _ALIKE) -> list[str]:
+    """Not the others of a series: class-202 beside class-201, or an h100 beside a v100."""
+
+    def is_sibling(other: str) -> bool:
+        numbers, others = (re.findall(r"0*([0-9]+)", each) for each in (name, other))
+        return numbers != others or bool(numbers and name[0] != other[0])
+
+    return get_close_matches(name, [other for other in known if not is_sibling(other)], 1, alike)
 
 
 def known_names(query: QueryContext, clusters: Iterable[str], dimension: Dimension) -> set[str]:

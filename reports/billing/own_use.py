@@ -18,6 +18,7 @@ from ..query.filters import RowFilter
 from ..query.plan import Plan
 from . import misspellings, tiers, use_lines
 from .charges import Charge, charges_of
+from .spending import cut_at_periods, holders_of
 from .use import priced_by
 
 
@@ -32,7 +33,7 @@ class Scope:
 
 
 def plan_of(query: QueryContext, scope: Scope) -> Plan:
-    named = [*scope.group_by, *tiers.holders_of(query)]
+    named = [*scope.group_by, *holders_of(query)]
     row_filter = RowFilter(query, scope.where, [*named, *priced_by(query)], scope.unit_depth)
     wanted = list(dict.fromkeys([*named, *priced_by(query, row_filter.clusters)]))
     return Plan(query, row_filter, scope.bounds, None, wanted, list(Origin))
@@ -41,8 +42,8 @@ def plan_of(query: QueryContext, scope: Scope) -> Plan:
 class OwnUse:
     def __init__(self, query: QueryContext, scope: Scope) -> None:
         plan = self.plan = plan_of(query, scope)
-        buckets = tiers.cut_at_periods(query, plan.span) if plan.span else []
-        self._charges = charges_of(Aggregation(plan, scope.group_by, buckets), tiers.holders_of(query))
+        buckets = cut_at_periods(query, plan.span) if plan.span else []
+        self._charges = charges_of(Aggregation(plan, scope.group_by, buckets), holders_of(query))
         places, watching = decimals_of(query.settings.currency), query.deadline.watching
 
         groups: dict[Keys, list[Charge]] = defaultdict(list)

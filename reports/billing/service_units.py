@@ -54,7 +54,9 @@ class Counter:
                 remedy = 'Add a rate with service_units to the settings; "0" counts none.'
                 yield warning(WarningCode.UNPRICED, f"Some use of {cluster} has no formula. {remedy}", cluster)
             else:
-                message = f"For some runs of {cluster}, {quoted(text, 200)} divides by 0 or comes to less than 0."
+                message = (
+                    f"For some runs of {cluster}, {quoted(text, 200)} divides by 0, or gives under 0 or over 15 digits."
+                )
                 yield warning(WarningCode.RATE_NOT_APPLIED, f"{message} They count no service units.", cluster)
 
 

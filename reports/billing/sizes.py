@@ -7,7 +7,7 @@ from ...model.settings.formulas import Formula
 from ...model.settings.prices import CORES, GPUS, MEMORY, NODES, UNITS, Resource
 from ...model.time import clock
 
-RUN_TIME = UNITS._replace(unit="run time")
+RUN_TIME = UNITS._replace(unit="sizes and run times")
 BILLING = Resource("billing", "", "billing", clock.HOUR, "billing weight")
 # What a record must state for each name of a formula.
 READ_FROM = {"cores": CORES, "nodes": NODES, "gpus": GPUS, "memory_gib": MEMORY, "billing": BILLING}
@@ -17,8 +17,10 @@ Stated = Mapping[str, int | None]
 
 
 def unstated(formula: Formula, stated: Stated) -> list[Resource]:
-    needed = [READ_FROM[name] for name in sorted(formula.names)]
-    return [resource for resource in (*needed, RUN_TIME) if stated.get(resource.amount) is None]
+    """A figure that adds up many runs has no run time, and so no size."""
+    if stated.get(RUN_TIME.amount) is None:
+        return [RUN_TIME]
+    return [READ_FROM[name] for name in sorted(formula.names) if stated.get(READ_FROM[name].amount) is None]
 
 
 def units_per_hour(formula: Formula, stated: Stated) -> Fraction | None:

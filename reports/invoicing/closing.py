@@ -12,12 +12,11 @@ from ...model.money import decimals_of, exact_sum, rounded
 from ...model.questions import WarningCode
 from ...model.settings.kept import Kept
 from ...model.time import clock
-from ...model.time.intervals import TimeRange, clipped, merged
+from ...model.time.intervals import TimeRange, clipped, merged, without
 from ...model.time.spans import Span
 from ...store.tables import closed_periods, credits, invoices
 from ...store.tables.closed_periods import ClosedPeriod
 from ..billing.bill import Bill
-from ..query.answers import AnswerWarning
 from ..query.context import QueryContext, describe_times
 from .adjustments import Pricing, Repriced, scope_of
 from .payers import Audiences, known_payers, spelt, use_by_person
@@ -47,23 +46,24 @@ class Draft(NamedTuple):
 
 
 def draft(query: QueryContext, order: Order, closed_by: str, release: str) -> Draft:
-    session, kept = query.store.invoices(), Kept(query.settings.rules, query.people.ties)
-    closed, currency = closed_periods.read(session), kept.rules.currency
+    stored, kept = query.store.closed_periods(), Kept(query.settings.rules, query.people.ties)
+    closed, currency, ids = stored.all, kept.rules.currency, closed_periods.ids_of(kept)
     grouping = order.payer, _depth(order, closed)
-    period = ClosedPeriod(
-        *_time(query, order), query.now, closed_by, *grouping, currency, *closed_periods.ids_of(kept), None
-    )
+    period = ClosedPeriod(*_time(query, order), query.now, closed_by, *grouping, currency, *ids, None)
     _check_against(query, period, closed)
-    anew, pricing = _to_reprice(query, order, closed), Pricing(query, release)
+    anew = {each.since: _with_settings_of(query, period, each) for each in _to_reprice(query, order, closed)}
+    for each in (period, *anew.values()):
+        stored.assume(each, kept)
 
-    bill, period = pricing.bill(period, kept)
-    warnings = [
-        each.message for each in _checked(query, bill, f"{describe_times([period.time], query.zone)} was not closed")
+    pricing = Pricing(query, release)
+    bill, period = pricing.bill(period)
+    warnings = _checked(query, bill, f"{describe_times([period.time], query.zone)} was not closed")
+    warnings += _skipped(query, stored.all)
+    lines: dict[_Addressee, list[Line]] = defaultdict(list)
+    lines |= {(keys[0], currency): own for keys, own in bill.lines.items() if keys[0]}
+    earlier = [
+        _anew(query, pricing, anew[each.since]) if each.since in anew else pricing.again(each) for each in closed
     ]
-    lines = defaultdict[_Addressee, list[Line]](
-        list, {(keys[0], currency): own for keys, own in bill.lines.items() if keys[0]}
-    )
-    earlier = [_anew(query, pricing, each, period, kept) if each in anew else pricing.again(each) for each in closed]
     for each in earlier:
         warnings += each.warnings
         for payer, line in each.lines.items():
@@ -87,7 +87,7 @@ def draft(query: QueryContext, order: Order, closed_by: str, release: str) -> Dr
 
 def _time(query: QueryContext, order: Order) -> TimeRange:
     bounds = query.bounds(order.during)
-    if bounds.since is None or bounds.until is None:
+    if bounds.since is None or bounds.until is None or bounds.since >= bounds.until:
         raise Problem(Code.INVALID_ARGUMENT, "Say what to close: a period like 2026-11, or since and through.")
     return bounds.stretch
 
@@ -124,22 +124,33 @@ def _to_reprice(query: QueryContext, order: Order, closed: list[ClosedPeriod]) -
     return chosen
 
 
-def _anew(query: QueryContext, pricing: Pricing, earlier: ClosedPeriod, period: ClosedPeriod, kept: Kept) -> Repriced:
-    when = describe_times([earlier.time], query.zone)
-    if earlier.currency != period.currency:
+def _with_settings_of(query: QueryContext, period: ClosedPeriod, earlier: ClosedPeriod) -> ClosedPeriod:
+    if earlier.currency != period.currency and invoices.billed(query.store.invoices(), earlier.since):
+        when = describe_times([earlier.time], query.zone)
         raise Problem(Code.PERIOD_CLOSED, f"{when} was billed in {earlier.currency}, and cannot take another currency.")
-    bill, earlier = pricing.bill(earlier._replace(rules_id=period.rules_id, people_id=period.people_id), kept)
-    _checked(query, bill, f"{when} cannot be repriced, and nothing was closed")
-    return pricing.differences(bill, earlier, kept)
+    return earlier._replace(currency=period.currency, rules_id=period.rules_id, people_id=period.people_id)
 
 
-def _checked(query: QueryContext, bill: Bill, otherwise: str) -> list[AnswerWarning]:
+def _anew(query: QueryContext, pricing: Pricing, earlier: ClosedPeriod) -> Repriced:
+    bill, earlier = pricing.bill(earlier)
+    _checked(query, bill, f"{describe_times([earlier.time], query.zone)} cannot be repriced, and nothing was closed")
+    return pricing.differences(bill, earlier)
+
+
+def _checked(query: QueryContext, bill: Bill, otherwise: str) -> list[str]:
     """Its warnings. What running jobs still use is billed later."""
     warnings = [*bill.warnings(), *query.setting_faults()]
     blocking = [each.message for each in warnings if each.is_incomplete and each.code != WarningCode.STILL_RUNNING.name]
+    if not query.prices.rates or not query.clusters:
+        blocking.append("The settings have no rates." if query.clusters else "No records are stored.")
     if blocking:
         raise Problem(Code.INCOMPLETE, f"{otherwise}, as it is not complete. {' '.join(blocking)}")
-    return warnings
+    return [each.message for each in warnings]
+
+
+def _skipped(query: QueryContext, closed: list[ClosedPeriod]) -> list[str]:
+    between = without([(closed[0].since, closed[-1].until)], merged(each.time for each in closed))
+    return [f"{describe_times(between, query.zone)} lies between closed periods, and is not closed."] if between else []
 
 
 def _credits(query: QueryContext, period: ClosedPeriod, billed: set[str]) -> Iterable[tuple[Credit, str | None]]:

@@ -16,7 +16,6 @@ from ...model.money import exact_sum, rounded
 from ...model.questions import Page, WarningCode
 from ...model.time import clock
 from ...model.time.spans import Span
-from ...store.tables import closed_periods
 from ...store.tables import invoices as stored
 from ..query.answers import warning
 from ..query.context import QueryContext
@@ -36,7 +35,7 @@ def invoices(query: QueryContext, during: Span, number: str | None, page: Page) 
         wanted = range(max(wanted.start, pager.after[0] + 1), wanted.stop)
     audiences = query.deadline.watching(stored.audiences(session, bounds.stretch, wanted))
     numbers = [each for each, audience in audiences if audience.includes(query.caller)]
-    shown, periods = numbers[: pager.size], closed_periods.read(session)
+    shown, periods = numbers[: pager.size], query.store.closed_periods().all
 
     def rows() -> Iterator[Invoice]:
         return (invoice_of(each, periods[0].payer, bounds.zone) for each in stored.read(session, shown))

@@ -7,10 +7,9 @@ from ...model.findings import FindingCode
 from ...model.history.changes import FARTHEST_ZONE_MS
 from ...model.time import clock
 from ...model.time.intervals import TimeRange
-from ...model.time.spans import EARLIEST, LATEST
 from ..engines.engine import Session
 from ..rollup import rollups
-from ..tables import closed_periods, findings, forgotten, gauges, import_digests, versions
+from ..tables import findings, forgotten, gauges, import_digests, versions
 from ..tables.writer import NO_LOAD, Writer
 from .migrations import DERIVED, LOADED
 
@@ -36,7 +35,6 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
     values = {"cluster": cluster}
     versions.raise_rewritten(session, cluster)
     import_digests.begin_era(session, cluster)
-    closed_periods.note_forgetting(session, cluster, span or (EARLIEST, LATEST))
     if span is None:
         for table in (*LOADED, *DERIVED):
             session.run(f"DELETE FROM {table} WHERE {_MINE}", values)

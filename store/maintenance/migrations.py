@@ -149,9 +149,9 @@ _FORMAT_2 = (
         since bigint NOT NULL, until bigint NOT NULL, closed_at bigint NOT NULL, closed_by text NOT NULL,
         payer text NOT NULL, unit_depth integer, currency text NOT NULL,
         rules_id text NOT NULL, people_id text NOT NULL, last_priced text)""",
-    f"""CREATE TABLE closed_forgotten (
-        period_since bigint NOT NULL, cluster {_TEXT} NOT NULL,
-        since bigint NOT NULL, until bigint NOT NULL, records bigint NOT NULL)""",
+    f"""CREATE TABLE forgotten_use (
+        period_since bigint NOT NULL, cluster {_TEXT} NOT NULL, records text NOT NULL,
+        amounts text NOT NULL, costs text NOT NULL)""",
     # Amounts are text, as a decimal column would cut their digits.
     f"""CREATE TABLE invoices (
         number bigint NOT NULL, payer {_TEXT} NOT NULL, since bigint NOT NULL, until bigint NOT NULL,
@@ -187,7 +187,7 @@ LOADED = (
 )
 DERIVED = ("daily", "monthly", "log_days", "slots", "cluster_gauges")
 # Those of the whole site, which `forget` leaves.
-BILLING = ("kept_settings", "closed_periods", "closed_forgotten", "invoices", "invoice_lines", "credits", "notices")
+BILLING = ("kept_settings", "closed_periods", "forgotten_use", "invoices", "invoice_lines", "credits", "notices")
 
 # For each format: the statements for both engines, and those for PostgreSQL alone.
 STEPS = ((_FORMAT_1, _INDEXES_1), (_FORMAT_2, _INDEXES_2))

@@ -12,7 +12,6 @@ from ...model.settings.people import Ties
 from ...model.time.intervals import TimeRange
 from ..engines.engine import Session, Values
 from . import versions
-from .about_store import reporting_zone
 
 # The version of closed periods and invoices.
 SCOPE = "/invoices"
@@ -63,52 +62,36 @@ def keep(session: Session, kept: Kept) -> None:
         )
 
 
-def rules_of(session: Session, period: ClosedPeriod) -> Rules:
-    return msgspec.json.decode(_content(session, period.rules_id), type=Rules)
+class ClosedPeriods:
+    """Those that are stored, in order, with their settings."""
 
+    def __init__(self, session: Session) -> None:
+        self._session, self.all = session, read(session)
+        self._rules: dict[str, Rules] = {}
+        self._people: dict[str, Ties] = {}
 
-def people_of(session: Session, people_id: str) -> Ties:
-    return msgspec.json.decode(_content(session, people_id), type=Ties)
+    def kept(self, period: ClosedPeriod) -> Kept:
+        if period.rules_id not in self._rules:
+            self._rules[period.rules_id] = msgspec.json.decode(_content(self._session, period.rules_id), type=Rules)
+        if period.people_id not in self._people:
+            self._people[period.people_id] = msgspec.json.decode(_content(self._session, period.people_id), type=Ties)
+        return Kept(self._rules[period.rules_id], self._people[period.people_id])
+
+    def assume(self, period: ClosedPeriod, kept: Kept) -> None:
+        """Takes a period as stored, for a close that is being worked out."""
+        self.all = sorted([period, *(other for other in self.all if other.since != period.since)])
+        self._rules[period.rules_id], self._people[period.people_id] = kept
 
 
 def rename_cluster(session: Session, old: str, new: str) -> None:
     """The invoices' own copies stay as they are."""
-    for period in read(session):
-        kept = Kept(rules_of(session, period), people_of(session, period.people_id)).renamed(old, new)
+    closed = ClosedPeriods(session)
+    for period in closed.all:
+        kept = closed.kept(period).renamed(old, new)
         keep(session, kept)
         rules_id, people_id = ids_of(kept)
         save(session, period._replace(rules_id=rules_id, people_id=people_id))
-    session.run("UPDATE closed_forgotten SET cluster = $new WHERE cluster = $old", {"old": old, "new": new})
-
-
-def note_forgetting(session: Session, cluster: str, span: TimeRange) -> None:
-    """Before records go that a closed period's bill rests on."""
-    for period in read(session):
-        reach = rules_of(session, period).reach(period.time, reporting_zone(session))
-        values = Values(cluster=cluster)
-        [(count, first, last)] = session.rows(_records(span, reach), values)
-        if count:
-            row = f"{period.since}, $cluster, {first}, {last + 1}, {count}"
-            session.run(f"INSERT INTO closed_forgotten VALUES ({row})", values)
-
-
-def lacks_forgotten(session: Session, period: ClosedPeriod, reach: TimeRange) -> bool:
-    """Whether records were forgotten since it was closed, and are not all back."""
-    sql = f"SELECT cluster, since, until, records FROM closed_forgotten WHERE period_since = {period.since}"
-    return any(
-        session.rows(_records((since, until), reach), {"cluster": cluster})[0][0] < count
-        for cluster, since, until, count in session.rows(sql)
-    )
-
-
-def _records(span: TimeRange, reach: TimeRange) -> str:
-    """SQL for those that `forget` counts to the span, and that used some of the reach: how many, and their times."""
-    return f"""SELECT count(*), min(moment), max(moment) FROM (
-            SELECT coalesce(ended_at, seen_at) AS moment FROM runs WHERE cluster = $cluster
-                AND (ended_at >= {reach[0]} OR seen_at >= {reach[0]}) AND coalesce(started_at, ended_at) < {reach[1]}
-            UNION ALL
-            SELECT starts_at FROM figures WHERE cluster = $cluster AND ends_at > {reach[0]} AND starts_at < {reach[1]}
-        ) AS record WHERE moment >= {span[0]} AND moment < {span[1]}"""
+    session.run("UPDATE forgotten_use SET cluster = $new WHERE cluster = $old", {"old": old, "new": new})
 
 
 def _encoded(settings: object) -> str:

@@ -43,7 +43,7 @@ export function costs(clusters) {
       return [
         table([named, "cost", bars, "coreHours"], answer.rows, about, "Nothing was used in this period."),
         note(answer.total.cost === null ? "No rate applies. Prices are the [[rates]] of the settings."
-          : "Invoice from the statement: it rounds each line, so its sums can differ from these by cents."),
+          : "These have rates and factors. The statement adds tiers and splits, and rounds each line."),
       ];
     }),
     Object.values(time.during).some(Boolean) ? panel("Statement", statement, (answer, about) => [

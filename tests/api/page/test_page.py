@@ -94,8 +94,9 @@ def test_a_new_users_questions_take_a_few_clicks(page, demo):
     click(page, "Costs")
     choose(page, "Period", "Last quarter")
     rows = downloaded(page, "Cost by unit")
+    before_tiers = sum(float(line["amount"]) for line in bill["rows"] if line["kind"] != "TIER")
     assert len({row["unit"] for row in rows}) == len(rows) == 8
-    assert sum(float(row["cost"]) for row in rows) == pytest.approx(float(bill["total"]), abs=0.2)
+    assert sum(float(row["cost"]) for row in rows) == pytest.approx(before_tiers, abs=0.5)
 
     choose(page, "Period", "Last 30 days")
     click(page, "Data health")

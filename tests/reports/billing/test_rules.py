@@ -70,7 +70,7 @@ def test_a_full_refund_or_allowance_leaves_exactly_nothing_however_the_lines_rou
     ("rules", "code", "words"),
     [
         ({"rates": [{"node_hour": "1"}]}, "PARTIAL_MEASURE", "do not say their node-hours"),
-        ({"rates": [UNITS]}, "PARTIAL_MEASURE", "do not say their core-hours"),
+        ({"rates": [UNITS]}, "PARTIAL_MEASURE", "do not say their sizes"),
         ({"factors": [{"name": "Large", "where": {"min_nodes": 2}, "times": 0}]}, "RATE_NOT_APPLIED", "their nodes"),
         ({"factors": [{"name": "Lost", "where": {"result": "FAILED"}, "times": 0}]}, "RATE_NOT_APPLIED", "by result"),
         ({"tiers": [tier(each="USER", from_0="0")]}, "RATE_NOT_APPLIED", "by user"),
@@ -127,12 +127,25 @@ def test_a_rate_by_gpu_model_that_the_records_cannot_decide(embedded, model, wor
         {"factors": [{"name": "Free", "where": {"not": {"user": "User01"}}, "times": 0}]},
         {"factors": [{"name": "Free", "where": {"host": "node1"}, "times": 0}]},
         {"splits": [{**SPLIT, "account": "Optics"}]},
+        {"splits": [{"account": "optics", "shares": {"phyiscs": 1}}]},
+        {"rates": [{**CORES, "gpu_hour": 1}, {"gpu_model": "h100", "gpu_hour": 2}]},
+        {"tiers": [tier(each="UNIT", from_0="0")]},
     ],
 )
-def test_a_misspelt_rule_makes_a_statement_incomplete(embedded, rules):
-    embedded.restart(rates=[CORES], **rules)
-    embedded.load(run(account="optics"))
+def test_a_rule_that_is_misspelt_or_finds_no_holder_makes_a_statement_incomplete(embedded, rules):
+    embedded.restart(**{"rates": [CORES], "clusters": {"c1": {"since": "2024-03-05"}}} | rules)
+    embedded.load(run(account="optics", gpus=1, gpu_model="nvidia_h100", gpu_ms=0), run())
     assert codes(statement(embedded)) == ["RATE_NOT_APPLIED"]
+
+
+def test_a_rule_for_the_next_of_a_series_is_no_misspelling(embedded):
+    embedded.restart(
+        rates=[{**CORES, "gpu_hour": 1}, {"gpu_model": "h100", "gpu_hour": 2}],
+        factors=[{"name": "Free", "where": {"account": "class-202"}, "times": 0}],
+        splits=[{"account": "class-201", "shares": {"class-200": "0.5", "class-201-fund": "0.5"}}],
+    )
+    embedded.load(run(account="class-201", gpus=1, gpu_model="v100"))
+    assert statement(embedded)["complete"]
 
 
 def test_an_application_counts_at_its_mean_size(site):

@@ -162,44 +162,114 @@ def test_a_credit_that_could_be_misread_is_refused(embedded):
     )
 
 
-@pytest.mark.parametrize("span", [{"period": "2024-11"}, {}])
-def test_forget_never_refunds_and_what_comes_back_is_not_billed_again(site, span):
-    runs = [run("2024-11-07", 4, account="other", job_id=1), run("2024-11-08", 4, account="other", job_id=2)]
+def forget(site, cluster="c1", **span):
+    answer(site.http.delete(f"/v1/clusters/{cluster}", params=span))
+    for code in ("GAP", "FORGOTTEN"):
+        site.http.post("/v1/acceptances", params={"code": code, "period": "2024", "note": "old"})
+
+
+def two_clusters(site):
+    """The first has two runs of November that come to 4.00."""
+    runs = [run("2024-11-07", 4, account="other"), run("2024-11-08", 4, account="other")]
     site.restart(**RATE)
     site.load(*runs)
-    site.load(run("2024-11-05", 1), run("2024-12-05", 2), cluster="c2")
+    site.load(run("2024-11-05", 10, job_id="moved"), run("2024-12-05", 2), cluster="c2")
     for cluster in ("c1", "c2"):
         whole_months(site, cluster=cluster)
-    assert close(site, "2024-11") == {"other": "4.00", "physics": "0.50"}
+    assert close(site, "2024-11") == {"other": "4.00", "physics": "5.00"}
+    return runs
+
+
+@pytest.mark.parametrize("span", [{"period": "2024-11"}, {}])
+def test_forget_refunds_nothing_and_other_changes_are_still_billed(site, span):
+    two_clusters(site)
     issued = invoices(site)
-    answer(site.http.delete("/v1/clusters/c1", params=span))
-    site.load(run("2024-11-06", 6), cluster="c2")
-    site.load(runs[0])
-    whole_months(site)
-    closed = answer(closing(site, "2024-12"))
-    assert [(row["payer"], row["total"]) for row in closed["rows"]] == [("physics", "4.00")]
-    assert "the 2.00 EUR by which it has fallen is not refunded" in closed["warnings"][-1]
+    forget(site, **span)
+    site.load(
+        run("2024-11-06", 6, account="other"), run("2024-11-05", 10, job_id="moved", account="chem"), cluster="c2"
+    )
+    assert close(site, "2024-12") == {"chem": "5.00", "other": "3.00", "physics": "-4.00"}
     assert invoices(site, period="2024-11") == issued
 
-    site.load(runs[1]._replace(account="physics"))
-    whole_months(site)
-    assert close(site, "2024-10") == {"other": "-2.00", "physics": "2.00"}
+
+@pytest.mark.parametrize("cluster", ["c1", "c2", "new"])
+def test_what_comes_back_after_forget_is_not_billed_again(embedded, cluster):
+    runs = two_clusters(embedded)
+    forget(embedded)
+    embedded.load(runs[0], cluster=cluster)
+    whole_months(embedded, cluster=cluster)
+    closed = answer(closing(embedded, "2024-12"))
+    assert [(row["payer"], row["total"]) for row in closed["rows"]] == [("physics", "1.00")]
+    assert "only some of the records that `forget` removed from c1 are back" in closed["warnings"][-1]
+    embedded.load(runs[1]._replace(account="physics"), cluster=cluster)
+    whole_months(embedded, cluster=cluster)
+    assert close(embedded, "2024-10") == {"other": "-2.00", "physics": "2.00"}
 
 
-def test_forgetting_an_earlier_month_refunds_no_tier(embedded):
-    free = {
-        "name": "Free",
-        "each": "ACCOUNT",
-        "period": "YEAR",
-        "steps": [{"from": 0, "times": 0}, {"from": 50, "times": 1}],
-    }
-    november(embedded, run("2024-01-05", 10, cores=10), tiers=[free])
-    assert close(embedded, "2024-11") == {"physics": "60.00"}
-    answer(embedded.http.delete("/v1/clusters/c1", params={"period": "2024-01"}))
-    whole_months(embedded)
-    assert refusal(closing(embedded, "2024-12"))[1] == "INCOMPLETE"
-    answer(embedded.http.post("/v1/acceptances", params={"code": "FORGOTTEN", "period": "2024", "note": "old"}))
+def test_forgetting_twice_keeps_what_was_billed_once(embedded):
+    runs = two_clusters(embedded)
+    for back in (runs, runs[:1], []):
+        forget(embedded, period="2024-11")
+        if back:
+            embedded.load(*back)
     assert close(embedded, "2024-12") == {"physics": "1.00"}
+    embedded.load(*runs)
+    whole_months(embedded)
+    assert close(embedded, "2024-10") == {}
+
+
+def test_a_late_record_above_capacity_waits_and_is_never_billed_once_forgotten(embedded):
+    close(november(embedded, clusters={"c1": {"capacity": [{"cores": 200}]}}), "2024-11")
+    embedded.load(run("2024-11-20", 10, cores=90_000))
+    whole_months(embedded)
+    closed = answer(closing(embedded, "2024-12"))
+    assert ([row["total"] for row in closed["rows"]], "once that is mended" in closed["warnings"][-1]) == (
+        ["1.00"],
+        True,
+    )
+    forget(embedded, period="2024-11-20")
+    assert close(embedded, "2024-10") == {}
+
+
+def steps(*times):
+    listed = [{"from": 50 * place, "times": each} for place, each in enumerate(times)]
+    return [{"name": "Tier", "each": "ACCOUNT", "period": "YEAR", "steps": listed}]
+
+
+@pytest.mark.parametrize(("tiers", "totals"), [(steps(0, 1), ("60.00", "3.00")), (steps(1, "0.5"), ("30.00", "1.50"))])
+def test_forgetting_a_closed_month_moves_no_tier(embedded, tiers, totals):
+    november(embedded, run("2024-10-05", 10, cores=10), tiers=tiers)
+    close(embedded, "2024-10")
+    assert close(embedded, "2024-11") == {"physics": totals[0]}
+    forget(embedded, since="2024-10-01", until="2024-11-10")
+    embedded.load(run("2024-11-20", 4))
+    whole_months(embedded)
+    assert close(embedded, "2024-12") == {"physics": totals[1]}
+
+
+def test_a_tier_counts_closed_months_as_they_were_priced_until_they_are_repriced(site):
+    november(site, run("2024-10-05", 6, cores=10), tiers=steps(0, 1))
+    assert close(site, "2024-10") == {"physics": "0.00"}
+    site.restart(rates=[{"core_hour": "1"}])
+    assert statement(site, "2024-11")["total"] == close(site, "2024-11")["physics"] == "100.00"
+    # October is now 60, of which 10 is above the allowance, and November has none of it left.
+    assert close(site, "2024-12", reprice="2024-10") == {"physics": "32.00"}
+
+
+def test_use_that_cannot_be_billed_and_time_left_out_are_told_at_every_close(embedded):
+    close(november(embedded), "2024-11")
+    embedded.load(run("2024-11-06", account=None))
+    for month in ("2024-12", "2024-09"):
+        told = " ".join(answer(closing(embedded, month))["warnings"])
+        assert "0.50 EUR is for use with no account" in told
+    assert "2024-10-01 through 2024-10-31 lies between closed periods" in told
+
+
+def test_nothing_is_closed_before_there_are_records_and_rates(embedded):
+    assert refusal(closing(embedded, "2024-11"))[2].endswith("No records are stored.")
+    november(embedded, rates=[])
+    assert refusal(closing(embedded, "2024-10"))[2].endswith("The settings have no rates.")
+    assert refusal(closing(embedded, "0001"))[1] == "INVALID_ARGUMENT"
 
 
 def test_an_undone_load_is_refunded(site):

@@ -68,13 +68,15 @@ def after_tier(spent):
     return max(0, min(spent, VOLUME) - FREE) + max(0, spent - VOLUME) * Decimal("0.7")
 
 
-def bill(jobs, month, by, core_cents, moves):
+def bill(jobs, month, by, kept):
+    """Each month's use is priced with the rate and the people that it keeps."""
     before, within = Counter(), Counter()
     for job in jobs:
         for hour in range(job.started_at, job.ended_at, HOUR):
             day = datetime.fromtimestamp(hour / 1000, UTC).date()
-            unit = max(move for move in moves[job.user_name] if move[0] <= day)[1]
             if f"{day:%Y-%m}" <= month:
+                core_cents, moves = kept[f"{day:%Y-%m}"]
+                unit = max(move for move in moves[job.user_name] if move[0] <= day)[1]
                 sums = within if f"{day:%Y-%m}" == month else before
                 sums[unit if by == "unit" else job.account] += cost_of_an_hour(job, day, unit, core_cents)
     due = Counter()
@@ -169,8 +171,9 @@ class Year:
 
     def owed(self):
         totals = Counter()
-        for month, (core_cents, moves) in self.kept.items():
-            totals.update(bill(self.jobs, month, self.by, core_cents, self.moves | moves))
+        kept = {month: (core_cents, self.moves | moves) for month, (core_cents, moves) in self.kept.items()}
+        for month in kept:
+            totals.update(bill(self.jobs, month, self.by, kept))
         totals.subtract(self.credits)
         return totals
 
