@@ -47,6 +47,7 @@ _DERIVED = (
         "key": job_key(col("job_id"), col("submitted_at")),
         "attempt": col("started_at").fill_null(0),
         "jobs": pl.lit(1),
+        "used_memory_kib": col("peak_memory_kib"),
         **dict.fromkeys(("provisional", "uncounted_gpus", "requeued"), pl.lit(False)),
         "wait_ms": pl.when(_QUEUED_AT.le(col("started_at"))).then(col("started_at") - _QUEUED_AT),
         "wall_ms": pl.when(_HAS_STARTED).then(_ELAPSED - col("suspended_ms").fill_null(0)).otherwise(0),

@@ -16,7 +16,7 @@ LARGEST_NODE_MIB = 128 << 20
 RUN_COUNTS = ("cores", "nodes", "gpus", "requested_cores", "jobs", "billing")
 RUN_AMOUNTS = (
     *(name for name in Run._fields if name in AMOUNTS),
-    *("system_us", "wait_ms", "time_limit_ms", "requested_memory_kib", "peak_memory_kib"),
+    *("system_us", "wait_ms", "time_limit_ms", "requested_memory_kib", "peak_memory_kib", "used_memory_kib"),
     *("suspended_ms", "reported_wall_ms", "restarted_at"),
 )
 _FIGURE_COUNTS = ("quality", "slots", "submitted", "started", "ended")

@@ -96,6 +96,8 @@ class Run(NamedTuple):
     reported_wall_ms: int | None = None
     # When the scheduler that gave this copy had last started.
     restarted_at: int | None = None
+    # The peak of all its tasks together. Slurm's peak_memory_kib is that of one task.
+    used_memory_kib: int | None = None
 
     # No reader gives these. See model/history/.
     # Another attempt of the job followed, so this one is neither its submit nor its end.

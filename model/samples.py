@@ -64,11 +64,15 @@ class Gauges(NamedTuple):
 
 
 class Size(NamedTuple):
-    """How much the whole cluster had up, over all its partitions."""
+    """How much the whole cluster had up, over all its partitions; or one queue that has hosts of its own."""
 
     at: int
     cores: int | None
     memory_mib: int | None = None
+    # Those of hosts that are down, drained or closed by an admin, and that no job holds.
+    down_cores: int | None = None
+    gpus: int | None = None
+    queue: str | None = None
 
 
 class Topic(StrEnum):

@@ -25,6 +25,7 @@ from .tables import (
     job_logs,
     loads,
     short_queues,
+    sizes,
     snapshots,
     sources,
     tokens,
@@ -78,7 +79,7 @@ def store(engine: Engine, load: Load, batch: Batch) -> Outcome:
             changed += _store_jobs(writer, load, batch, kinds, spans, outcome, now)
         if kinds[Figure]:
             changed += figures.load(writer, load, kinds[Figure], outcome)
-        changed += _store_samples(writer, batch.scheduler, kinds, outcome)
+        changed += _store_samples(writer, load, batch.scheduler, kinds, outcome)
 
         origins = {*(origin for origin, _, _ in spans), *(Origin[figure.origin] for figure in kinds[Figure][:1])}
         pins_zone = load.has_default_zone and any(origin.traits.has_local_times for origin in origins)
@@ -145,8 +146,8 @@ def _store_jobs(
     return changed + coverage.shifted(before, coverage.logs(writer.session, [load.cluster], writer.zone))
 
 
-def _store_samples(writer: Writer, scheduler: Scheduler, kinds: _Kinds, outcome: Outcome) -> Intervals:
-    changed = gauges.load_sizes(writer, kinds[Size]) if kinds[Size] else []
+def _store_samples(writer: Writer, load: Load, scheduler: Scheduler, kinds: _Kinds, outcome: Outcome) -> Intervals:
+    changed = sizes.load(writer, kinds[Size], is_poll=load.source is not None) if kinds[Size] else []
     changed += gauges.load(writer, kinds[Gauges], outcome)
     if kinds[Gauges] and scheduler.traits.has_dotted_queues:
         changed += short_queues.resolve(writer)

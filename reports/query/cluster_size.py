@@ -31,7 +31,7 @@ def _reported(query: QueryContext, cluster: str, before: int, resource: str) -> 
         f"""SELECT size, min(sampled_at), max(sampled_at) FROM (
             SELECT sampled_at, {resource} AS size, row_number() OVER (ORDER BY sampled_at, {resource})
                 - row_number() OVER (PARTITION BY {resource} ORDER BY sampled_at) AS island
-            FROM sizes WHERE cluster = $cluster AND {resource} > 0 AND sampled_at < {before + 2 * clock.DAY}
+            FROM sizes WHERE cluster = $cluster AND queue IS NULL AND {resource} > 0 AND sampled_at < {before + 2 * clock.DAY}
         ) AS seen GROUP BY size, island""",
         {"cluster": cluster},
     ):

@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from ...model.arrow import arrow_types, frozen
 from ...model.records import Change, Figure, Run
-from ...model.samples import QueueState
+from ...model.samples import QueueState, Size
 from .engine import Row
 
-_Record = TypeVar("_Record", Run, Change, Figure, QueueState)
+_Record = TypeVar("_Record", Run, Change, Figure, QueueState, Size)
 # Runs come from the readers fit to be stored.
-_Plain = TypeVar("_Plain", Change, Figure, QueueState)
+_Plain = TypeVar("_Plain", Change, Figure, QueueState, Size)
 
-_TYPES = {kind: arrow_types(kind) for kind in (Run, Change, Figure, QueueState)}
+_TYPES = {kind: arrow_types(kind) for kind in (Run, Change, Figure, QueueState, Size)}
 _TEXTS = {kind: [index for index, arrow in enumerate(types) if arrow == pa.string()] for kind, types in _TYPES.items()}
 
 

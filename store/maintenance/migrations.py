@@ -104,7 +104,7 @@ _INDEXES_1 = (
 _RUN_2 = (
     *("suspended_ms bigint", f"gpu_model {_TEXT}", "uncounted_gpus boolean DEFAULT false", "billing integer"),
     *("gpus_per text", "memory_per text", "reported_wall_ms bigint", "restarted_at bigint"),
-    *("requeued boolean DEFAULT false", "carried_core_ms bigint", "reader text"),
+    *("requeued boolean DEFAULT false", "carried_core_ms bigint", "reader text", "used_memory_kib bigint"),
 )
 _GAUGE_2 = ("blocked_cores bigint", "held_jobs bigint", "held_cores bigint", "all_held boolean")
 _JOURNALED_2 = (
@@ -123,6 +123,7 @@ _FORMAT_2 = (
     *(f"ALTER TABLE {table} ADD COLUMN gpu_model {_TEXT}" for table in ("daily", "monthly")),
     "ALTER TABLE log_days ADD COLUMN core_ms bigint",
     *(f"ALTER TABLE {table} ADD COLUMN load_id bigint" for table in (*_JOURNALED_2, "cluster_gauges")),
+    *(f"ALTER TABLE sizes ADD COLUMN {column}" for column in ("down_cores bigint", "gpus bigint", f"queue {_TEXT}")),
     *(
         f"CREATE TABLE replaced_{table} AS SELECT 0::bigint AS replaced_by, * FROM {table} LIMIT 0"
         for table in _JOURNALED_2

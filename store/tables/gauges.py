@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from ...model.samples import HELD_JOBS, Gauges, QueueState, Size
-from ...model.time.clock import DAY, HOUR
+from ...model.samples import HELD_JOBS, Gauges, QueueState
+from ...model.time.clock import DAY
 from ...model.time.intervals import Intervals
-from ..engines.engine import Row, Session, Values
+from ..engines.engine import Row, Session
 from ..engines.staging import columns_of, storable, types_of
 from .outcome import Outcome
 from .writer import Writer
@@ -110,25 +110,6 @@ def _rewrite(
 def copy_whole_clusters(session: Session) -> None:
     session.run("DELETE FROM cluster_gauges")
     session.run(f"INSERT INTO cluster_gauges {WHOLE_CLUSTERS} ORDER BY sampled_at")
-
-
-def load_sizes(writer: Writer, batch: Sequence[Size]) -> Intervals:
-    """Keep the largest size of each quarter of an hour, which is enough for the days of any zone."""
-    values = Values()
-    table = values.table("seen_at bigint, cores bigint, memory_mib bigint", batch)
-    quarters = f"SELECT seen_at - seen_at % {HOUR // 4} FROM {table} AS size"
-    writer.rest_on("sizes", f"cluster = $cluster AND sampled_at IN ({quarters})", values)
-    added = writer.rows(
-        f"""INSERT INTO sizes SELECT $cluster::text, *, $load::bigint FROM (
-            SELECT seen_at - seen_at % {HOUR // 4} AS sampled_at, max(cores) AS cores, max(memory_mib) AS memory_mib
-            FROM {table} AS size GROUP BY 1
-        ) AS seen WHERE NOT EXISTS (SELECT 1 FROM sizes WHERE cluster = $cluster AND sizes.sampled_at = seen.sampled_at
-            AND coalesce(sizes.cores, 0) >= coalesce(seen.cores, 0)
-            AND coalesce(sizes.memory_mib, 0) >= coalesce(seen.memory_mib, 0))
-        RETURNING sampled_at""",
-        values,
-    )
-    return [(at, at + 1) for (at,) in added]
 
 
 def leaf_queues(session: Session, cluster: str) -> tuple[str, ...]:
