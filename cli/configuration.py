@@ -115,7 +115,7 @@ def _check(settings: Settings) -> None:
         checked_name("cluster", name)
         if cluster.scheduler is None and (cluster.logs or cluster.ssh or cluster.urls):
             raise Problem(Code.INVALID_SETTINGS, f'{name} is to be polled, so it needs a line like scheduler = "moab".')
-        if len({step.since for step in cluster.capacity}) < len(cluster.capacity):
+        if len({(step.since, step.queue) for step in cluster.capacity}) < len(cluster.capacity):
             raise Problem(Code.INVALID_SETTINGS, f"two capacities of {name} start on the same day. Keep one.")
 
 

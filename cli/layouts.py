@@ -37,6 +37,10 @@ _COLUMNS = {
         *("start", "hoursFull", "hoursObserved", "hoursWaiting", "utilization"),
         *("waitingJobsWhenFullMean", "waitSecondsWhenFullMean", "reconstructed"),
     ],
+    "availability": [
+        *("start", "allocatedCoreHours", "idleCoreHours", "idleWhileWaitingCoreHours", "downCoreHours"),
+        "hoursObserved",
+    ],
     "users": ["name", "person"],
     "accounts": ["name"],
     "parameters": ["cluster", "name", "value", "condition", "default"],
@@ -87,7 +91,10 @@ def _lines(name: str, row: _Json) -> list[_Json]:
 
 
 def _print_totalled(name: str, answer: _Json, ranked_by: str) -> None:
-    rows, total = answer["rows"], answer["total"]
+    rows, total = list(map(_beside_previous, answer["rows"])), _beside_previous(answer["total"])
+    if "previous" in answer["total"]:
+        before = answer["total"]["previous"]
+        click.echo(f"Previous: from {shown(before['start'])} up to {shown(before['end'])}")
     columns = _COLUMNS.get(name) or [key for key in next(iter(rows), total) if key not in ("keys", "other")]
     names = [column for column in columns if column not in total]
     figures = [column for column in columns if column in total and column not in _SPAN]
@@ -98,6 +105,14 @@ def _print_totalled(name: str, answer: _Json, ranked_by: str) -> None:
     if len(rows) != 1 or answer.get("next"):
         rows.append(total | dict.fromkeys((*names, *_SPAN), "") | {columns[0]: "total"})
     print_table(columns, rows, drawn, bars)
+
+
+def _beside_previous(row: _Json) -> _Json:
+    own = {key: value for key, value in row.items() if key != "previous"}
+    if "previous" not in row:
+        return own
+    earlier: _Json = row["previous"] or {}
+    return own | {f"previous{key[0].upper()}{key[1:]}": value for key, value in earlier.items() if key not in _SPAN}
 
 
 def _without_span(columns: list[str], rows: list[_Json]) -> list[str]:

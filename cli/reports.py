@@ -38,6 +38,7 @@ _EXAMPLES = {
     "invoices": "--period last-quarter --output csv",
     "clusters": "--output json",
     "saturation": "--cluster demo-yarn --period last-30d",
+    "availability": "--cluster demo-lsf --period last-30d --interval week",
     "queues": "--cluster demo-yarn",
     "queue-history": "--cluster demo-yarn --queue root.adhoc --period last-7d --interval day",
     "daily-statistics": "--period last-month --group-by queue --summarize",

@@ -12,6 +12,7 @@ class Cluster(NamedTuple):
     nodes: int
     cores_per_node: int
     workload: Workload
+    gpus_per_node: int = 0
 
     @property
     def cores(self) -> int:
@@ -79,7 +80,7 @@ _YARN = Workload(
 
 CLUSTERS = {
     "demo-moab": Cluster(Scheduler.MOAB, nodes=12, cores_per_node=12, workload=_MOAB),
-    "demo-lsf": Cluster(Scheduler.LSF, nodes=8, cores_per_node=32, workload=_LSF),
-    "demo-slurm": Cluster(Scheduler.SLURM, nodes=3, cores_per_node=32, workload=_SLURM),
+    "demo-lsf": Cluster(Scheduler.LSF, nodes=8, cores_per_node=32, workload=_LSF, gpus_per_node=4),
+    "demo-slurm": Cluster(Scheduler.SLURM, nodes=3, cores_per_node=32, workload=_SLURM, gpus_per_node=4),
     "demo-yarn": Cluster(Scheduler.YARN, nodes=4, cores_per_node=16, workload=_YARN),
 }

@@ -64,7 +64,11 @@ def demo_settings(real: Settings, folder: Path) -> Settings:
     clusters = {
         name: ClusterSettings(
             scheduler=cluster.scheduler,
-            capacity=(Capacity(cores=cluster.cores, memory_gib=cluster.memory_gib),),
+            capacity=(
+                Capacity(
+                    cores=cluster.cores, gpus=cluster.nodes * cluster.gpus_per_node, memory_gib=cluster.memory_gib
+                ),
+            ),
             poll="off",
             enforces_cores=cluster.scheduler is Scheduler.YARN,
             account_tag=ACCOUNT_TAG if cluster.scheduler is Scheduler.YARN else None,

@@ -7,6 +7,8 @@ from typing import Self
 from .enums import Result
 from .schedulers import Scheduler
 
+_RANGES = "in ranges like 01:00:00-05:00:00. The upper end is not included."
+
 
 class ValueSource(Enum):
     """Where a dimension's value comes from."""
@@ -78,10 +80,19 @@ class Dimension(StrEnum):
         "GPU_MODEL",
         DimensionTraits("gpu_model", "The model of a run's GPUs, as the scheduler names it. Several are joined by +."),
     )
+    RUN_TIME = (
+        "RUN_TIME",
+        DimensionTraits("run_time", f"How long the whole run ran, {_RANGES}", ValueSource.RUN, can_filter=False),
+    )
+    WAIT_TIME = (
+        "WAIT_TIME",
+        DimensionTraits("wait_time", f"How long it waited to start, {_RANGES}", ValueSource.RUN, can_filter=False),
+    )
 
 
 def dimensions_from(source: ValueSource) -> tuple[Dimension, ...]:
     return tuple(dimension for dimension in Dimension if dimension.traits.source is source)
 
 
+DURATIONS = (Dimension.RUN_TIME, Dimension.WAIT_TIME)
 FILTERS = tuple(dimension for dimension in Dimension if dimension.traits.can_filter)

@@ -10,6 +10,7 @@ from ..model.dimensions import Dimension, ValueSource, dimensions_from
 from ..model.enums import Result
 from ..model.records import Run
 from ..model.schedulers import Origin, Scheduler
+from ..model.time.comparison import Comparison
 from .query.answers import (
     AnswerWarning,
     Report,
@@ -18,6 +19,7 @@ from .query.answers import (
     dimension_fields,
     measure_fields,
     next_page,
+    publish,
     warnings_field,
     with_fields,
 )
@@ -29,6 +31,23 @@ JOB_NAMES = {_BY_COLUMN[column].lower(): _BY_COLUMN[column] for column in Run._f
 _FIRST_NAMES = {name: each for name, each in JOB_NAMES.items() if each is not Dimension.GPU_MODEL}
 
 
+publish(
+    Comparison,
+    "An earlier span to compare with.",
+    {
+        Comparison.PERIOD_BEFORE: "The one of the same length that ends where this starts. Whole months go by months.",
+        Comparison.YEAR_BEFORE: "The same dates, a year earlier.",
+    },
+)
+
+
+@strawberry.type(description="The same group in the earlier span, in the bucket that has the same place there.")
+@with_fields(measure_fields(), after="end")
+class PreviousUsage:
+    start: datetime | None = about("The start of that bucket.")
+    end: datetime | None = about("Its end, which is not included.")
+
+
 @strawberry.type(description="One group in one bucket. A measure that is not known is null, never 0.")
 @with_fields({**dimension_fields(), **measure_fields()}, after="other")
 class UsageRow:
@@ -36,6 +55,7 @@ class UsageRow:
     end: datetime | None = about("The end of the bucket, or of the span if that is earlier. Not included.")
     keys: list[str | None] = about("The values of the groupBy dimensions, in that order. Null is unattributed.")
     other: bool = about("True for the row that holds the groups which `top` left out.")
+    previous: PreviousUsage | None = about("Null without `compare`, or if the earlier span has fewer buckets.")
 
 
 @strawberry.type(description="Resource use, by bucket and group.")
@@ -106,6 +126,7 @@ class Job:
     )
     cost_in_span: float | None = about("The part of cost in the list's span. Over a list, they add up to usage.")
     service_units: float | None = about("The whole run by the formula of its rate. Null if it has none.")
+    memory_efficiency: float | None = about("The peak memory of all its tasks over what was allocated. 1 is 100 %.")
     # Works the parts in the span out for another span.
     part: strawberry.Private[Any]
 

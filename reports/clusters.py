@@ -38,13 +38,12 @@ def _cluster(query: QueryContext, name: str, held: ClusterCoverage, health: list
 
     if not query.caller.sees_whole_clusters:  # an error may quote anyone's record
         health = [source._replace(error=source.error and "The last poll failed.") for source in health]
-    sizes = cluster_size.sizes(query, name)
     return Cluster(
         id=strawberry.ID(id_of(Dimension.CLUSTER, name)),
         name=name,
         scheduler=query.clusters[name],
         timezone=query.settings.cluster(name).timezone or query.store.pinned_zone(name) or query.zone.key,
-        cores=next((cores for since, until, cores in sizes if since <= query.now < until), None),
+        cores=cluster_size.largest(query, name).at(query.now),
         coverage=[
             Coverage(origin=origin, since=clock.local(since, query.zone), until=clock.local(until, query.zone))
             for origin, intervals in held.covered.items()

@@ -82,6 +82,7 @@ class JobRows:
             billing=run.billing,
             core_hours_in_span=part.core_hours(self._bounds.stretch),
             cost_in_span=cost if is_whole else part.cost(self._bounds.stretch),
+            memory_efficiency=_over(_used_mib_ms(run), run.memory_mib_ms),
             part=part,
         )
 
@@ -119,11 +120,15 @@ def _share_of_slots(run: Run, hosts: Collection[str]) -> float:
     return float(sum(share for host, share in shares_of_hosts(run) if host is None or host in hosts))
 
 
+def _used_mib_ms(run: Run) -> float | None:
+    return None if run.used_memory_kib is None or run.wall_ms is None else run.used_memory_kib * run.wall_ms / 1024
+
+
 def _wait_ms(run: Run) -> int | None:
     if run.result == Result.WAITING and run.submitted_at and run.seen_at and run.seen_at >= run.submitted_at:
         return run.seen_at - run.submitted_at
     return run.wait_ms
 
 
-def _over(amount: int | None, size: int | None) -> float | None:
+def _over(amount: float | None, size: int | None) -> float | None:
     return amount / size if amount is not None and size else None

@@ -3,20 +3,21 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from ..model.dimensions import Dimension
+from ..model.dimensions import DURATIONS, Dimension
 from ..model.errors import Code, Problem
 from ..model.questions import Page, WarningCode
 from ..model.schedulers import Origin
 from ..model.time import clock
+from ..model.time.comparison import compared
 from ..model.time.intervals import TimeRange
 from ..store.rollup.slices import LACKS, UNCOUNTED_GPUS
-from .answers import UsageReport, UsageRow
+from .answers import PreviousUsage, UsageReport, UsageRow
 from .doubts.warnings import warnings_by_owner
 from .query.aggregate import Cell, Figures, Keys
-from .query.answers import AnswerWarning, dimension_values, distinct, warning
+from .query.answers import NOT_ASKED, AnswerWarning, dimension_values, distinct, warning
 from .query.context import QueryContext
 from .query.dimensions import checked_grouping
-from .query.measures import CAPACITY, NOTHING, Sums
+from .query.measures import NOTHING, Sums
 from .query.owners import Owners, names_of
 from .query.paging import Pager, SortableKeys, check_size, sortable
 from .usage_basis import Basis, Group, Question
@@ -24,6 +25,7 @@ from .usage_basis import Basis, Group, Question
 __all__ = ["Question", "usage", "usage_by_owner"]
 
 _Place = tuple[int, bool, bool, float, SortableKeys]
+_TOTAL: Cell = 0, False, ()
 
 
 def usage(query: QueryContext, question: Question, measures: Sequence[str], page: Page) -> UsageReport:
@@ -39,8 +41,11 @@ def usage_by_owner(
         raise Problem(Code.INVALID_ARGUMENT, "top must be 1 or more. Leave it out to get every group.")
     checked_grouping(question.group_by)
     pager = Pager(page, question, _Place)
-    basis = Basis(query, question, measures, owners)
-    if owners and not basis.plan.serves_each_owner:
+    bounds = query.bounds(question.during)
+    basis = Basis(query, question, measures, owners, bounds)
+    earlier_bounds = compared(bounds, question.compare) if question.compare else None
+    earlier = Basis(query, question, measures, owners, earlier_bounds) if earlier_bounds else None
+    if owners and not all(each.plan.serves_each_owner for each in (basis, earlier) if each):
         for owner in owners.one_by_one():
             yield from usage_by_owner(query, question, measures, page, owner)
         return
@@ -49,13 +54,28 @@ def usage_by_owner(
     if question.top and question.group_by:
         ranked = basis.over_whole_span()
         top = {owner: report.largest(ranked[owner].cells, question.top) for owner, report in reports.items()}
-    figures = basis.figures(top, pager)
-    warnings = warnings_by_owner(basis.plan, CAPACITY in basis.sums)
-    unknown = basis.plan.row_filter.unknown_owners(owner for owner in reports if figures[owner].total is None)
+    found, found_earlier = _found(basis, top, pager), _found(earlier, top, pager) if earlier else None
     for owner, report in reports.items():
+        figures, warnings = found[owner]
+        if earlier and found_earlier:
+            warnings += report.compare_with(earlier, *found_earlier[owner], warnings)
+        yield owner, report.answer(figures, pager, warnings)
+
+
+def _found(
+    basis: Basis, top: dict[str, list[Keys]] | None, pager: Pager
+) -> dict[str, tuple[Figures, list[AnswerWarning]]]:
+    """For each owner."""
+    figures, warnings = basis.figures(top, pager), warnings_by_owner(basis.plan)
+    unknown = basis.plan.row_filter.unknown_owners(owner for owner, own in figures.items() if own.total is None)
+    unsized = list(basis.capacities.warnings())
+
+    def all_warnings(owner: str) -> list[AnswerWarning]:
         counts = basis.counts.get(owner, []) if figures[owner].total else []
         of_rules = distinct(each for count in counts for each in count.warnings())
-        yield owner, report.answer(figures[owner], pager, [*unknown[owner], *warnings[owner], *of_rules])
+        return [*unknown[owner], *warnings[owner], *unsized, *of_rules]
+
+    return {owner: (own, all_warnings(owner)) for owner, own in figures.items()}
 
 
 class _Report:
@@ -65,22 +85,46 @@ class _Report:
         self._basis, self._query, self._question, self.plan = basis, basis.query, basis.question, basis.plan
         # The clusters of the groups that `top` leaves out.
         self._folded = frozenset[str]()
+        self._earlier: tuple[_Report, Figures] | None = None
+        self._is_ranked = bool(self._question.order_by) or set(DURATIONS).isdisjoint(self._question.group_by)
+        queues = self._question.where.only.get(Dimension.QUEUE, ())
+        self._only_queue = queues[0] if len(set(queues)) == 1 else None
+
+    def compare_with(
+        self, basis: Basis, figures: Figures, warnings: list[AnswerWarning], known: list[AnswerWarning]
+    ) -> list[AnswerWarning]:
+        """Gives the earlier span's warnings, beyond those that are known."""
+        earlier = _Report(basis)
+        earlier._folded = self._folded
+        self._earlier = earlier, figures
+        total = earlier._figures(figures.total, _TOTAL, basis.plan.span)
+        found = [*warnings, *earlier._partial_measures(figures.total, total)]
+        return [
+            warning(WarningCode[each.code], f"In the earlier span: {each.message}", each.cluster)
+            for each in found
+            if each.code != WarningCode.UNKNOWN_VALUE.name or each not in known
+        ]
 
     def answer(self, figures: Figures, pager: Pager, warnings: list[AnswerWarning]) -> UsageReport:
-        (cells, total), question, plan = figures, self._question, self.plan
+        question, plan = self._question, self.plan
+        # A group that has gone has a row too.
+        gone = (cell for cell in (self._earlier[1].cells if self._earlier else ()) if cell[0] < len(plan.buckets))
+        cells: dict[Cell, Sums | None] = {**dict.fromkeys(gone), **figures.cells}
         placed = ((self.place(cell, sums), cell) for cell, sums in self._query.deadline.watching(cells.items()))
         groups = self.groups_to_fill(cells)
         empty = self.empty_cells(cells, groups, max(0, pager.after[0]) if pager.after else 0)
         shown, cursor = pager.page(placed, tuple, empty, basis=(plan.span and plan.span[0], groups))
         names = ["start", "end", *map(str.lower, question.group_by), *(["other"] if question.top else [])]
-        total_row = self._row(total, (0, False, ()), plan.span, {})
+        measures = [measure.name for measure in self._basis.measures]
+        earlier = [f"previous.{name}" for name in ("start", "end", *measures)] if self._earlier else []
+        total = self._figures(figures.total, _TOTAL, plan.span)
         return UsageReport(
             rows=(self.row(cell, cells.get(cell)) for cell in shown),
-            columns=[*names, *(measure.name for measure in self._basis.measures)],
-            total=total_row,
+            columns=[*names, *measures, *earlier],
+            total=UsageRow(keys=[], other=False, **total, previous=self._previous(None)),
             next=cursor,
             origins=[origin for origin in Origin if any(s.origin is origin and s.answers for s in plan.sources)],
-            warnings=[*warnings, *self._partial_measures(total, total_row)],
+            warnings=[*warnings, *self._partial_measures(figures.total, total)],
         )
 
     def groups_to_fill(self, cells: Collection[Cell]) -> list[Group]:
@@ -122,30 +166,53 @@ class _Report:
             and named.get(Dimension.SCHEDULER) in (None, self._query.clusters[name])
         )
 
+    def _queue_of(self, cell: Cell) -> str | None:
+        named = dict(zip(self._question.group_by, cell[2], strict=False))
+        return (None if cell[1] else named.get(Dimension.QUEUE)) or self._only_queue
+
     def _completed(self, sums: Sums | None, cell: Cell, time: TimeRange | None) -> Sums:
-        if time is None or (sums is not None and CAPACITY not in self._basis.sums):
+        if time is None or (sums is not None and not self._basis.capacities.wanted):
             return sums or {}
-        covered, capacity = self._basis.watched(self._folded if cell[1] else self._clusters_of(cell[2]), time)
+        clusters = self._folded if cell[1] else self._clusters_of(cell[2])
+        covered, capacities = self._basis.watched(clusters, self._queue_of(cell), time)
         if sums is None:
             sums = {**NOTHING, **self._basis.free} if covered else {}
-        return {**sums, CAPACITY: capacity}
+        return {**sums, **capacities}
 
     def place(self, cell: Cell, sums: Sums | None) -> _Place:
-        value = self._basis.ranking.value(self._completed(sums, cell, self.plan.buckets[cell[0]])) if cell[2] else None
+        is_ranked = cell[2] and self._is_ranked
+        value = (
+            self._basis.ranking.value(self._completed(sums, cell, self.plan.buckets[cell[0]])) if is_ranked else None
+        )
         signed = float(value or 0) * (1 if self._question.ascending else -1)
         return cell[0], cell[1], value is None, signed, sortable(cell[2])
 
     def row(self, cell: Cell, sums: Sums | None) -> UsageRow:
-        return self._row(sums, cell, self.plan.buckets[cell[0]], dimension_values(self._question.group_by, cell[2]))
+        names, figures = (
+            dimension_values(self._question.group_by, cell[2]),
+            self._figures(sums, cell, self.plan.buckets[cell[0]]),
+        )
+        return UsageRow(keys=list(cell[2]), other=cell[1], **names, **figures, previous=self._previous(cell))
 
-    def _row(self, sums: Sums | None, cell: Cell, time: TimeRange | None, names: dict[str, Any]) -> UsageRow:
+    def _previous(self, cell: Cell | None) -> PreviousUsage | None:
+        """Of a cell, or of the total. Buckets are matched by their place."""
+        if self._earlier is None:
+            return NOT_ASKED
+        report, (cells, total) = self._earlier
+        if cell is None:
+            return PreviousUsage(**report._figures(total, _TOTAL, report.plan.span))
+        if cell[0] >= len(report.plan.buckets):
+            return None
+        return PreviousUsage(**report._figures(cells.get(cell), cell, report.plan.buckets[cell[0]]))
+
+    def _figures(self, sums: Sums | None, cell: Cell, time: TimeRange | None) -> dict[str, Any]:
+        """With its start and end."""
         sums = self._completed(sums, cell, time)
         since, until = time or (self.plan.bounds.since, self.plan.bounds.until)
         start, end = clock.local_or_none(since, self.plan.zone), clock.local_or_none(until, self.plan.zone)
-        figures: dict[str, Any] = {measure.name: measure.value(sums) for measure in self._basis.measures}
-        return UsageRow(start=start, end=end, keys=list(cell[2]), other=cell[1], **names, **figures)
+        return {"start": start, "end": end, **{measure.name: measure.value(sums) for measure in self._basis.measures}}
 
-    def _partial_measures(self, total: Sums | None, figures: UsageRow) -> Iterator[AnswerWarning]:
+    def _partial_measures(self, total: Sums | None, figures: dict[str, Any]) -> Iterator[AnswerWarning]:
         for measure in self._basis.measures:
             is_lacking = total and measure.lacks and total["lacking"] & LACKS[measure.lacks]
             if total and measure.lacks == "gpu_ms" and total["lacking"] & UNCOUNTED_GPUS:
@@ -155,7 +222,7 @@ class _Report:
                     "For Slurm's shards, set the cluster's shards_per_gpu, and import the records again. "
                     "For Moab's event log, import Torque's log too.",
                 )
-            elif is_lacking and getattr(figures, measure.name) is not None:
+            elif is_lacking and figures[measure.name] is not None:
                 yield warning(
                     WarningCode.PARTIAL_MEASURE,
                     f"Only some records carry {measure.public_name}, so it covers those alone. "

@@ -9,8 +9,9 @@ from ..model.dimensions import Dimension
 from ..model.enums import Interval
 from ..model.questions import Filter
 from ..model.schedulers import Origin
-from ..model.time.intervals import TimeRange, clipped, length
-from ..model.time.spans import Span
+from ..model.time.comparison import Comparison
+from ..model.time.intervals import TimeRange, clipped
+from ..model.time.spans import Bounds, Span
 from ..store.engines.engine import Row
 from .billing.charges import Charges, counted_as
 from .billing.service_units import ServiceUnits
@@ -18,10 +19,11 @@ from .billing.use import priced_by, use_by_owner
 from .query.aggregate import Aggregation, Cell, Figures, Keys
 from .query.context import QueryContext
 from .query.filters import RowFilter
-from .query.measures import AGGREGATES, CAPACITY, COST, MEASURES, SERVICE_UNITS
+from .query.measures import AGGREGATES, COST, MEASURES, SERVICE_UNITS
 from .query.owners import Owners, names_of
 from .query.paging import Pager
 from .query.plan import Plan
+from .usage_capacity import Capacities
 
 # Whether it folds the groups below the top, and its keys.
 Group = tuple[bool, Keys]
@@ -33,12 +35,14 @@ class Question:
     interval: Interval | None = None
     group_by: tuple[Dimension, ...] = ()
     where: Filter = field(default_factory=Filter)
-    order_by: str = "core_hours"
+    # None is by core-hours; but ranges of time come in their own order.
+    order_by: str | None = None
     ascending: bool = False
     fill: bool = False
     top: int | None = None
     origin: Origin | None = None
     unit_depth: int | None = None
+    compare: Comparison | None = None
 
 
 def _stored(sums: Sequence[str]) -> list[str]:
@@ -49,10 +53,12 @@ def _stored(sums: Sequence[str]) -> list[str]:
 class Basis:
     """What the database is asked, once for all owners."""
 
-    def __init__(self, query: QueryContext, question: Question, measures: Sequence[str], owners: Owners | None) -> None:
+    def __init__(
+        self, query: QueryContext, question: Question, measures: Sequence[str], owners: Owners | None, bounds: Bounds
+    ) -> None:
         self.query, self.question = query, question
         self.measures = [MEASURES[name] for name in measures]
-        self.ranking = MEASURES[question.order_by]
+        self.ranking = MEASURES[question.order_by or "core_hours"]
         needed = [*self.measures, *([self.ranking] if question.group_by else [])]
         self.sums = list(dict.fromkeys(["lacking", *(name for measure in needed for name in measure.sums)]))
         is_priced = COST in self.sums or SERVICE_UNITS in self.sums
@@ -64,12 +70,13 @@ class Basis:
             *(priced_by(query, row_filter.clusters) if is_priced else []),
         ]
         origins = [question.origin] if question.origin else list(Origin)
-        self.plan = Plan(query, row_filter, query.bounds(question.during), question.interval, wanted, origins)
+        self.plan = Plan(query, row_filter, bounds, question.interval, wanted, origins)
         # For each owner: what the settings made of the use.
         self.counts: dict[str, list[Charges | ServiceUnits]] = {}
         rates = query.settings.rates
         # What using nothing comes to.
         self.free = {COST: 0 if rates else None, SERVICE_UNITS: 0 if any(r.service_units for r in rates) else None}
+        self.capacities = Capacities(self.plan, self.sums)
         self.watched = cache(self._watch)
         # Where the cells are those of one page, and so do not show all groups.
         self.all_groups: set[Group] | None = None
@@ -83,7 +90,7 @@ class Basis:
         """With all the cells that have a record, or enough for the page."""
         question, buckets, stored = self.question, self.plan.buckets, _stored(self.sums)
         whole = Aggregation(self.plan, question.group_by, buckets, top)
-        if pager.size is None or len(buckets) < 2 or len(names_of(self.plan.row_filter.owners)) > 1:
+        if pager.size is None or len(buckets) < 2 or question.compare or len(names_of(self.plan.row_filter.owners)) > 1:
             return self._priced(whole, self.sums, whole.rows(stored))
         rows = whole.rows(stored, pager.rows_worth_reading)
         if len(rows) <= pager.rows_worth_reading + 1:
@@ -118,12 +125,7 @@ class Basis:
             {**figures.total, name: sum(watching(known)) if known else None if totals else free},
         )
 
-    def _watch(self, names: frozenset[str], time: TimeRange) -> tuple[bool, int | None]:
-        """Whether any of a row's clusters was covered in its time, and their capacity then."""
-        sized = [
-            cores * length(parts)
-            for name in (names if CAPACITY in self.sums else ())
-            for covered, cores in self.plan.capacities[name]
-            if (parts := clipped(covered, *time))
-        ]
-        return any(clipped(self.plan.covered[name], *time) for name in names), sum(sized) if sized else None
+    def _watch(self, names: frozenset[str], queue: str | None, time: TimeRange) -> tuple[bool, dict[str, int | None]]:
+        """Whether any of a row's clusters was covered in its time, and their capacities then."""
+        is_covered = any(clipped(self.plan.covered[name], *time) for name in names)
+        return is_covered, self.capacities.of_row(names, queue, time)

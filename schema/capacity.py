@@ -1,12 +1,13 @@
-"""The `queues`, `queueHistory` and `saturation` fields."""
+"""The `queues`, `queueHistory`, `saturation` and `availability` fields."""
 
 from dataclasses import replace
 from typing import Annotated, Any
 
 from ..model.enums import Interval
+from ..reports.capacity import availability as availability_report
 from ..reports.capacity import queues as queue_report
 from ..reports.capacity import saturation as saturation_report
-from ..reports.capacity.answers import QueueHistory, QueueList, SaturationReport
+from ..reports.capacity.answers import AvailabilityReport, QueueHistory, QueueList, SaturationReport
 from .batching import with_arguments_of
 from .context import Asked
 from .inputs import During, Partition, argument, span_of
@@ -50,3 +51,13 @@ def asking_saturation(
 def saturation(context: Asked, cluster: Annotated[str, argument("The cluster.")], **arguments: Any) -> SaturationReport:
     """How long the cluster was full, and what was waiting then."""
     return saturation_report.saturation(context.query, replace(asking_saturation(**arguments), cluster=cluster))
+
+
+def availability(
+    context: Asked,
+    cluster: Annotated[str, argument("The cluster.")],
+    during: During = None,
+    interval: Annotated[Interval | None, argument("The length of a bucket. Default DAY.")] = None,
+) -> AvailabilityReport | None:
+    """Where a cluster's core time went: allocated, idle, idle while jobs waited, and down."""
+    return availability_report.availability(context.query, cluster, span_of(during), interval or Interval.DAY)

@@ -22,7 +22,7 @@ from ..reports.query.answers import NOT_ASKED
 from . import lookups
 from .batching import RootField
 from .billing import budgets, statement
-from .capacity import queue_history, queues, saturation
+from .capacity import availability, queue_history, queues, saturation
 from .changes import Feed, changes
 from .clusters import clusters
 from .context import Abandoned, Context
@@ -43,6 +43,7 @@ _NOT_HERE = f" A subscription needs a WebSocket, and a document of at most {_LON
 RESOLVERS: tuple[Callable[..., Any], ...] = (
     daily_statistics,
     saturation,
+    availability,
     queues,
     queue_history,
     usage,

@@ -19,7 +19,9 @@ class Selection:
     def __init__(self, info: strawberry.Info, arguments: Mapping[str, Any]) -> None:
         own = _below(info.selected_fields)
         # Those of the field, and of the fields below those: of a report, and of its rows.
-        self.names = list(dict.fromkeys(to_snake_case(field.name) for field in (*own, *_below(own))))
+        in_parts = _below(own)
+        compared = _below(field for field in in_parts if field.name == "previous")
+        self.names = list(dict.fromkeys(to_snake_case(field.name) for field in (*own, *in_parts, *compared)))
         # How many values one row, or one node, gives.
         self.width = _count(own)
         self._ungrouped: list[str] = []

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from ..model.enums import Interval
 from ..model.questions import Page
 from ..model.schedulers import Origin
+from ..model.time.comparison import Comparison
 from ..reports import usage as report
 from ..reports.answers import UsageReport
 from ..reports.query.answers import MeasureName
@@ -21,7 +22,10 @@ def asking(
     where: Where = None,
     order_by: Annotated[
         MeasureName | None,
-        argument("Ranks groups, largest first. Rows sort by bucket, then by this. Default CORE_HOURS."),
+        argument(
+            "Ranks groups, largest first. Rows sort by bucket, then by this. Default CORE_HOURS; "
+            "but by RUN_TIME or WAIT_TIME, rows then come in the order of their keys."
+        ),
     ] = None,
     ascending: Annotated[bool | None, argument("Sorts each bucket's rows smallest first.")] = False,
     fill: Annotated[bool | None, argument("Gives every group a row in every bucket.")] = False,
@@ -32,6 +36,7 @@ def asking(
     origin: Annotated[
         Origin | None, argument("Answers from this origin alone, instead of the best one for each day.")
     ] = None,
+    compare: Annotated[Comparison | None, argument("Gives each row the `previous` figures of this span.")] = None,
     first: First = None,
     after: After = None,
 ) -> tuple[report.Question, Page]:
@@ -40,12 +45,13 @@ def asking(
         interval=interval,
         group_by=tuple(group_by or ()),
         where=filter_of(where),
-        order_by=order_by.lower() if order_by else "core_hours",
+        order_by=order_by and order_by.lower(),
         ascending=bool(ascending),
         fill=bool(fill),
         top=top,
         origin=origin,
         unit_depth=unit_depth,
+        compare=compare,
     )
     return question, Page(first, after)
 

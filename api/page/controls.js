@@ -32,7 +32,7 @@ export const clusterChoice = (clusters, value, all = false) =>
   choice("cluster", "Cluster", [...(all ? [["", "All"]] : []), ...clusters.map(({ name }) => [name, name])], value);
 
 export const dimensions = () => catalog.dimensions.map(({ name }) => name);
-export const filterable = () => dimensions().filter((name) => name !== "jobSize");
+export const filterable = () => dimensions().filter((name) => !["jobSize", "runTime", "waitTime"].includes(name));
 
 /** The address's filters as `where`, and the controls that add and remove them. */
 export function filters() {

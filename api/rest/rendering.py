@@ -47,6 +47,11 @@ def _converter(kind: Any) -> _Convert | None:
 
 
 def _value(row: Any, key: str) -> Any:
+    """A key like previous.cost is a field of a field."""
+    if "." in key:
+        outer, _, key = key.partition(".")
+        if (row := getattr(row, outer)) is None:
+            return None
     value = getattr(row, key)
     return value() if callable(value) else value
 
@@ -73,7 +78,12 @@ def as_csv(
 ) -> Iterator[bytes]:
     """Each attribute is a column of its own."""
     by_key = {python_name(field): (name, _converter(field.type)) for name, field in fields.items()}
-    chosen = [(key, *by_key[key]) for key in columns or by_key if key != _ATTRIBUTES]
+    inner = {
+        f"{python_name(field)}.{python_name(own)}": (f"{name}.{own_name}", _converter(own.type))
+        for name, field in fields.items()
+        for own_name, own in fields_of(field.type).items()
+    }
+    chosen = [(key, *(by_key | inner)[key]) for key in columns or by_key if key != _ATTRIBUTES]
     spread = [_cell(f"attributes.{name}" if name in fields else name, None) for name in attributes]
     yield csv_lines([[*(name for _, name, _ in chosen), *spread]])
 

@@ -21,6 +21,9 @@ class Capacity(Table, frozen=True, kw_only=True):
     memory_gib: Annotated[
         Annotated[int, Meta(ge=0)] | None, Meta(description="Its memory, by which a YARN cluster is full.")
     ] = None
+    queue: Annotated[str | None, Meta(description="The size of this queue or partition, and not of the cluster.")] = (
+        None
+    )
 
 
 class ClusterSettings(Table, frozen=True, kw_only=True):

@@ -103,7 +103,7 @@ class BudgetUse:
         )
 
     def _warn(self, plan: Plan) -> dict[str, list[AnswerWarning]]:
-        found = warnings_by_owner(plan, False)
+        found = warnings_by_owner(plan)
         unknown = plan.row_filter.unknown_owners(found)
         return {owner: [*unknown[owner], *own] for owner, own in found.items()}
 

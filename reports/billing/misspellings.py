@@ -1,7 +1,7 @@
 """Names in the rates and the people file that no record has. Each would otherwise change a bill in silence."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import accumulate
@@ -13,6 +13,7 @@ from ...model.questions import Filter, WarningCode
 from ...model.records import Figure
 from ...model.schedulers import Origin
 from ...model.settings.prices import SELECTORS
+from ...store.engines.engine import Values
 from ..query.aggregate import Aggregation
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, listed
@@ -105,19 +106,21 @@ def _typos(name: str, known: Iterable[str], alike: float = _ALIKE) -> list[str]:
     return get_close_matches(name, [other for other in known if not is_sibling(other)], 1, alike)
 
 
-def known_names(query: QueryContext, clusters: Iterable[str], dimension: Dimension) -> set[str]:
+def known_names(query: QueryContext, clusters: Collection[str], dimension: Dimension) -> set[str]:
     """Whatever the caller's limits."""
     if dimension is Dimension.UNIT:
         return {path for unit in query.people.units for path in accumulate(unit.split("/"), "{}/{}".format)}
     if dimension is Dimension.PERSON:
         return query.people.persons | known_names(query, clusters, Dimension.USER)
-    column, tables = column_of(dimension), ["monthly", "runs WHERE ended_at IS NULL"]
+    column, tables = column_of(dimension), ["monthly", "(SELECT * FROM runs WHERE ended_at IS NULL)"]
     if dimension is Dimension.HOST:
         column, tables = "DISTINCT unnest(hosts)", ["runs"]
     elif dimension is Dimension.CLUSTER or column in Figure._fields:
         tables.append("figures")
-    sql = " UNION ".join(f"SELECT {column} FROM {table}" for table in tables)
-    return {name for (name,) in query.store.records(clusters).rows(sql) if name}
+    values = Values()
+    theirs = values.any_of("cluster", list(clusters))
+    sql = " UNION ".join(f"SELECT {column} FROM {table} AS record WHERE {theirs}" for table in tables)
+    return {name for (name,) in query.store.records(clusters).rows(sql, values) if name}
 
 
 def in_people(query: QueryContext) -> Iterator[AnswerWarning]:

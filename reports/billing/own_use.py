@@ -60,7 +60,7 @@ class OwnUse:
 
     def warnings(self) -> list[AnswerWarning]:
         plan = self.plan
-        found = [*plan_warnings(plan, False), *self._charges.warnings()]
+        found = [*plan_warnings(plan), *self._charges.warnings()]
         if plan.row_filter.unknown_values():
             found.append(warning(WarningCode.UNMATCHED_NAME, "The filter names something that no record has."))
         found += misspellings.in_people(plan.query) if plan.row_filter.people_join else ()

@@ -116,7 +116,7 @@ class Spending:
     def warnings(self) -> Iterator[AnswerWarning]:
         for charges, is_todays in self._charges:
             plan = charges.plan
-            yield from plan_warnings(plan, False)
+            yield from plan_warnings(plan)
             yield from charges.warnings() if is_todays else ()
             for source in plan.sources:
                 for holder in self._holders:

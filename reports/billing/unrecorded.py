@@ -107,6 +107,6 @@ def _without_gpus(query: QueryContext, cluster: str) -> Intervals:
     steps = sorted(
         (clock.midnight(step.since, query.zone) if step.since else EARLIEST, step.gpus)
         for step in query.settings.cluster(cluster).capacity
-        if step.gpus is not None
+        if step.gpus is not None and step.queue is None
     )
     return merged((since, until) for (since, count), (until, _) in pairwise([*steps, (LATEST, 0)]) if count == 0)

@@ -1,4 +1,4 @@
-"""The answers of `queues`, `queueHistory` and `saturation`."""
+"""The answers of `queues`, `queueHistory`, `saturation` and `availability`."""
 
 from datetime import datetime
 
@@ -89,4 +89,22 @@ class SaturationRow:
 class SaturationReport(Report):
     rows: Rows[SaturationRow] = about("One for each bucket.")
     total: SaturationRow = about("Over the whole span.")
+    warnings: list[AnswerWarning] = warnings_field()
+
+
+@strawberry.type(description="One bucket. The parts add up to the cluster's size times the time that was observed.")
+class AvailabilityRow:
+    start: datetime | None = about("The start of the bucket.")
+    end: datetime | None = about("The end of the bucket, which is not included.")
+    hours_observed: float = about("The hours of it that samples or records cover.")
+    allocated_core_hours: float | None = about("Held by jobs, as `usage` counts it; with no records, as sampled.")
+    idle_core_hours: float | None = about("Free, with nothing known to wait. Unsampled down time is in here too.")
+    idle_while_waiting_core_hours: float | None = about("Free while any job waited. Null if that is not known.")
+    down_core_hours: float | None = about("On hosts that were down or drained. Null where there are no samples.")
+
+
+@strawberry.type(description="Where one cluster's core time went.")
+class AvailabilityReport(Report):
+    rows: Rows[AvailabilityRow] = about("One for each bucket.")
+    total: AvailabilityRow = about("Over the whole span.")
     warnings: list[AnswerWarning] = warnings_field()

@@ -31,7 +31,7 @@ def used(enforces_cores: bool) -> str:
 
 def sampled(states: str, sized: bool) -> str:
     return f"""(SELECT since, until,
-        (allocated_cores + coalesce(reserved_cores, 0))::double precision AS busy_cores, blocked_cores,
+        (allocated_cores + coalesce(reserved_cores, 0))::double precision AS busy_cores, blocked_cores, reserved_cores,
         (allocated_memory_mib + coalesce(reserved_memory_mib, 0))::double precision AS busy_memory,
         {"total_cores, total_memory_mib" if sized else _UNSIZED}, enforces_cores,
         waiting_jobs, pending_cores, pending_memory_mib, pending_containers, false AS lacking FROM {states} AS state)"""

@@ -35,6 +35,12 @@ class Feed:
     day_starts: list[int]
 
 
+def pace_of(query: QueryContext, cluster: str) -> tuple[int, int]:
+    """The time between two polls, and the longest for which a sample stands until the next."""
+    step = (query.settings.cluster(cluster).poll_seconds or 0) * 1000 or _USUAL_POLL
+    return step, max(_LONGEST_SILENCE, 3 * step)
+
+
 class Samples:
     """Those of one queue and partition, within a span. Without a queue: the whole cluster."""
 
@@ -47,8 +53,7 @@ class Samples:
             "partition_name": partition and checked_text("partition", partition),
         }
         self._table = "gauges" if queue else "cluster_gauges"
-        self._step = (query.settings.cluster(cluster).poll_seconds or 0) * 1000 or _USUAL_POLL
-        self.longest = max(_LONGEST_SILENCE, 3 * self._step)
+        self._step, self.longest = pace_of(query, cluster)
         since, until = self._span = bounds.stretch
         # A day starts with a row for every queue.
         self._first, self._end = (since - self.longest) // DAY * DAY, until + self.longest

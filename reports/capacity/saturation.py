@@ -4,35 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...model.dimensions import Dimension
 from ...model.enums import Interval
 from ...model.errors import Code, Problem
-from ...model.questions import Filter, WarningCode
-from ...model.schedulers import Origin
+from ...model.questions import WarningCode
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.intervals import TimeRange, merged
 from ...model.time.spans import Span
 from ...store.engines.engine import Values
 from ...store.rollup.slices import COUNTED, LAST_ATTEMPT
 from ..doubts.warnings import doubts_of_cluster, finding_warnings, gap_warnings
-from ..query import cluster_size
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
-from ..query.coverage import WHOLE_JOBS
-from ..query.filters import RowFilter
-from ..query.plan import Plan
 from . import occupancy
 from .answers import SaturationReport, SaturationRow
-from .sampling import Samples, in_turn, laid_over, segments
+from .timeline import QUEUED, Timeline
 from .weights import Totals, added, mean, mean_sql
 
-_QUEUED = ("waiting_jobs", "pending_cores", "pending_memory_mib", "pending_containers")
 # Pieces are added up by these first, which leaves few rows for the conditions of the sums below.
 _KINDS = "bucket, rebuilt, lacking, unsized, is_full, waiting"
 _AMOUNTS = {
     "ms": "sum(ms)",
     "waiting_jobs_max": "max(waiting_jobs)",
-    **{key: sql for name in ("used", *_QUEUED) for key, sql in mean_sql(name).items()},
+    **{key: sql for name in ("used", *QUEUED) for key, sql in mean_sql(name).items()},
 }
 _SUMS = {
     "observed_ms": "sum(ms)",
@@ -45,12 +38,8 @@ _SUMS = {
     "unsized_ms": "sum(CASE WHEN unsized THEN ms END)",
     "waiting_jobs_max": "max(CASE WHEN is_full THEN waiting_jobs_max END)",
     **{key: f"sum({key})" for key in mean_sql("used")},
-    **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in _QUEUED for key in mean_sql(name)},
+    **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in QUEUED for key in mean_sql(name)},
 }
-# A suspended job may have lent its cores to the one that preempted it.
-_BLOCKED = "greatest(0, least(coalesce(blocked_cores, 0), coalesce(total_cores, size_cores) - busy_cores))"
-# A log covers today to its end, so an answer that reaches past now ages by itself.
-_OPEN_DAY_MS = 60_000
 _MINUTE = 60_000
 
 
@@ -81,46 +70,21 @@ def saturation(query: QueryContext, question: Question) -> SaturationReport:
 class _Report:
     def __init__(self, query: QueryContext, question: Question) -> None:
         self._query, self._question, self._cluster = query, question, question.cluster
-        bounds = query.bounds(question.during)
-        self._samples = Samples(query, self._cluster, None, question.partition, bounds)
-        feeds = self._samples.feeds(
-            [*_QUEUED, "total_memory_mib", "total_cores", "allocated_memory_mib", "allocated_cores", "enforces_cores"]
-        )
-        # Of replies that were imported one by one, only the scheduler's has the policy. It holds for the others too.
-        reach, saying = self._samples.longest, (feed for feed in feeds if "enforces_cores" in feed.knows)
-        self._enforced = merged((since - reach, until + reach) for feed in saying for since, until in feed.observed)
-        self._turns = in_turn(feed for feed in feeds if feed.knows & {"allocated_memory_mib", "allocated_cores"})
-        self._sampled = merged(part for _, times in self._turns for part in times)
-        # Job records do not name a partition.
-        origins = set[Origin]() if question.partition else set(Origin) - {WHOLE_JOBS}
-        row_filter = RowFilter(query, Filter({Dimension.CLUSTER: (self._cluster,)}))
-        self.plan = Plan(query, row_filter, bounds, question.interval, (), origins, self._sampled)
-        unsampled = [(source, without(source.covered, self._sampled)) for source in self.plan.sources]
-        if any(times and times[-1][1] > query.now for _, times in unsampled):
-            query.expires(query.now + _OPEN_DAY_MS)
-        self._rebuilt = [(source, past) for source, times in unsampled if (past := clipped(times, 0, query.now))]
+        self._timeline = Timeline(query, question.cluster, question.partition, question.during, question.interval)
+        self.plan = self._timeline.plan
 
     def sums(self) -> dict[int, list[Totals]]:
         values, settings = Values(), self._query.settings.cluster(self._cluster)
-        parts: list[str] = []
-        for feed, times in self._turns:
-            sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
-            states = self._samples.states(feed, values)
-            enforced = [] if "enforces_cores" in feed.knows else self._enforced
-            parts.append(self._pieces(occupancy.sampled(states, sized), times, not sized, False, enforced, values))
-        for source, times in self._rebuilt:
-            build = occupancy.from_runs if source.views is None else occupancy.from_slots
-            parts.append(self._pieces(build(source, times, values), times, True, True, [], values))
         sums: dict[int, list[Totals]] = defaultdict(list)
-        if not parts:
+        if (slices := self._timeline.slices(values)) is None:
             return sums
 
-        time_slice = f"""SELECT bucket, low, high, rebuilt, lacking, used, {", ".join(_QUEUED)},
+        time_slice = f"""SELECT bucket, low, high, rebuilt, lacking, used, {", ".join(QUEUED)},
                 used IS NULL AND needs_size AND (total_cores IS NULL OR NOT lacking) AS unsized,
                 used >= {values.bind(self._question.threshold)}::double precision AS is_full,
-                greatest({", ".join(_QUEUED)}) > 0 AS waiting
+                greatest({", ".join(QUEUED)}) > 0 AS waiting
             FROM (SELECT *, {occupancy.used(settings.enforces_cores)} AS used
-                FROM ({" UNION ALL ".join(parts)}) AS part) AS time_slice"""
+                FROM {slices} AS part) AS time_slice"""
         for index, *row in self.plan.session.rows(
             f"""WITH time_slice AS MATERIALIZED ({time_slice})
             SELECT * FROM (SELECT bucket, {", ".join(f"{sql} AS {name}" for name, sql in _SUMS.items())}
@@ -133,32 +97,6 @@ class _Report:
         ):
             sums[index].append(dict(zip((*_SUMS, "wait_ms", "waits"), row, strict=True)))
         return sums
-
-    def _pieces(
-        self, states: str, times: Intervals, needs_size: bool, rebuilt: bool, enforced: Intervals, values: Values
-    ) -> str:
-        """States that carry no totals are measured against the cluster's capacity at the time."""
-        known = needs_size and not self._question.partition
-        sizes = [
-            cluster_size.sizes(self._query, self._cluster, self.plan.bounds.until, what) if known else []
-            for what in cluster_size.RESOURCES
-        ]
-        cuts = {*(since for steps in sizes for since, _, _ in steps), *(edge for part in enforced for edge in part)}
-        rows = [
-            (
-                *part,
-                *(next((size for since, until, size in steps if since <= part[0] < until), None) for steps in sizes),
-                bool(clipped(enforced, *part[:2])) or None,
-            )
-            for part in segments(times, self.plan.buckets, cuts)
-        ]
-        columns = "bucket integer, size_cores bigint, size_memory bigint, enforced boolean"
-        slices = laid_over(self._query, states, columns, rows, values)
-        return f"""SELECT bucket, low, high, {rebuilt} AS rebuilt, {needs_size} AS needs_size, lacking,
-            busy_cores + {_BLOCKED} AS busy_cores, coalesce(total_cores, size_cores) AS total_cores,
-            coalesce(enforces_cores, enforced) AS enforces_cores,
-            busy_memory, coalesce(total_memory_mib, size_memory) AS total_memory, {", ".join(_QUEUED)}
-            FROM {slices} AS time_slice"""
 
     def _waits(self, values: Values) -> str:
         """The waits of the jobs that were submitted while it was full."""
@@ -202,15 +140,15 @@ class _Report:
 
     def warnings(self, total: Totals) -> Iterator[AnswerWarning]:
         plan, cluster = self.plan, self._cluster
-        if self._question.partition and not self._turns:
-            yield from self._samples.unknown_name()
+        if self._question.partition and not self._timeline.sampled:
+            yield from self._timeline.samples.unknown_name()
         if plan.span is None:
             yield warning(
                 WarningCode.NO_DATA, f"{cluster} has neither samples nor job records for this question.", cluster
             )
             return
         yield from gap_warnings(
-            self._query, cluster, merged(self._sampled + plan.covered[cluster]), plan.bounds, plan.span
+            self._query, cluster, merged(self._timeline.sampled + plan.covered[cluster]), plan.bounds, plan.span
         )
         if total.get("unsized_ms"):
             yield warning(
@@ -226,7 +164,7 @@ class _Report:
                 "so what was rebuilt covers the others alone."
             )
             yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)
-        if self._rebuilt:
-            rebuilt = {source.origin: times for source, times in self._rebuilt}
+        if self._timeline.rebuilt:
+            rebuilt = {source.origin: times for source, times in self._timeline.rebuilt}
             yield from doubts_of_cluster(plan, cluster, plan.span, rebuilt)
             yield from finding_warnings(self._query, [cluster], plan.bounds)

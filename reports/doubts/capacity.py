@@ -24,7 +24,7 @@ def findings(
 ) -> Iterator[CheckFinding]:
     """One bears on amounts where its origin answers."""
     window = clock.whole_days(*span, query.zone)
-    if not (sizes := cluster_size.sizes(query, cluster, window[1])):
+    if not (sizes := cluster_size.largest(query, cluster, window[1]).stretches()):
         return
     settings = query.settings.cluster(cluster)
     found: list[tuple[Origin, TimeRange, str, str]] = []

@@ -10,7 +10,7 @@ from ...model.findings import FindingCode
 from ...model.questions import WarningCode
 from ...model.schedulers import Origin
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.intervals import Intervals, TimeRange, clipped, merged
 from ...model.time.spans import Bounds
 from ...store.engines.engine import Values
 from ...store.rollup.slices import OVERDUE
@@ -23,13 +23,13 @@ from ..query.plan import Plan, Source
 from . import capacity, gaps, origins, runs, stored
 
 
-def plan_warnings(plan: Plan, with_capacity: bool) -> list[AnswerWarning]:
+def plan_warnings(plan: Plan) -> list[AnswerWarning]:
     """For a plan with no owners."""
-    return warnings_by_owner(plan, with_capacity)[NOBODY]
+    return warnings_by_owner(plan)[NOBODY]
 
 
-def warnings_by_owner(plan: Plan, with_capacity: bool) -> dict[str, list[AnswerWarning]]:
-    first = list(_of_coverage(plan, with_capacity))
+def warnings_by_owner(plan: Plan) -> dict[str, list[AnswerWarning]]:
+    first = list(_of_coverage(plan))
     unfinished = by_owner(_unfinished(plan, plan.span) if plan.span else ())
     last = [
         *(_forwarded(plan, plan.span) if plan.span else ()),
@@ -40,7 +40,7 @@ def warnings_by_owner(plan: Plan, with_capacity: bool) -> dict[str, list[AnswerW
     }
 
 
-def _of_coverage(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
+def _of_coverage(plan: Plan) -> Iterator[AnswerWarning]:
     yield from plan.row_filter.unknown_values()
     if plan.span is None:
         yield warning(WarningCode.NO_DATA, "Nothing is stored for this question. Load data with `corehours import`.")
@@ -50,13 +50,6 @@ def _of_coverage(plan: Plan, with_capacity: bool) -> Iterator[AnswerWarning]:
             yield from gap_warnings(plan.query, cluster, known, plan.bounds, plan.span, plan.acceptances)
             answers = {source.origin: source.answers for source in plan.sources if source.cluster == cluster}
             yield from doubts_of_cluster(plan, cluster, plan.span, answers)
-            if with_capacity and (unsized := without(plan.answered(cluster), plan.sized(cluster))):
-                yield warning(
-                    WarningCode.UNKNOWN_CAPACITY,
-                    f"The capacity of {cluster} is not known for {describe_times(unsized, plan.zone)}. Add "
-                    f"capacity = [{{ since = DATE, cores = N }}] under [clusters.{cluster}] in the settings.",
-                    cluster,
-                )
         yield from partial_warnings(plan)
         for source in plan.sources:
             yield from source_warnings(plan, source)

@@ -12,7 +12,7 @@ from ...model.time import clock
 from ...model.time.intervals import clipped
 from ...model.time.spans import Span
 from ...store.engines.engine import Row, Values
-from ...store.rollup.slices import LAST_ATTEMPT, NAMES, Grid, share
+from ...store.rollup.slices import LAST_ATTEMPT, NAMES, RUN_NAMES, Grid, share
 from ..doubts.warnings import no_job_records, plan_warnings
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
@@ -82,7 +82,7 @@ def _add_up(plan: Plan, group_by: tuple[Dimension, ...], pager: Pager) -> list[R
     reported = [source for source in plan.sources if source.views is not None]
     parts = [
         _runs(plan, "host" in names, values),
-        facts(plan.query, reported, plan.buckets, {}, Shape(names, _AMOUNTS, edges=plan.row_filter.changes), values),
+        facts(plan.query, reported, plan.buckets, Shape(names, _AMOUNTS, edges=plan.row_filter.changes), values),
     ]
     columns = ", ".join(["bucket", "segment", "cluster", "scheduler", *names, *_AMOUNTS])
     if not (union := " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts if part)):
@@ -132,7 +132,7 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
             for name, sql in amounts.items()
         }
     return f"""SELECT bucket, ended_at AS segment, run.cluster, scheduler, hosts[place] COLLATE "C" AS host,
-            {", ".join(f"{sql} AS {name}" for name, sql in (NAMES | amounts).items())},
+            {", ".join(f"{sql} AS {name}" for name, sql in (NAMES | RUN_NAMES | amounts).items())},
             CASE WHEN place = 1 AND {LAST_ATTEMPT} THEN jobs ELSE 0 END AS ended
         FROM (
             SELECT *, {plan.session.series("1", hosts) if by_host else "1"} AS place FROM runs
@@ -162,7 +162,7 @@ def _figures(sums: Row) -> dict[str, Any]:
 
 def _warnings(plan: Plan, sums: list[Row]) -> Iterator[AnswerWarning]:
     # A job that still runs will count on the day that it ends, which changes no earlier day.
-    yield from (found for found in plan_warnings(plan, False) if found.code != WarningCode.STILL_RUNNING.name)
+    yield from (found for found in plan_warnings(plan) if found.code != WarningCode.STILL_RUNNING.name)
     for name, held in plan.coverage.items():
         if not any(source.cluster == name for source in plan.sources) and clipped(
             held.everything, *plan.bounds.stretch

@@ -9,7 +9,7 @@ from ...model.time.intervals import TimeRange
 from ...store.engines.engine import Row, Values
 from .dimensions import column_of
 from .facts import Shape, facts
-from .measures import AGGREGATES, Sums
+from .measures import AGGREGATES, SIZED, Sums
 from .owners import NOBODY, by_owner, check_nested_size, names_of
 from .paging import ELSEWHERE, check_size, in_window
 from .plan import Plan
@@ -51,9 +51,10 @@ class Aggregation:
         """SQL for the facts that count, with `owner_name`, `columns` and what these sums need. None for none."""
         plan, row_filter = self.plan, self.plan.row_filter
         amounts = dict.fromkeys(amount for name in sums for amount in AGGREGATES[name].amounts)
-        shape = Shape(plan.columns, amounts, "percentiles" in sums, {*edges, *row_filter.changes}, of_runs or {})
-        sized = {name: plan.sized(name) for name in plan.covered} if "sized_core_ms" in sums else {}
-        slices = facts(plan.query, plan.sources, self._buckets, sized, shape, values)
+        sized = {resource: plan.sized_since(resource) for name, resource in SIZED.items() if name in sums}
+        cuts = {*edges, *row_filter.changes, *(at for starts in sized.values() for at in starts.values())}
+        shape = Shape(plan.columns, amounts, "percentiles" in sums, cuts, of_runs or {})
+        slices = facts(plan.query, plan.sources, self._buckets, shape, values)
         if slices is None:
             return None
 
@@ -76,6 +77,9 @@ class Aggregation:
             *(in_window(self._window, key) for key in keys),
         ]
         numbered = ", ".join(f"{sql} AS {name}" for sql, name in zip(cell, self.columns, strict=True))
+        for resource, starts in sized.items():
+            known = [f"(cluster = {values.bind(name)} AND segment >= {at})" for name, at in starts.items()]
+            numbered += f", {' OR '.join(known) or 'false'} AS has_known_{resource}"
         return f"(SELECT fact.*, {numbered} FROM {source}) AS keyed"
 
     def add_up(self, sums: Sequence[str]) -> Figures:

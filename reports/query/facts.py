@@ -8,10 +8,10 @@ from ...model.dimensions import Dimension
 from ...model.enums import Interval
 from ...model.records import Figure
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
+from ...model.time.intervals import TimeRange, clipped, merged, without
 from ...store.engines.engine import Values
 from ...store.rollup import rollups
-from ...store.rollup.slices import LACKS, NAMES, SPREAD, Grid, lacks, run_slices, share
+from ...store.rollup.slices import LACKS, NAMES, RUN_NAMES, RUN_SPREAD, SPREAD, Grid, lacks, run_slices, share
 from ...store.tables import figures
 from .context import QueryContext
 from .coverage import NOON, WHOLE_JOBS
@@ -37,26 +37,25 @@ def facts(
     query: QueryContext,
     sources: Sequence[Source],
     buckets: Sequence[TimeRange],
-    sized: dict[str, Intervals],
     shape: Shape,
     values: Values,
 ) -> str | None:
-    """SQL with bucket (an index), cluster, scheduler, origin, sized, the names and the amounts; None if it is empty."""
+    """SQL with bucket (an index), cluster, scheduler, origin, the names and the amounts; None if it is empty."""
     shifts = [
-        (source.cluster, str(query.clusters[source.cluster]), str(source.origin), since, until, is_sized)
+        (source.cluster, str(query.clusters[source.cluster]), str(source.origin), since, until)
         for source in sources
-        for is_sized, keep in ((True, common), (False, without))
-        for since, until in keep(source.answers, sized.get(source.cluster, []))
+        for since, until in source.answers
     ]
     # Nothing changes inside a segment: not the bucket, not who answers.
     edges = {edge for shift in shifts for edge in shift[3:5]} | {edge for bucket in buckets for edge in bucket}
     segments = list(pairwise(sorted({*edges, *shape.edges})))
-    names = {**{name: sql for name, sql in NAMES.items() if name in shape.names}, **shape.of_runs}
+    names = {**{name: sql for name, sql in (NAMES | RUN_NAMES).items() if name in shape.names}, **shape.of_runs}
     by_host = "host" in shape.names
     columns = ", ".join(["cluster", "origin", "segment", *names, *shape.amounts, *(["host"] if by_host else [])])
 
     logs = [source for source in sources if source.views is None]
-    days, ragged = _split(_within(segments, logs), query, by_host or shape.single_runs or bool(shape.of_runs))
+    is_rolled_up = names.keys() <= NAMES.keys() and RUN_SPREAD.keys().isdisjoint(shape.amounts)
+    days, ragged = _split(_within(segments, logs), query, by_host or shape.single_runs or not is_rolled_up)
     parts: list[str] = []
     mine = values.any_of("cluster", sorted({source.cluster for source in logs}))
     months, other_days = _whole_months(days, query) if set(names) <= set(rollups.MONTHLY_NAMES) else ([], days)
@@ -81,8 +80,8 @@ def facts(
     cuts = (*days, *months, *other_days, *ragged, *(part for _, own in reported for part in own))
     starts = sorted({since for since, _ in cuts})
     union = " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts)
-    shift = values.table("cluster text, scheduler text, origin text, since bigint, until bigint, sized boolean", shifts)
-    return f"""SELECT time_slice.*, scheduler, sized, bucket FROM ({union}) AS time_slice
+    shift = values.table("cluster text, scheduler text, origin text, since bigint, until bigint", shifts)
+    return f"""SELECT time_slice.*, scheduler, bucket FROM ({union}) AS time_slice
         JOIN {values.table("segment bigint, bucket integer", _numbered(starts, buckets))} AS bucket USING (segment)
         JOIN {shift} AS shift ON shift.cluster = time_slice.cluster AND shift.origin = time_slice.origin
             AND time_slice.segment >= shift.since AND time_slice.segment < shift.until"""
@@ -170,7 +169,7 @@ def _reported(query: QueryContext, source: Source, grid: Grid, shape: Shape, val
             {", ".join(f"total.{amount} - coalesce(own.{amount}, 0)" for amount in figures.AMOUNTS)}
         FROM {chosen} AS total LEFT JOIN {slots} AS own ON {same} WHERE {_falls_short(source)}"""
 
-    names = [f"{name if name in _FIGURE_NAMES else 'NULL::text'} AS {name}" for name in (*NAMES, "host")]
+    names = [f"{name if name in _FIGURE_NAMES else 'NULL::text'} AS {name}" for name in (*NAMES, *RUN_NAMES, "host")]
     names += [f"NULL::bigint AS {name}" for name in shape.of_runs]
     amounts = [f"{_of_figure(amount)} AS {amount}" for amount in shape.amounts]
     return f"""SELECT cluster, origin, segment, {", ".join(names + amounts)} FROM (
@@ -191,6 +190,8 @@ def _of_figure(amount: str) -> str:
     if amount == "lacking":
         carried = [name for name in LACKS if name in (*figures.AMOUNTS, *_FIGURE_NAMES)]
         return f"{lacks(*carried)} + {sum(bit for name, bit in LACKS.items() if name not in carried)}"
+    if amount == "wasted_core_ms":
+        return share(f"({RUN_SPREAD[amount]})", ("starts_at", "ends_at"), ("lo", "hi"))
     if amount in SPREAD and (amount in figures.AMOUNTS or amount.startswith("rated_")):
         return share(f"({SPREAD[amount]})", ("starts_at", "ends_at"), ("lo", "hi"))
     if amount in figures.AMOUNTS or amount == "waits":

@@ -4,12 +4,12 @@ The database adds up integers, and Python divides them, so that both engines giv
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ...model import amounts
 from ...model.time.clock import HOUR
-from ...store.rollup.slices import AMOUNTS, combined
+from ...store.rollup.slices import AMOUNTS, RUN_SPREAD, combined
 
 Sums = Mapping[str, Any]
 
@@ -20,8 +20,9 @@ class Aggregate(NamedTuple):
 
 
 AGGREGATES = {
-    **{amount: Aggregate(combined(amount), (amount,)) for amount in AMOUNTS},
-    "sized_core_ms": Aggregate("sum(CASE WHEN sized THEN core_ms ELSE 0 END)", ("core_ms",)),
+    **{amount: Aggregate(combined(amount), (amount,)) for amount in (*AMOUNTS, *RUN_SPREAD)},
+    "sized_core_ms": Aggregate("sum(CASE WHEN has_known_cores THEN core_ms ELSE 0 END)", ("core_ms",)),
+    "sized_gpu_ms": Aggregate("sum(CASE WHEN has_known_gpus THEN gpu_ms ELSE 0 * gpu_ms END)", ("gpu_ms",)),
     "users": Aggregate("nullif(count(DISTINCT user_name), 0)"),
     # A slice of a single run has that run's wait as its longest.
     "percentiles": Aggregate(
@@ -31,7 +32,9 @@ AGGREGATES = {
     ),
 }
 # Not from the database: the report works them out from the settings.
-CAPACITY, COST, SERVICE_UNITS = "capacity_ms", "cost", "service_units"
+CAPACITY, GPU_CAPACITY, COST, SERVICE_UNITS = "capacity_ms", "gpu_capacity_ms", "cost", "service_units"
+# What each of these sums needs to know the number of.
+CAPACITIES, SIZED = {CAPACITY: "cores", GPU_CAPACITY: "gpus"}, {"sized_core_ms": "cores", "sized_gpu_ms": "gpus"}
 # The sums of a time in which a cluster was watched, and nothing matched.
 NOTHING: Sums = {name: None if name in ("percentiles", "longest_wait_ms") else 0 for name in AGGREGATES}
 
@@ -57,7 +60,7 @@ def _scaled(name: str, unit: str, about: str, amount: str, size: int) -> Measure
     def value(sums: Sums) -> float | None:
         return None if sums.get(amount) is None else int(sums[amount]) / size
 
-    return Measure(name, unit, about, (amount,), value, None if amount == CAPACITY else amount)
+    return Measure(name, unit, about, (amount,), value, None if amount in CAPACITIES else amount)
 
 
 def _count(name: str, unit: str, about: str, amount: str, lacks: str | None = None) -> Measure:
@@ -98,7 +101,7 @@ MEASURES = {
         _scaled(
             "capacity_core_hours",
             "core-hours",
-            "All cores of the row's clusters times their covered time, whatever else is filtered.",
+            "The cores that the row's clusters had in their covered time; or its one queue, where that is known.",
             CAPACITY,
             HOUR,
         ),
@@ -148,6 +151,41 @@ MEASURES = {
             SERVICE_UNITS,
             "service units",
             "Run time times the formula of its rate, before factors. Null if none of the use has a formula.",
+        ),
+        _scaled("capacity_gpu_hours", "GPU-hours", "As capacityCoreHours, for GPUs.", GPU_CAPACITY, HOUR),
+        _ratio(
+            "gpu_utilization",
+            _FRACTION,
+            "GPU-hours over capacityGpuHours, of the clusters whose GPUs are known.",
+            *("sized_gpu_ms", GPU_CAPACITY),
+            size=1,
+            lacks="gpu_ms",
+        ),
+        _ratio(
+            "memory_efficiency",
+            _FRACTION,
+            "Peak memory over allocated memory, weighted by run time, of the runs that have both.",
+            *("used_mib_ms", "rated_mib_ms"),
+            size=1,
+            lacks=None,
+        ),
+        replace(
+            _scaled(
+                "wasted_core_hours",
+                "core-hours",
+                "Allocated and not used: each run's core-hours less its CPU time, and no less than 0.",
+                "wasted_core_ms",
+                HOUR,
+            ),
+            lacks="cpu_us",
+        ),
+        _ratio(
+            "expansion_factor",
+            "ratio (1 is no wait)",
+            "Wait plus run time, over run time. Runs weigh by their node-hours.",
+            *("turnaround_node_ms", "rated_node_ms"),
+            size=1,
+            lacks=None,
         ),
     )
 }

@@ -13,7 +13,7 @@ from ...model.errors import Code, Problem
 from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
-from ...model.time.spans import Bounds
+from ...model.time.spans import LATEST, Bounds
 from ...store.engines.engine import Values
 from ...store.tables.coverage import Reported
 from . import cluster_size
@@ -128,25 +128,19 @@ class Plan:
         """The time whose figures count: what is covered, and what is partial."""
         return merged(part for source in self.sources if source.cluster == cluster for part in source.answers)
 
-    @cached_property
-    def capacities(self) -> dict[str, list[tuple[Intervals, int]]]:
-        """For each cluster and each size that it had: the answered time, and the cores."""
-        answered = {name: self.answered(name) for name in self.covered}
-        return {
-            name: [
-                (clipped(answered[name], since, until), cores)
-                for since, until, cores in cluster_size.sizes(self.query, name, self.bounds.until)
-            ]
-            for name in answered
-        }
+    def capacity(self, cluster: str, resource: str, queue: str | None = None) -> cluster_size.Steps:
+        asked = cluster, self.bounds.until, resource, queue
+        return self.query.once((cluster_size.capacity, *asked), lambda: cluster_size.capacity(self.query, *asked))
+
+    def sized_since(self, resource: str) -> dict[str, int]:
+        """From when each cluster's capacity is known, if ever."""
+        starts = {name: self.capacity(name, resource).since for name in self.covered}
+        return {name: since for name, since in starts.items() if since < LATEST}
 
     @property
     def serves_each_owner(self) -> bool:
         """Replies about one credential cover some owners and not others, which then need a plan each."""
         return len(names_of(self.row_filter.owners)) == 1 or not any(source.partial for source in self.sources)
-
-    def sized(self, cluster: str) -> Intervals:
-        return merged(part for parts, _ in self.capacities[cluster] for part in parts)
 
     def blind(self, source: Source, needed: set[Dimension]) -> Intervals:
         """The times at which reported figures answer from a view that lacks one of these."""

@@ -72,7 +72,7 @@ def by_day(
             uneven=bool(figures and figures.uneven),
         )
         values = Values()
-        slices = facts(query, [source], days, {}, Shape((), ("core_ms", "ended")), values)
+        slices = facts(query, [source], days, Shape((), ("core_ms", "ended")), values)
         sql = f"SELECT bucket, sum(core_ms), sum(ended) FROM ({slices}) AS fact GROUP BY bucket"
         session = query.store.records([cluster], within[0][0], within[-1][1])
         sums = {row[0]: row[1:] for row in session.rows(sql, values)}

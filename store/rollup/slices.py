@@ -1,9 +1,11 @@
 """Cuts runs into slices of time. The roll-up and the reports share this, which is why they agree to the unit."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 from ...model.amounts import AMOUNTS as USED
 from ...model.dimensions import ValueSource, dimensions_from
+from ...model.plausibility import LARGEST_AMOUNT
 from ...model.time.clock import DAY, HOUR
 from ...model.time.intervals import TimeRange
 from ..engines.engine import Series, Values
@@ -27,11 +29,43 @@ NAMES = {
     "forwarded_to": "forwarded_to",
 }
 
+# In seconds. Written as on a clock, the ranges sort as text. They can be added up to those of Open XDMoD.
+_DURATIONS = (0, 1, 30, 300, 1800, 3600, *(hours * 3600 for hours in (5, 10, 18, 24, 48, 96)))
+
+
+def _range_of(milliseconds: str) -> str:
+    clocks = {at: f"{at // 3600:02}:{at // 60 % 60:02}:{at % 60:02}" for at in _DURATIONS}
+    below = (
+        f"WHEN {milliseconds} < {high * 1000} THEN '{clocks[low]}-{clocks[high]}'" for low, high in pairwise(clocks)
+    )
+    above = f"WHEN {milliseconds} > 0 THEN '{clocks[_DURATIONS[-1]]}+'"
+    return f"CASE WHEN started_at IS NULL THEN NULL {' '.join(below)} {above} END"
+
+
+# No roll-up keeps these: they would leave it nearly a row for each run.
+RUN_NAMES = {"run_time": _range_of("wall_ms"), "wait_time": _range_of("wait_ms")}
+
 # Amounts that are spread evenly over the run. The rated pair is CPU time and core time of the runs that have both.
 SPREAD = {
     **{name: name for name in USED},
     "rated_cpu_us": "CASE WHEN core_ms IS NOT NULL THEN cpu_us END",
     "rated_core_ms": "CASE WHEN cpu_us IS NOT NULL THEN core_ms END",
+}
+
+
+def _product(first: str, second: str, divisor: int = 1) -> str:
+    """Null if either is. No record that is sound comes near the bound."""
+    exact = f"floor(({first})::double precision * ({second}) / {divisor} + 0.5)"
+    return f"(CASE WHEN {exact} > {LARGEST_AMOUNT} THEN {LARGEST_AMOUNT} ELSE {exact} END)::bigint"
+
+
+# More that are spread, and that only questions about waste read, from the runs.
+RUN_SPREAD = {
+    "wasted_core_ms": "CASE WHEN core_ms < cpu_us / 1000 THEN 0 ELSE core_ms - cpu_us / 1000 END",
+    "used_mib_ms": f"CASE WHEN memory_mib_ms > 0 THEN {_product('used_memory_kib', 'wall_ms', 1024)} END",
+    "rated_mib_ms": "CASE WHEN used_memory_kib IS NOT NULL AND wall_ms IS NOT NULL THEN memory_mib_ms END",
+    "turnaround_node_ms": f"CASE WHEN wall_ms > 0 THEN {_product('wait_ms + wall_ms', 'coalesce(nodes, 1)')} END",
+    "rated_node_ms": f"CASE WHEN wait_ms IS NOT NULL THEN {_product('wall_ms', 'coalesce(nodes, 1)')} END",
 }
 
 _SUBMITS = f"submitted_at >= lo AND submitted_at < hi AND {LAST_ATTEMPT}"
@@ -144,7 +178,9 @@ def run_slices(
     """
     first, last = "least(submitted_at, started_at, ended_at, seen_at)", "greatest(submitted_at, ended_at, seen_at)"
     whole = ("run_from", "run_until")
-    expressions = {**{name: share(f"({sql})", whole, ("lo", "hi")) for name, sql in SPREAD.items()}, **BOOKED}
+    spread = {name: share(f"({sql})", whole, ("lo", "hi")) for name, sql in SPREAD.items()}
+    expressions = {**spread, **{name: share(name, whole, ("lo", "hi")) for name in RUN_SPREAD}, **BOOKED}
+    worked_out = "".join(f"{sql} AS {name}, " for name, sql in RUN_SPREAD.items() if name in amounts)
     columns = [
         *(f"{sql} AS {name}" for name, sql in names.items()),
         *(f"{_LACKING if amount == 'lacking' else expressions[amount]} AS {amount}" for amount in amounts),
@@ -156,7 +192,7 @@ def run_slices(
         SELECT {", ".join(["cluster", "origin", "segment", *columns])}
         FROM (
             SELECT *, coalesce(started_at, ended_at, seen_at) AS run_from, coalesce(ended_at, seen_at) AS run_until,
-                {grid.cells(series, first, last)} AS cell
+                {worked_out}{grid.cells(series, first, last)} AS cell
             FROM {runs} AS chosen
             WHERE {first} < {grid.until} AND {last} >= {grid.since} AND {COUNTED}
         ) AS run JOIN {grid.table} AS grid USING (cell)
@@ -169,7 +205,7 @@ def run_slices(
 
 def _of_host(amount: str) -> str:
     """Resource time is split by slots, and counts go to the first host."""
-    if amount in SPREAD:
+    if amount in SPREAD or amount in RUN_SPREAD:
         slots = "coalesce(slots_through[array_length(hosts, 1)], 1)"
         return share(
             amount, ("0", slots), ("coalesce(slots_through[place - 1], 0)", "coalesce(slots_through[place], 1)")

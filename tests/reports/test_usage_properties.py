@@ -66,7 +66,10 @@ def random_run(random, start, number):
         cpu_us=sometimes(9000),
         gpu_ms=sometimes(4),
         memory_mib_ms=sometimes(90_000),
+        nodes=len(hosts),
         node_ms=run.wall_ms * len(hosts),
+        used_memory_kib=random.choice([None, random.randrange(2**26)]),
+        gpu_model=random.choice([None, "a100", "h100"]),
         wait_ms=random.choice([run.wait_ms, run.wait_ms, None]),
     )
 
@@ -115,7 +118,11 @@ def same(name, got, expected):
     if expected is None:
         return got is None
     # Each share is rounded to the stored unit, a millisecond, and a ratio of tiny shares feels that most.
-    return got == pytest.approx(float(expected), rel=1e-3 if name == "cpuEfficiency" else 1e-12, abs=2e-5)
+    return got == pytest.approx(
+        float(expected),
+        rel=1e-3 if name in ("cpuEfficiency", "memoryEfficiency", "expansionFactor") else 1e-12,
+        abs=2e-5,
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,7 +148,9 @@ def test_usage_of_runs_equals_the_naive_model(site, seed, fortnights):
         since, until = random_span(random, start, zone, interval)
         if fortnights > 1 and interval not in ("hour", "day"):
             until += (fortnights - 1) * 14 * DAY
-        group_by = random.sample([*NAMES, "jobSize"], random.randint(0, 3))
+        group_by = random.sample(
+            [*NAMES, "jobSize", random.choice(["gpuModel", "runTime", "waitTime"])], random.randint(0, 3)
+        )
         only, excluded = (
             {name: random.sample(NAMES[name], random.randint(1, 2)) for name in random.sample(list(NAMES), count)}
             for count in (random.choice([0, 0, 1, 2]), random.choice([0, 0, 1]))

@@ -26,6 +26,7 @@ _ARGUMENTS = {
     "statement": {**_MARCH, "groupBy": "account"},
     "profiles": {"type": "user"},
     "saturation": _MARCH,
+    "availability": _MARCH,
     "queueHistory": _MARCH,
     "values": {"dimension": "queue"},
 }

@@ -11,7 +11,7 @@ from fractions import Fraction
 HOUR = 3_600_000
 DAY = 24 * HOUR
 STEP = HOUR // 4
-FIELDS = {"user": "user_name", "group": "group_name"}
+FIELDS = {"user": "user_name", "group": "group_name", "gpuModel": "gpu_model"}
 SPREAD = {
     "coreHours": ("core_ms", HOUR),
     "gpuHours": ("gpu_ms", HOUR),
@@ -21,7 +21,16 @@ SPREAD = {
     "cpuHours": ("cpu_us", 1000 * HOUR),
 }
 COUNTS = ("jobsSubmitted", "jobsStarted", "jobsEnded", "jobsNeverStarted")
-FROM_RUNS = ("waitSecondsMedian", "waitSecondsP95")
+WASTE = ("wastedCoreHours", "memoryEfficiency", "expansionFactor")
+FROM_RUNS = ("waitSecondsMedian", "waitSecondsP95", *WASTE)
+CLOCKS = [
+    "00:00:00",
+    "00:00:01",
+    "00:00:30",
+    "00:05:00",
+    "00:30:00",
+    *(f"{h:02}:00:00" for h in (1, 5, 10, 18, 24, 48, 96)),
+]
 MEASURES = (
     *(*SPREAD, *COUNTS, *FROM_RUNS),
     *("activeUsers", "waitHours", "waitSecondsMean", "waitSecondsMax", "cpuEfficiency", "walltimeAccuracy"),
@@ -55,7 +64,18 @@ def job_size(cores):
     return f"{top // 2 + 1}-{top}"
 
 
+def time_range(milliseconds):
+    seconds = milliseconds // 1000
+    passed = [
+        at for at in CLOCKS if tuple(map(int, at.split(":"))) <= (seconds // 3600, seconds // 60 % 60, seconds % 60)
+    ]
+    return f"{passed[-1]}+" if passed == CLOCKS else f"{passed[-1]}-{CLOCKS[len(passed)]}"
+
+
 def value_of(dimension, cluster, run, host):
+    if dimension in ("runTime", "waitTime"):
+        duration = run.wall_ms if dimension == "runTime" else run.wait_ms
+        return None if run.started_at is None or duration is None else time_range(duration)
     if dimension == "jobSize":
         return job_size(run.cores)
     return {"cluster": cluster, "host": host}.get(dimension, getattr(run, FIELDS.get(dimension, dimension), None))
@@ -95,6 +115,14 @@ def entries(run, since, until, share, is_first):
             added["wait"] = Fraction(run.wait_ms, 1000)
     if ends and is_first and run.started_at and run.time_limit_ms:
         added["timed"] = run.wall_ms, run.time_limit_ms
+    if run.cpu_us is not None:
+        added["wastedCoreHours"] = max(0, added["coreHours"] - added["cpuHours"])
+    hours = added["wallHours"]
+    if run.used_memory_kib is not None and run.memory_mib_ms:
+        added["memory"] = Fraction(run.used_memory_kib, 2**20) * hours, added["memoryGibHours"]
+    if run.wait_ms is not None and run.wall_ms:
+        weight = (run.nodes or 1) * hours
+        added["expansion"] = Fraction(run.wait_ms + run.wall_ms, run.wall_ms) * weight, weight
     return added | {"user": run.user_name}
 
 
@@ -102,11 +130,20 @@ def measures(added):
     def column(name):
         return [entry[name] for entry in added if entry.get(name) is not None]
 
-    figures = {name: sum(column(name)) if column(name) else None for name in (*SPREAD, *COUNTS, "waitHours")}
+    figures = {
+        name: sum(column(name)) if column(name) else None for name in (*SPREAD, *COUNTS, "waitHours", "wastedCoreHours")
+    }
     waits = sorted(column("wait"))
     both = [entry for entry in added if "cpuHours" in entry and "coreHours" in entry]
     core, timed = sum(entry["coreHours"] for entry in both), column("timed")
+
+    def ratio(name):
+        below = sum(pair[1] for pair in column(name))
+        return sum(pair[0] for pair in column(name)) / below if below else None
+
     return figures | {
+        "memoryEfficiency": ratio("memory"),
+        "expansionFactor": ratio("expansion"),
         "activeUsers": len(set(column("user"))) or None,
         "waitSecondsMean": statistics.mean(waits) if waits else None,
         "waitSecondsMax": max(waits, default=None),

@@ -1,0 +1,102 @@
+"""What a cluster held and what waited, moment by moment: from samples, and else rebuilt from its records."""
+
+from collections.abc import Sequence
+
+from ...model.dimensions import Dimension
+from ...model.enums import Interval
+from ...model.questions import Filter
+from ...model.schedulers import Origin
+from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
+from ...model.time.spans import Span
+from ...store.engines.engine import Values
+from ..query import cluster_size
+from ..query.context import QueryContext
+from ..query.coverage import WHOLE_JOBS
+from ..query.filters import RowFilter
+from ..query.plan import Plan
+from . import occupancy
+from .sampling import Samples, in_turn, laid_over, segments
+
+QUEUED = ("waiting_jobs", "pending_cores", "pending_memory_mib", "pending_containers")
+# A suspended job may have lent its cores to the one that preempted it.
+_BLOCKED = "greatest(0, least(coalesce(blocked_cores, 0), coalesce(total_cores, size_cores) - busy_cores))"
+# A log covers today to its end, so an answer that reaches past now ages by itself.
+_OPEN_DAY_MS = 60_000
+
+
+class Timeline:
+    def __init__(
+        self,
+        query: QueryContext,
+        cluster: str,
+        partition: str | None,
+        during: Span,
+        interval: Interval,
+        also_known: Sequence[TimeRange] = (),
+    ) -> None:
+        """An open span reaches to the time that is `also_known` too."""
+        self._query, self._cluster, self._partition = query, cluster, partition
+        bounds = query.bounds(during)
+        self.samples = Samples(query, cluster, None, partition, bounds)
+        feeds = self.samples.feeds(
+            [*QUEUED, "total_memory_mib", "total_cores", "allocated_memory_mib", "allocated_cores", "enforces_cores"]
+        )
+        # Of replies that were imported one by one, only the scheduler's has the policy. It holds for the others too.
+        reach, saying = self.samples.longest, (feed for feed in feeds if "enforces_cores" in feed.knows)
+        self._enforced = merged((since - reach, until + reach) for feed in saying for since, until in feed.observed)
+        self._turns = in_turn(feed for feed in feeds if feed.knows & {"allocated_memory_mib", "allocated_cores"})
+        self.sampled = merged(part for _, times in self._turns for part in times)
+        # Job records do not name a partition.
+        origins = set[Origin]() if partition else set(Origin) - {WHOLE_JOBS}
+        row_filter = RowFilter(query, Filter({Dimension.CLUSTER: (cluster,)}))
+        self.plan = Plan(query, row_filter, bounds, interval, (), origins, [*self.sampled, *also_known])
+        unsampled = [(source, without(source.covered, self.sampled)) for source in self.plan.sources]
+        if any(times and times[-1][1] > query.now for _, times in unsampled):
+            query.expires(query.now + _OPEN_DAY_MS)
+        self.rebuilt = [(source, past) for source, times in unsampled if (past := clipped(times, 0, query.now))]
+
+    def slices(self, values: Values) -> str | None:
+        """SQL for stretches from `low` to `high`, each within a bucket, in which nothing changes. None for none."""
+        parts: list[str] = []
+        for feed, times in self._turns:
+            sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
+            states = self.samples.states(feed, values)
+            enforced = [] if "enforces_cores" in feed.knows else self._enforced
+            parts.append(self._cut(occupancy.sampled(states, sized), times, not sized, False, enforced, values))
+        for source, times in self.rebuilt:
+            build = occupancy.from_runs if source.views is None else occupancy.from_slots
+            parts.append(self._cut(build(source, times, values), times, True, True, [], values))
+        return f"({' UNION ALL '.join(parts)})" if parts else None
+
+    def _cut(
+        self, states: str, times: Intervals, needs_size: bool, rebuilt: bool, enforced: Intervals, values: Values
+    ) -> str:
+        """States that carry no totals are measured against the cluster's size at the time."""
+        sizes = [
+            cluster_size.largest(self._query, self._cluster, self.plan.bounds.until, what)
+            if needs_size and not self._partition
+            else cluster_size.Steps(())
+            for what in (cluster_size.CORES, cluster_size.MEMORY)
+        ]
+        recorded = self.plan.answered(self._cluster)
+        cuts = {
+            *(at for steps in sizes for at in steps.starts),
+            *(at for part in (*enforced, *recorded) for at in part),
+        }
+        rows = [
+            (
+                *part,
+                *(steps.at(part[0]) for steps in sizes),
+                bool(clipped(enforced, *part[:2])) or None,
+                bool(clipped(recorded, *part[:2])),
+            )
+            for part in segments(times, self.plan.buckets, cuts)
+        ]
+        columns = "bucket integer, size_cores bigint, size_memory bigint, enforced boolean, recorded boolean"
+        slices = laid_over(self._query, states, columns, rows, values)
+        return f"""SELECT bucket, low, high, {rebuilt} AS rebuilt, {needs_size} AS needs_size, lacking, recorded,
+            busy_cores{"" if rebuilt else " - coalesce(reserved_cores, 0)"} AS allocated_cores,
+            busy_cores + {_BLOCKED} AS busy_cores, coalesce(total_cores, size_cores) AS total_cores,
+            coalesce(enforces_cores, enforced) AS enforces_cores,
+            busy_memory, coalesce(total_memory_mib, size_memory) AS total_memory, {", ".join(QUEUED)}
+            FROM {slices} AS time_slice"""
