@@ -277,12 +277,33 @@ def _slurm(jobs: Iterable[Job]) -> Iterator[str]:
             )
 
 
+def _grid_engine(jobs: Iterable[Job]) -> Iterator[str]:
+    """A job on several hosts is tightly integrated, and has a record for its task on each further one."""
+    endings = ["0:0", "0:1", "100:137", "37:137", "26:0"]
+    for job in jobs:
+        gpus = f"gpu={job.gpus_each * job.nodes}," if job.gpus_each else ""
+        pe = "mpi" if job.nodes > 1 else "smp" if job.cores > 1 else "NONE"
+        category = f"-U g{job.project} -l {gpus}h_rt={job.limit},h_vmem={job.memory_mib}M"
+        category += f" -pe {pe} {job.cores}" if job.cores > 1 else ""
+        cpu = job.cpu_seconds / job.nodes
+        for host in reversed(job.hosts if job.start else job.hosts[:1]):
+            task = "NONE" if host == job.hosts[0] else f"1.{host}"
+            yield (
+                f"{job.queue}.q:{host}:g{job.project}:{job.user}:{job.name}:{job.number}:sge:0:{job.submit}:"
+                f"{job.start}:{job.start and job.end}:{endings[job.ending]}:{job.seconds}:{cpu * 0.98:.6f}:"
+                f"{cpu * 0.02:.6f}:{job.peak_kib}.000000:0:0:0:0:{job.peak_kib >> 2}:2:0:1024.000000:96:0:0:0:412:37:"
+                f"{job.project}:defaultdepartment:{pe}:{job.cores}:{job.element}:{cpu:.6f}:{cpu / 3:.6f}:0.012345:"
+                f"{category}:0.000000:{task}:{job.peak_kib * 1024}.000000:0:0\n"
+            )
+
+
 WRITERS: dict[str, Callable[[Iterable[Job]], Iterator[str]]] = {
     "lsf-acct": _lsf,
     "pbs-log": lambda jobs: _in_order(_pbs_events, jobs),
     "moab-events": lambda jobs: _in_order(_moab_events, jobs),
     "yarn-summary": _yarn,
     "slurm-sacct": _slurm,
+    "grid-engine-accounting": _grid_engine,
 }
 
 if __name__ == "__main__":

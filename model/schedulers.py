@@ -29,6 +29,7 @@ class Scheduler(StrEnum):
     YARN = "YARN", SchedulerTraits("Apache Hadoop YARN.", has_dotted_queues=True, has_commands=False)
     SLURM = "SLURM", SchedulerTraits("Slurm.")
     PBS = "PBS", SchedulerTraits("Torque, PBS Pro or OpenPBS, without Moab.", has_commands=False)
+    GRID_ENGINE = "GRID_ENGINE", SchedulerTraits("Grid Engine, from Sun's to Altair's and Open Cluster Scheduler.")
 
     def takes(self, file: "Scheduler") -> bool:
         """Whether a cluster of this scheduler can hold that one's files."""
@@ -76,6 +77,10 @@ class Origin(StrEnum):
     SLURM_SACCT = (
         "SLURM_SACCT",
         OriginTraits("Slurm's sacct.", resubmits=True, has_local_times=True, may_omit_gpus=True),
+    )
+    GRID_ENGINE_ACCOUNTING = (
+        "GRID_ENGINE_ACCOUNTING",
+        OriginTraits("Grid Engine's accounting file.", resubmits=True, held_state="hqw"),
     )
     YARN_APPS = (
         "YARN_APPS",

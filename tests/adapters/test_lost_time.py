@@ -13,6 +13,7 @@ from corehours.demo.writers.lsf import acct_lines
 from corehours.model.enums import Result
 from corehours.model.records import LoadFinding, Run, Runs, SetAside
 from corehours.model.schedulers import Origin
+from support.grid_engine import record
 
 T, HOUR = 1_709_640_000, 3600  # 2024-03-05 12:00 UTC
 CAPTURED_AT = (T + 30 * HOUR) * 1000
@@ -52,7 +53,13 @@ def moab(number, start, end):
     return f"12:00:00 {T + end * HOUR}:1 job {number} JOBEND REQUESTEDTC=4 UNAME=ann STATE=Completed {times} DPROCS=4\n"
 
 
+def grid_engine(number, start, end):
+    times = {"submission_time": T + start * HOUR, "start_time": T + start * HOUR, "end_time": T + end * HOUR}
+    return record(job_number=number, **times)
+
+
 LOGS = {"lsf-acct": lsf, "pbs-log": pbs, "slurm-sacct": sacct, "yarn-summary": summary, "moab-events": moab}
+LOGS["grid-engine-accounting"] = grid_engine
 HEADERS = {"slurm-sacct": "JobID|JobIDRaw|Submit|Start|End|Elapsed|State|NCPUS\n"}
 # YARN's summary lines lie among any others, which are not records.
 STRICT = sorted(LOGS.keys() - {"yarn-summary"})

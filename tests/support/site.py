@@ -23,6 +23,7 @@ SCHEDULERS = {
     Origin.YARN_APPS: Scheduler.YARN,
     Origin.SLURM_SACCT: Scheduler.SLURM,
     Origin.PBS_LOG: Scheduler.PBS,
+    Origin.GRID_ENGINE_ACCOUNTING: Scheduler.GRID_ENGINE,
     Origin.MOAB_EVENTS: Scheduler.MOAB,
     Origin.MOAB_PROFILE: Scheduler.MOAB,
 }
