@@ -45,7 +45,11 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
         tuple[str, ...], Meta(description="LSF clusters whose own logs count the jobs that this one forwards to them.")
     ] = ()
     gpus_per_task: Annotated[
-        bool, Meta(description="LSF: a count of GPUs with no unit is for each task. Default: for each host.")
+        bool,
+        Meta(
+            description="LSF: a count of GPUs with no unit is for each task. Default: for each host. "
+            "Grid Engine: it is for each slot. Default: for the job."
+        ),
     ] = False
     memory_per_task: Annotated[
         bool, Meta(description="LSF: `rusage[mem]` with no unit is for each task. Default: for each host.")

@@ -23,7 +23,7 @@ export function signInForm(refusal, onsecret) {
 export const empty = () => el("section", { class: "entrance" }, el("h2", {}, "No data yet"),
   el("p", {}, "On the machine that runs this service, import a scheduler's log. Then load this page again."),
   command("corehours import --cluster hpc1 /opt/lsf/work/hpc1/logdir/lsb.acct*"),
-  el("p", {}, "Output of Slurm, Moab, Torque/PBS and YARN loads the same way. To poll your schedulers, write the settings and name your clusters in them:"),
+  el("p", {}, "Output of Slurm, Moab, Torque/PBS, Grid Engine and YARN loads the same way. To poll your schedulers, write the settings and name your clusters in them:"),
   command("corehours init"),
   el("p", {}, "To look around first, serve a made-up site:"),
   command("corehours serve --demo --port 8643"));

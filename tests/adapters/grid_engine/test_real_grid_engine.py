@@ -8,13 +8,21 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from corehours.adapters import registry
+from corehours.adapters.format import Hints
+from corehours.adapters.source import Poll
+from corehours.model.samples import Size
+from corehours.model.schedulers import Scheduler
+from corehours.model.settings.declared import ClusterSettings
 from support.site import answer
 from support.stand_ins import eventually
 
@@ -185,6 +193,13 @@ def accounted(cluster):
     return dict(+by_project), {row[0]: float(row[4]) for row in rows if row[0] != "NONE"}
 
 
+def sizes_of(cluster):
+    settings = ClusterSettings(scheduler=Scheduler.GRID_ENGINE, command_prefix=cluster.prefix, gpus_per_task=True)
+    [source] = registry.sources(settings)
+    items = source.poll(Poll(settings, Hints(ZoneInfo("UTC"), int(time.time() * 1000)), None, threading.Event()))
+    return [(size.queue, size.cores, size.down_cores, size.gpus) for size in items if isinstance(size, Size)]
+
+
 def test_our_totals_are_those_of_qacct(embedded):
     def collect():
         rows = answer(embedded.http.post("/v1/collections"))["rows"]
@@ -196,6 +211,8 @@ def test_our_totals_are_those_of_qacct(embedded):
         return {account: round(amount * 3600, 3) for account, amount in hours.items() if account}
 
     def while_busy():
+        # node1 has 16 slots in one queue and 2 in another, and two of its four GPUs are taken. node2 is down.
+        assert sizes_of(cluster) == [(None, 16, 16, 4), ("brief.q", 2, None, None), ("main.q", 16, None, None)]
         for jobs in (collect(), collect()):
             running = {job["name"]: job for job in jobs if job["result"] == "RUNNING"}
             assert {"tight", "summed", "array", "killed"} <= running.keys()
