@@ -48,7 +48,8 @@ def closing(folder: Path, jobs: int) -> Iterator[Row]:
         turns = []
         for _ in range(3):
             shutil.rmtree(folder / "copy", ignore_errors=True)
-            with Store(shutil.copytree(month.folder, folder / "copy"), jobs, settings=settings).serving() as client:
+            copy = Store(shutil.copytree(month.folder, folder / "copy"), jobs, settings=settings)
+            with copy.serving("admin") as client:
                 statement = timed(partial(uncached, client, f"/v1/statement?{_MONTH}"), 5)
                 turns.append((timed(partial(_close, client)), statement))
         name = f"Closing a month of {month.size} jobs {what} / its `statement`"

@@ -83,9 +83,9 @@ class Store:
         return Done(output, time.perf_counter() - began, used.ru_maxrss << 10)
 
     @contextmanager
-    def serving(self) -> Generator[httpx.Client]:
+    def serving(self, role: str = "reader") -> Generator[httpx.Client]:
         """With its defaults, the request log included, but for the rates that a benchmark exceeds."""
-        token = self.run("token", "create", "--name", f"benchmark-{time.time_ns()}").output.strip()
+        token = self.run("token", "create", "--role", role, "--name", f"benchmark-{time.time_ns()}").output.strip()
         rates = {f"COREHOURS_MAX_{what}_PER_MINUTE": str(10**8) for what in ("QUERIES", "REQUESTS")}
         with (
             (self.folder / "log").open("w") as log,

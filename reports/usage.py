@@ -220,7 +220,7 @@ class _Report:
                     WarningCode.PARTIAL_MEASURE,
                     f"Some runs held GPUs and do not show how many, so {measure.public_name} leaves them out. "
                     "For Slurm's shards, set the cluster's shards_per_gpu, and import the records again. "
-                    "For Moab's event log, import Torque's log too.",
+                    "For Grid Engine, do so with gpus_per_task. For Moab's event log, import Torque's log too.",
                 )
             elif is_lacking and figures[measure.name] is not None:
                 yield warning(

@@ -47,12 +47,15 @@ def with_request(jobs: pl.DataFrame, settings: ClusterSettings) -> pl.DataFrame:
     """From `category` and `slots`. Adds the columns of _Request, `memory_bytes` and `gpus`."""
     jobs = with_values(jobs.with_columns(col("category").fill_null("")), _request, ["category"], **_COLUMNS)
     # Nobody gets part of a GPU, so a fraction can only be meant for each slot.
-    is_per_slot = pl.lit(settings.gpus_per_task) | (col("milli_gpus") % 1000 != 0)
+    is_per_slot = pl.lit(bool(settings.gpus_per_task)) | (col("milli_gpus") % 1000 != 0)
     milli_gpus = col("milli_gpus") * pl.when(is_per_slot).then("slots").otherwise(1)
     # Three slots ask for one GPU as 0.333 each, or 0.334.
     gpus = (milli_gpus + 500) // 1000
     is_whole = (gpus * 1000 - milli_gpus).abs() <= gpus * 50
-    return jobs.with_columns(memory_bytes=col("slot_memory_bytes") * col("slots"), gpus=pl.when(is_whole).then(gpus))
+    # The record does not say whether a parallel job asked for each slot.
+    is_known = pl.lit(settings.gpus_per_task is not None) | is_per_slot | (col("slots") <= 1) | (gpus == 0)
+    memory_bytes = col("slot_memory_bytes") * col("slots")
+    return jobs.with_columns(memory_bytes=memory_bytes, gpus=pl.when(is_whole & is_known).then(gpus))
 
 
 def _request(category: str) -> _Request:

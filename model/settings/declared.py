@@ -45,12 +45,12 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
         tuple[str, ...], Meta(description="LSF clusters whose own logs count the jobs that this one forwards to them.")
     ] = ()
     gpus_per_task: Annotated[
-        bool,
+        bool | None,
         Meta(
-            description="LSF: a count of GPUs with no unit is for each task. Default: for each host. "
-            "Grid Engine: it is for each slot. Default: for the job."
+            description="A count of GPUs with no unit is for each task or slot. Default: in LSF, for each host; "
+            "in Grid Engine, not known."
         ),
-    ] = False
+    ] = None
     memory_per_task: Annotated[
         bool, Meta(description="LSF: `rusage[mem]` with no unit is for each task. Default: for each host.")
     ] = False

@@ -7,6 +7,7 @@ import pytest
 from corehours.adapters import registry
 from corehours.adapters.input import lines
 from corehours.model.records import LoadFinding, Run, SetAside, Skipped
+from corehours.model.settings.declared import ClusterSettings
 from support.grid_engine import T, record
 from support.inputs import made_up
 from support.reading import records_of
@@ -17,13 +18,13 @@ CAPTURED = made_up("grid_engine/accounting")
 HOUR_MS = 3_600_000
 
 
-def read(content, kind=Run):
-    return [each for each in records_of(ACCOUNTING, content) if isinstance(each, kind)]
+def read(content, kind=Run, **hints):
+    return [each for each in records_of(ACCOUNTING, content, **hints) if isinstance(each, kind)]
 
 
-def runs(*cases):
+def runs(*cases, **hints):
     """One for each set of fields."""
-    found = read("".join(record(job_number=number, **fields) for number, fields in enumerate(cases, 1)))
+    found = read("".join(record(job_number=number, **fields) for number, fields in enumerate(cases, 1)), **hints)
     assert len(found) == len(cases)
     return found
 
@@ -106,14 +107,20 @@ def test_gpus_are_counted_or_unknown():
         "-l gpu=1,ngpus=2": None,
         "-scope slave -hard -l gpu=1": None,
     }
-    found = runs(*({"category": category, "slots": 4} for category in expected))
+    found = runs(
+        *({"category": category, "slots": 4} for category in expected), settings=ClusterSettings(gpus_per_task=False)
+    )
     assert [(run.gpus, run.uncounted_gpus) for run in found] == [(gpus, gpus is None) for gpus in expected.values()]
 
 
-def test_a_site_can_say_that_gpus_are_for_each_slot(embedded):
-    embedded.restart(clusters={"c1": {"gpus_per_task": True}})
-    embedded.imported(record(category="-l gpu=2 -pe mpi 4", slots=4).encode())
-    assert embedded.total("gpuHours") == 8
+def test_a_parallel_jobs_gpus_are_unknown_until_the_site_says_whether_they_are_for_each_slot(embedded):
+    log = record(category="-l gpu=2 -pe mpi 4", slots=4).encode()
+    embedded.imported(log)
+    assert (embedded.total("gpuHours"), embedded.codes(measures="gpuHours")) == (None, ["PARTIAL_MEASURE"])
+    for per_slot, hours in ((True, 8), (False, 2)):
+        embedded.restart(clusters={"c1": {"gpus_per_task": per_slot}})
+        embedded.imported(log)
+        assert embedded.total("gpuHours") == hours
 
 
 def test_memory_is_for_each_slot_and_its_peak_is_of_the_same_kind():
