@@ -1,7 +1,7 @@
 """The size of the cluster, in slots: `bhosts`."""
 
 from collections.abc import Iterator
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ...model.records import Record
 from ...model.samples import HOSTS, Gauges, QueueState, Size
@@ -19,24 +19,40 @@ _NO_HOST = "lost_and_found"
 recognises = _TABLE.recognises
 
 
+class Hosts(NamedTuple):
+    state: QueueState
+    down_slots: int | None
+
+    def sizes(self, at: int) -> list[Size]:
+        up = self.state.total_cores
+        return [] if up is None else [Size(at, up, down_cores=self.down_slots)]
+
+
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
     try:
-        cluster = state(text)
+        hosts = counted(text)
     except Damaged as damage:
         yield damage.record
         return
-    yield Gauges(HOSTS, hints.at, (cluster,))
-    if cluster.total_cores is not None:
-        yield Size(hints.at, cluster.total_cores)
+    yield Gauges(HOSTS, hints.at, (hosts.state,))
+    yield from hosts.sizes(hints.at)
 
 
-def state(text: TextIO) -> QueueState:
-    slots = running = reserved = blocked = 0
+def counted(text: TextIO) -> Hosts:
+    slots = down = running = reserved = blocked = 0
     for name, row in _TABLE.named_rows(text, "HOST_NAME"):
         usable = 0 if name == _NO_HOST else _usable_slots(row)
         slots, blocked = total(slots, usable), total(blocked, _blocked_slots(row, usable))
+        down = total(down, 0 if name == _NO_HOST else _down_slots(row, usable))
         running, reserved = total(running, row.number("RUN")), total(reserved, row.number("RSV"))
-    return QueueState(allocated_cores=running, reserved_cores=reserved, total_cores=slots, blocked_cores=blocked)
+    state = QueueState(allocated_cores=running, reserved_cores=reserved, total_cores=slots, blocked_cores=blocked)
+    return Hosts(state, down)
+
+
+def _down_slots(row: Row, usable: int | None) -> int | None:
+    """None where MAX is a dash, as for a host that LSF has not yet reached."""
+    most = row.number("MAX")
+    return None if most is None or usable is None else max(0, most - usable)
 
 
 def _blocked_slots(row: Row, usable: int | None) -> int:

@@ -10,7 +10,7 @@ from typing import TextIO
 from ...model.errors import Code, Problem
 from ...model.lsf.configuration import Listing
 from ...model.records import Record
-from ...model.samples import Gauges, Size
+from ...model.samples import Gauges
 from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time.clock import DAY
@@ -62,7 +62,8 @@ def _queues(poll: Poll) -> Iterator[Item]:
         cluster, *each = queues.states(output.text)
     # Without -X, a condensed host group is one row. OpenLava has no such groups.
     with _first_known(poll, "bhosts -w -X -alloc", "bhosts -w -X", "bhosts -w") as output:
-        slots = hosts.state(output.text)
+        listed = hosts.counted(output.text)
+    slots = listed.state
     reserved = slots.reserved_cores if cluster.reserved_cores is None else cluster.reserved_cores
     cluster = cluster._replace(
         total_cores=slots.total_cores, reserved_cores=reserved, blocked_cores=slots.blocked_cores
@@ -70,8 +71,7 @@ def _queues(poll: Poll) -> Iterator[Item]:
     at = poll.now()
     yield Heading("bqueues and bhosts", Scheduler.LSF)
     yield Gauges("lsf", at, (cluster, *each))
-    if cluster.total_cores is not None:
-        yield Size(at, cluster.total_cores)
+    yield from listed.sizes(at)
 
 
 def _jobs(poll: Poll) -> Iterator[Item]:

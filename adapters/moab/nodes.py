@@ -1,7 +1,7 @@
 """The size of the cluster: the XML of `mdiag -n`."""
 
 from collections.abc import Iterator
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Record, SetAside
@@ -18,15 +18,20 @@ _MOST_CORES = 2**31 - 1
 _LONGEST_NAME = 255
 
 
+class _Cores(NamedTuple):
+    up: int
+    down: int
+
+
 def recognises(head: str) -> bool:
     return bool(_OWN_TAG.search(head))
 
 
 def read(text: TextIO, hints: Hints) -> Iterator[Record]:
     """The output has no time of its own, so of several documents only the last whole one counts."""
-    size: int | None = None
+    size: Size | None = None
     # By name, since outputs saved without their roots repeat their nodes.
-    cores: dict[str, int] = {}
+    cores: dict[str, _Cores] = {}
     damaged = ever_damaged = False
     for part in outline(text, ("node",)):
         if isinstance(part, Lost | Whole):
@@ -35,19 +40,23 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
                 yield fault
             continue
         if cores and not damaged:
-            size = sum(cores.values())
+            size = _size(cores, hints.at)
         cores, damaged = {}, False
     if cores and not damaged:
-        size = sum(cores.values())
-    if size is not None and size > _MOST_CORES:
+        size = _size(cores, hints.at)
+    if size is not None and (size.cores or 0) + (size.down_cores or 0) > _MOST_CORES:
         yield SetAside(None, "the nodes add up to an impossible number of processors")
     elif size is not None:
-        yield Size(hints.at, size)
+        yield size
     elif not ever_damaged:
         raise Problem(Code.BAD_INPUT, "This holds no nodes. Import the output of `mdiag -n --xml`.")
 
 
-def _add(node: Element, line: int, cores: dict[str, int]) -> SetAside | None:
+def _size(cores: dict[str, _Cores], at: int) -> Size:
+    return Size(at, sum(node.up for node in cores.values()), down_cores=sum(node.down for node in cores.values()))
+
+
+def _add(node: Element, line: int, cores: dict[str, _Cores]) -> SetAside | None:
     name, state = node.get("NODEID", ""), node.get("NODESTATE")
     if not 0 < len(name) <= _LONGEST_NAME or not state:
         return SetAside(line, "one node element has no usable NODEID or NODESTATE")
@@ -56,5 +65,5 @@ def _add(node: Element, line: int, cores: dict[str, int]) -> SetAside | None:
     # A node that only holds licences has no processors.
     if (configured := count(node.get("RCPROC", "0"))) is None:
         return SetAside(line, f"node {quoted(name)} has {quoted(node.get('RCPROC'))} for RCPROC, which is no count")
-    cores[name] = configured if state.lower() in _USABLE else 0
+    cores[name] = _Cores(configured, 0) if state.lower() in _USABLE else _Cores(0, configured)
     return None

@@ -140,7 +140,9 @@ def _records(document: _Document, hints: Hints) -> Iterator[Record]:
     )
     yield Gauges("showq", at, (whole_cluster, *_classes(active, eligible)))
     if total is not None:
-        yield Size(at, total)
+        # It counts the nodes that are configured, and not their processors.
+        configured, up = count(cluster.get("LocalConfigNodes")), count(cluster.get("LocalUpNodes"))
+        yield Size(at, total, down_cores=0 if configured and configured == up else None)
 
 
 def _classes(active: _Listing, eligible: _Listing) -> Iterator[QueueState]:

@@ -1,6 +1,7 @@
 """The commands that are run on a Moab cluster."""
 
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
@@ -11,12 +12,13 @@ from msgspec import Struct, convert, to_builtins
 
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Figure, Record, SetAside
+from ...model.samples import Size
 from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
 from ..collect.commands import run
 from ..format import Hints
 from ..source import Checkpoint, Heading, Item, Poll, Source
-from . import profile, queue, statistics
+from . import nodes, profile, queue, statistics
 from .credentials import CREDENTIAL_TYPES
 from .elements import is_client_error
 
@@ -28,16 +30,56 @@ _LONGEST_WAIT = 30 * _DAY
 _OVERLAP = 300
 # Moab reads a time before about 1980 as an offset from now.
 _EARLIEST = date(1981, 1, 1)
+# The list of nodes is long, and what is configured seldom changes.
+_NODES_EVERY = 900
 
 
 def sources(settings: ClusterSettings) -> list[Source]:
     if not settings.commands:
         return []
     return [
-        Source("showq", partial(_sample, "showq", queue.read)),
-        Source("showstats", partial(_sample, "showstats", statistics.read), least_seconds=900),
+        Source("showq", _queue),
+        Source("showstats", _statistics, least_seconds=900),
         *(Source(f"profile-{kind}", partial(_profiles, kind), least_seconds=600) for kind in CREDENTIAL_TYPES),
     ]
+
+
+class _Configured(Struct):
+    """What `mdiag -n` last said."""
+
+    asked_at: int = 0
+    cores: int | None = None
+
+
+def _queue(poll: Poll) -> Iterator[Item]:
+    """showq says how many processors are up, and only `mdiag -n` how many there are."""
+    configured, now = convert(poll.state or {}, _Configured), poll.hints.at // 1000
+    for item in _sample("showq", queue.read, poll):
+        if not isinstance(item, Size) or item.cores is None or item.down_cores is not None:
+            yield item
+            continue
+        if is_due := abs(now - configured.asked_at) >= _NODES_EVERY:
+            configured = _Configured(now, _configured_cores(poll, item.cores))
+        if configured.cores is not None and configured.cores >= item.cores:
+            item = item._replace(down_cores=configured.cores - item.cores)
+        yield item
+        if is_due:
+            yield Checkpoint(to_builtins(configured))
+
+
+def _configured_cores(poll: Poll, up: int) -> int | None:
+    """None if mdiag fails, which must not cost the sample; or if it counts other nodes as up than showq does."""
+    with suppress(Problem), run(poll, ["mdiag", "-n", "--xml"]) as output:
+        output.check()
+        for size in nodes.read(output.text, poll.hints):
+            if isinstance(size, Size) and size.cores == up:
+                return up + (size.down_cores or 0)
+    return None
+
+
+def _statistics(poll: Poll) -> Iterator[Item]:
+    """Its size would take the place of showq's, which has the down cores too."""
+    return (item for item in _sample("showstats", statistics.read, poll) if not isinstance(item, Size))
 
 
 def _sample(program: str, read: Callable[[TextIO, Hints], Iterator[Record]], poll: Poll) -> Iterator[Item]:

@@ -12,7 +12,7 @@ from .durations import duration_us, limit_ms, run_time_ms, whole
 from .fields import ENTRY, HELD, JOB
 from .layout import JOB_ID
 from .resources import allocation
-from .runs import IS_FINISHED, nonzero, with_contradictions
+from .runs import IS_FINISHED, nonzero, product, with_contradictions
 from .states import state_in
 from .steps import STEP, Part
 from .times import with_moments
@@ -49,19 +49,31 @@ def part_of(cells: pl.DataFrame, zone: tzinfo) -> Part:
 
 
 def _steps(cells: pl.DataFrame) -> pl.DataFrame:
-    # Peaks seldom repeat, but nearly all are in whole KiB.
-    kib = pl.when(col("MaxRSS").str.ends_with("K")).then(whole(col("MaxRSS").str.strip_suffix("K")))
-    steps = cells.select("line", "JobID", "State", "User", "MaxRSS", kib=kib)
-    steps = steps.with_columns(pl.when(col("kib").is_null()).then("MaxRSS"))
-    return with_values(steps, values.size_kib, ["MaxRSS"], converted_kib=WIDE).select(
+    total = col("TRESUsageInTot").str.extract(r"(?:^|,)mem=([^,]+)")
+    steps = cells.select("line", "JobID", "State", "User", "MaxRSS", "NTasks", total=total)
+    steps = _in_kib(_in_kib(steps, "MaxRSS"), "total")
+    steps = with_values(steps, or_fault(values.count), ["NTasks"], tasks=WIDE, tasks_fault=_TEXT)
+    return steps.select(
         "line",
         kind=pl.lit(STEP),
         step_of=col("JobID").str.split_exact(".", 1).struct[0],
-        peak_kib=pl.coalesce("kib", "converted_kib"),
+        peak_kib="MaxRSS",
+        # As seff has it: from 24.11 the first, and before that the second.
+        used_kib=pl.coalesce(nonzero("total"), product(col("MaxRSS"), nonzero("tasks"))),
         is_running=col("State").eq_missing("RUNNING"),
         has_user=col("User").fill_null("") != "",
         more_name=pl.lit(None, _TEXT),
     )
+
+
+def _in_kib(steps: pl.DataFrame, size: str) -> pl.DataFrame:
+    # Peaks seldom repeat, but nearly all are whole KiB. Under --noconvert they are written in bytes.
+    number, has_unit = col("kib"), col(size).str.ends_with("K")
+    steps = steps.with_columns(kib=whole(col(size).str.strip_suffix("K")))
+    steps = steps.with_columns(kib=pl.when(has_unit).then(number).when(number % 1024 == 0).then(number // 1024))
+    steps = steps.with_columns(pl.when(col("kib").is_null()).then(size))
+    steps = with_values(steps, values.size_kib, [size], converted_kib=WIDE)
+    return steps.with_columns(pl.coalesce("kib", "converted_kib").alias(size)).drop("kib", "converted_kib")
 
 
 def _jobs(cells: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
@@ -148,6 +160,6 @@ _FIELDS = {
     "cpu": _CPUS,
     "ReqCPUS": col("asked_cpus"),
     "ReqMem": col("asked_kib"),
-    # Only steps have it.
-    "MaxRSS": pl.lit(None, WIDE),
+    # Only steps have these.
+    **dict.fromkeys(("MaxRSS", "TRESUsageInTot"), pl.lit(None, WIDE)),
 }

@@ -18,7 +18,7 @@ from .table import Damaged
 COLUMNS = (
     *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "End"),
     *("ElapsedRaw", "Suspended", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES"),
-    *("Timelimit", "TotalCPU", "SystemCPU", "MaxRSS", "NodeList", "JobName"),
+    *("Timelimit", "TotalCPU", "SystemCPU", "MaxRSS", "NTasks", "TRESUsageInTot", "NodeList", "JobName"),
 )
 _SACCT = (
     *("env", "TZ=UTC0", "SLURM_TIME_FORMAT=standard", "SLURM_BITSTR_LEN=0"),

@@ -31,6 +31,8 @@ JOB = {
     **dict.fromkeys(("TotalCPU", "SystemCPU"), WIDE),
     **HELD,
     **dict.fromkeys(("ReqCPUS", "ReqMem", "MaxRSS"), WIDE),
+    # The memory of all tasks together, in the step that used most.
+    "TRESUsageInTot": WIDE,
     # "c" if ReqMem is for each CPU, "n" if it is for each node.
     "ReqMemPer": _TEXT,
 }

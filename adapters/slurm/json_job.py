@@ -66,6 +66,7 @@ def _fields(job: object, is_old: bool) -> dict[str, Any]:
         cpu_us = None
     # Unlike required.memory, this is the job's total in every schema.
     asked_mib = _amounts(job, "tres.requested").get("mem")
+    peaks_kib = [_memory_kib(step, "max") for step in steps]
     return {
         "JobID": _job_id(job, raw_id),
         "JobIDRaw": str(raw_id),
@@ -89,8 +90,18 @@ def _fields(job: object, is_old: bool) -> dict[str, Any]:
         "ExitCode": _exit_code(job),
         "TotalCPU": cpu_us,
         "SystemCPU": system_us,
-        "MaxRSS": max((_amounts(step, "tres.requested.max").get("mem", 0) >> 10 for step in steps), default=None),
+        "MaxRSS": max(peaks_kib, default=None),
+        "TRESUsageInTot": max(map(_used_kib, steps, peaks_kib), default=None),
     }
+
+
+def _memory_kib(step: object, kind: str) -> int:
+    """Despite its name, a step's `tres.requested` is sacct's TRESUsageIn."""
+    return _amounts(step, f"tres.requested.{kind}").get("mem", 0) >> 10
+
+
+def _used_kib(step: object, peak_kib: int) -> int:
+    return _memory_kib(step, "total") or _bounded(peak_kib * (_number(step, "tasks.count") or 0))
 
 
 def _job_id(job: object, raw_id: int) -> str:

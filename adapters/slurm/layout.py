@@ -20,7 +20,7 @@ XDMOD = (
 ADVISED = (
     *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "Elapsed"),
     *("State", "ExitCode", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "Timelimit", "TotalCPU", "SystemCPU", "MaxRSS"),
-    *("NodeList", "End"),
+    *("NTasks", "TRESUsageInTot", "NodeList", "End"),
 )
 # The columns that are read. Each is the first of its names that a layout has.
 READ = {
@@ -38,7 +38,7 @@ READ = {
         for name in (
             *("Cluster", "JobName", "Account", "Partition", "QOS", "State", "ExitCode", "Submit", "Start", "End"),
             *("Suspended", "AllocTRES", "AllocGRES", "NodeList", "ReqCPUS", "ReqMem", "MaxRSS"),
-            *("TotalCPU", "UserCPU", "SystemCPU"),
+            *("TotalCPU", "UserCPU", "SystemCPU", "NTasks", "TRESUsageInTot"),
         )
     },
 }
@@ -66,11 +66,11 @@ _SHAPES = {
         ("ncpus alloccpus", r"[0-9.]+K?"),
         ("eligible", f"{_TIME}|"),
         ("suspended totalcpu usercpu systemcpu cputime", f"{_LENGTH}|"),
-        ("elapsedraw cputimeraw uid gid reqcpus nnodes allocnodes", r"[0-9.]*K?"),
+        ("elapsedraw cputimeraw uid gid reqcpus nnodes allocnodes ntasks", r"[0-9.]*K?"),
         ("timelimit timelimitraw", r"[0-9:-]*|UNLIMITED|Partition_Limit|INVALID"),
         ("state", r"[A-Z_]+\+?(?: by -?[0-9]+)?"),
         ("exitcode derivedexitcode", r"(?:[0-9]+:[0-9]+)?"),
-        ("alloctres reqtres", r"(?:[^=\s]+=\S+)?"),
+        ("alloctres reqtres tresusageintot", r"(?:[^=\s]+=\S+)?"),
         ("reqmem maxrss", r"(?:[0-9.]+[KMGTP]?[cn?]?)?"),
     )
     for name in names.split()
@@ -79,7 +79,7 @@ _ONE_LINE = re.compile(r"[^\n]*")
 # The columns with no shape of their own that are read.
 _NAMES = frozenset({"user", "group", "account", "partition", "qos", "cluster", "nodelist", "allocgres"})
 _TIMES = frozenset({"submit", "start", "end", "elapsed", "elapsedraw"})
-_LISTS = frozenset({"alloctres", "reqtres", "allocgres", "reqgres", "nodelist"})
+_LISTS = frozenset({"alloctres", "reqtres", "allocgres", "reqgres", "tresusageintot", "nodelist"})
 # What --parsable adds after the last column.
 _CLOSING = "<end>"
 _SHAPES[_CLOSING] = re.compile("")

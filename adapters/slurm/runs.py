@@ -17,6 +17,7 @@ NO_NODES = "None assigned"
 
 _UNKNOWN, _WAITING, _RUNNING = Result.UNKNOWN.value, Result.WAITING.value, Result.RUNNING.value
 _FAR_TOO_LARGE = 2**100
+_LARGEST_PEAK_KIB = 1 << 50
 
 
 def nonzero(field: str) -> pl.Expr:
@@ -27,10 +28,20 @@ def _name(field: str) -> pl.Expr:
     return pl.when(col(field) != "").then(field)
 
 
-def _product(size: pl.Expr, times: pl.Expr) -> pl.Expr:
+def product(size: pl.Expr, times: pl.Expr) -> pl.Expr:
     """Sizes can be so large that even 128 bits would wrap round, perhaps to something plausible."""
     is_too_large = size.cast(pl.Float64) * times.cast(pl.Float64) > float(_FAR_TOO_LARGE)
     return pl.when(is_too_large).then(pl.lit(_FAR_TOO_LARGE, WIDE)).otherwise(size * times)
+
+
+def plausible_peak(kib: pl.Expr) -> pl.Expr:
+    """A peak that cannot be true must not cost the job its core-hours."""
+    return pl.when(kib.is_between(1, _LARGEST_PEAK_KIB - 1)).then(kib)
+
+
+def used_memory(total_kib: pl.Expr, task_kib: pl.Expr, nodes: pl.Expr) -> pl.Expr:
+    """Without a total, the largest task stands for a job on one node, and says too little of a job on several."""
+    return pl.max_horizontal(total_kib, pl.when(nodes == 1).then(task_kib))
 
 
 def _state_means(*results: Result) -> pl.Expr:
@@ -70,10 +81,11 @@ _STARTED = col("started_at").is_not_null()
 _SHARED = {
     "started_at": pl.when(_HAS_STARTED).then(pl.when(_IS_RESIZED).then("Submit").otherwise("Start")),
     "wall_ms": pl.when(~_HAS_STARTED).then(0).when(_IS_RESIZED).then(_SINCE_RESIZE).otherwise("Elapsed"),
-    "requested_memory_kib": _product(col("ReqMem"), _REQUESTS),
+    "requested_memory_kib": product(col("ReqMem"), _REQUESTS),
     # Without its steps, or without a plugin that measures, a job shows a CPU time of 0.
     "cpu_us": pl.when(_HAS_STARTED & _HAS_ENDED).then(nonzero("TotalCPU")),
 }
+_NODES = pl.coalesce(nonzero("node"), "host_count")
 _RUN = {
     "origin": pl.lit(Origin.SLURM_SACCT.value),
     "key": job_key(col("JobIDRaw"), pl.coalesce(nonzero("Submit"), nonzero("Start"), "End")),
@@ -102,12 +114,13 @@ _RUN = {
     "queue": _name("Partition"),
     "qos": _name("QOS"),
     "cores": col("cpu"),
-    "nodes": pl.coalesce(nonzero("node"), "host_count"),
+    "nodes": _NODES,
     "gpu_model": col("gpu_model"),
     "billing": col("billing"),
     "requested_cores": nonzero("ReqCPUS"),
     "peak_memory_kib": positive(col("MaxRSS")),
-    "memory_mib_ms": _product(pl.coalesce(nonzero("mem"), "requested_memory_kib"), col("wall_ms")) // 1024,
+    "used_memory_kib": used_memory(plausible_peak(col("TRESUsageInTot")), positive(col("MaxRSS")), _NODES),
+    "memory_mib_ms": product(pl.coalesce(nonzero("mem"), "requested_memory_kib"), col("wall_ms")) // 1024,
     "system_us": pl.when(col("cpu_us").is_not_null()).then("SystemCPU"),
 }
 
@@ -120,7 +133,7 @@ def _gpus(shards_per_gpu: int | None) -> dict[str, pl.Expr]:
     each = pl.lit(shards_per_gpu, WIDE)
     shards = pl.when(col("gres/mps") == 0).then("gres/shard")
     gpus = pl.when(_HAS_PARTS).then(pl.when(shards % each == 0).then(shards // each)).otherwise("gres/gpu")
-    shard_ms = _product(shards, col("wall_ms")) // each
+    shard_ms = product(shards, col("wall_ms")) // each
     return {
         "gpus": gpus,
         "gpu_ms": pl.when(_HAS_PARTS).then(shard_ms).otherwise(col("gres/gpu") * col("wall_ms")),

@@ -8,7 +8,7 @@ from msgspec import Struct, convert, to_builtins
 
 from ...model.errors import Problem
 from ...model.records import Record, Runs, SetAside, Skipped, Watched
-from ...model.samples import Gauges, Size
+from ...model.samples import Gauges
 from ...model.schedulers import Origin, Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time import clock
@@ -141,10 +141,12 @@ def _stamp(at: int) -> str:
 def _queues(poll: Poll) -> Iterator[Item]:
     yield Heading("sinfo and squeue", Scheduler.SLURM)
     with output_of(poll, "sinfo", "--all", "--local", "--Node", f"--format={nodes.FORMAT}") as output:
-        size = nodes.counted(output.text)
-    yield Size(poll.now(), size.total_cores)
+        listing = nodes.counted(output.text)
+    yield from listing.sizes(poll.now())
     with output_of(poll, "squeue", "--all", "--local", "--array", f"--format={queue.FORMAT}") as output:
-        cluster, *each = queue.states(output.text, partitions=size.partitions)
+        cluster, *each = queue.states(output.text, partitions=list(listing.partitions))
     # Jobs can share a CPU, which only sinfo counts once.
-    cluster = cluster._replace(allocated_cores=size.allocated_cores, total_cores=size.total_cores)
+    cluster = cluster._replace(
+        allocated_cores=listing.cluster.allocated_cores, total_cores=listing.cluster.usable_cores
+    )
     yield Gauges("slurm", poll.now(), (cluster, *each))

@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 
 from ..input.frames import WIDE
-from .runs import IS_RUN
+from .runs import IS_RUN, plausible_peak, used_memory
 
 STEP, REST_OF_TEXT = "step", "further line of a name"
 # A line that belongs to the entry above it.
@@ -18,6 +18,7 @@ BELOW = {
     # Of a step.
     "step_of": pl.String(),
     "peak_kib": WIDE,
+    "used_kib": WIDE,
     "is_running": pl.Boolean(),
     "has_user": pl.Boolean(),
     # Of a further line, if the text that it goes on with is JobName.
@@ -25,7 +26,6 @@ BELOW = {
 }
 
 _LONGEST_NAME = 1024
-_LARGEST_PEAK_KIB = 1 << 50
 _NO_STEP = "its id has a point, like a step's, but it names a user; a spreadsheet may have rewritten the id"
 
 _IS_STEP = col("kind") == STEP
@@ -69,19 +69,20 @@ def _with_job_above(below: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
 
 
 def _joined(entries: pl.DataFrame, below: pl.DataFrame) -> pl.DataFrame:
-    is_plausible = col("peak_kib").is_between(1, _LARGEST_PEAK_KIB - 1)
     each_line = below.select(
         "row",
-        peak_kib=pl.when(_IS_OWN_STEP & is_plausible).then("peak_kib").cast(pl.Int64),
+        *(pl.when(_IS_OWN_STEP).then(plausible_peak(col(peak))).cast(pl.Int64) for peak in ("peak_kib", "used_kib")),
         is_running=_IS_OWN_STEP & col("is_running"),
         is_step=_IS_STEP,
     )
     totals = each_line.group_by("row").agg(pl.all().max(), lines=pl.len())
     totals = entries.select(row=pl.row_index()).join(totals, "row", how="left", maintain_order="left")
+    used_kib = used_memory(pl.lit(totals["used_kib"]), pl.lit(totals["peak_kib"]), col("nodes"))
     return entries.with_columns(
         # A step reports its CPU time when it ends, which can be after its job.
         pl.when(~totals["is_running"].fill_null(False)).then(col("cpu_us", "system_us")),
         peak_memory_kib=pl.max_horizontal("peak_memory_kib", totals["peak_kib"]),
+        used_memory_kib=pl.max_horizontal("used_memory_kib", used_kib),
         has_steps=col("has_steps") | totals["is_step"].fill_null(False),
         records=col("records") + totals["lines"].fill_null(0),
     )

@@ -1,7 +1,7 @@
 """The reply of /ws/v1/cluster/metrics. Its resources are the default partition's, and its applications everyone's."""
 
 from .documents import Members, amount, integer, members
-from .readings import Amounts, Extent, Place, Reading, amounts, extent, less, named, summed_cores
+from .readings import Amounts, Extent, Place, Reading, amounts, extent, gpus_in, less, named, summed_cores
 
 _NAMES = {
     "running_jobs": "appsRunning",
@@ -23,7 +23,8 @@ def reading(reply: object) -> Reading:
     if not metrics:
         return Reading()
     may_be_capacity = metrics.get("crossPartitionMetricsAvailable") not in (False, "false")
-    size = extent(members(metrics, "totalClusterResourcesAcrossPartition")) if may_be_capacity else Extent()
+    resources: Members = members(metrics, "totalClusterResourcesAcrossPartition") if may_be_capacity else {}
+    size = extent(resources)
     memory_mib = amount(metrics.get("totalMB"))
     if size.memory_mib is None and memory_mib == amount(metrics.get("activeNodes")) == 0:
         size = Extent(0, 0)
@@ -38,6 +39,7 @@ def reading(reply: object) -> Reading:
         # shutdownNodes came with 2.8, as did leaving labelled nodes out.
         has_every_partition=not may_be_capacity or "shutdownNodes" not in metrics,
         size=size,
+        gpus=gpus_in(resources),
         held=_held_everywhere(metrics) if may_be_capacity else {},
     )
 

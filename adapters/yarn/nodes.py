@@ -3,9 +3,11 @@
 from typing import cast
 
 from .documents import Members, amount, integer, label, members, objects
-from .readings import Extent, Place, Reading, total
+from .readings import Extent, Place, Reading, gpus_in, total
 
 _UP = ("RUNNING", "DECOMMISSIONING")
+# These give no down cores: a restart forgets them, and a node that was retired for good stays among them.
+_NOT_UP = ("NEW", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "SHUTDOWN")
 _NAMES = {
     "allocated_cores": "usedVirtualCores",
     "allocated_memory_mib": "usedMemoryMB",
@@ -15,10 +17,15 @@ _NAMES = {
 
 def reading(reply: object) -> Reading:
     by_partition: dict[str | None, list[Members]] = {}
-    for node in objects(members(reply, "nodes").get("node")):
-        if node.get("state") in _UP:
-            by_partition.setdefault(_partition(node), []).append(node)
-    found = Reading(has_every_partition=bool(by_partition))
+    listed = objects(members(reply, "nodes").get("node"))
+    up = [node for node in listed if node.get("state") in _UP]
+    for node in up:
+        by_partition.setdefault(_partition(node), []).append(node)
+    found = Reading(has_every_partition=bool(up))
+    if up:
+        found.gpus = total(gpus_in(members(node, "totalResource")) for node in up)
+    elif listed and all(node.get("state") in _NOT_UP for node in listed):
+        found.size = Extent(0, 0)
     for partition, nodes in by_partition.items():
         found.rows[Place(None, partition)] = {ours: _sum(nodes, theirs) for ours, theirs in _NAMES.items()}
         # What is available is negative on a node that is over-committed.

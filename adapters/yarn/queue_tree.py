@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...model.errors import quoted
 from .documents import Members, amount, label, members, objects, unusable
-from .readings import Amounts, Extent, Place, Reading, amounts, extent, less, named, total
+from .readings import Amounts, Extent, Place, Reading, amounts, extent, gpus_in, less, named, total
 
 _DEEPEST = 100
 # Under Capacity, these are the default partition's.
@@ -71,6 +71,7 @@ def _capacity_root(name: str, root: Members, children: list[str], found: Reading
 def _fair(info: Members, found: Reading) -> str:
     root = members(info, "rootQueue")
     found.totals[None] = extent(members(root, "clusterResources"))
+    found.gpus = gpus_in(members(root, "clusterResources"))
     for name, queue, children in _walk(root, "childQueues", found):
         used, reserved, demand = (extent(members(queue, f"{kind}Resources")) for kind in ("used", "reserved", "demand"))
         row = named("allocated", used) | named("reserved", reserved) | named("pending", less(demand, used))

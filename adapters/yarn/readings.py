@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .documents import Members, amount
+from .documents import Members, amount, members, objects
 
 # By the names of QueueState's fields.
 Amounts = dict[str, int | None]
@@ -32,6 +32,8 @@ class Reading:
     has_every_partition: bool = False
     # The size of all partitions together, where the reply states it.
     size: Extent = field(default_factory=Extent)
+    # Those of all nodes that are up, where YARN knows GPUs as a resource.
+    gpus: int | None = None
     # What is allocated and reserved in all partitions together, where the reply states it.
     held: Amounts = field(default_factory=Amounts)
     # Allocated and reserved in one sum, which is all that Capacity says up to 2.7.
@@ -45,6 +47,11 @@ def amounts(source: Members, names: Mapping[str, str]) -> Amounts:
 
 def extent(resource: Members) -> Extent:
     return Extent(amount(resource.get("vCores")), amount(resource.get("memory")))
+
+
+def gpus_in(resource: Members) -> int | None:
+    kinds = objects(members(resource, "resourceInformations").get("resourceInformation"))
+    return next((amount(kind.get("value")) for kind in kinds if kind.get("name") == "yarn.io/gpu"), None)
 
 
 def named(kind: str, resource: Extent) -> Amounts:

@@ -65,9 +65,11 @@ def merged(
     sizes = [metrics.size]
     if has_every_partition:
         sizes.append(Extent(*map(total, zip(*totals.values(), strict=True))))
-    size = _first(sizes)
+    size = _first([*sizes, nodes.size])
+    gpus = next((reading.gpus for reading in (metrics, nodes, tree) if reading.gpus is not None), None)
+    sized = _sizes(at, size, gpus, rows, is_stated_empty=_first([metrics.size, nodes.size]).memory_mib == 0)
     if not any(rows.values()) and not any(map(any, totals.values())) and not tree.parents:
-        return []
+        return [*sized]
     # The default partition has no nodes, and others have or may have some.
     if totals.get(None) == Extent(0, 0) and size.memory_mib != 0:
         partitions = {place.partition: row for place, row in rows.items() if place.queue is None}
@@ -87,7 +89,16 @@ def merged(
         else:
             continue
         states.append(QueueState(*place, **fields))
-    return [Gauges(source, at, tuple(states), epoch), *([Size(at, *_known(size))] if any(size) else [])]
+    return [Gauges(source, at, tuple(states), epoch), *sized]
+
+
+def _sizes(at: int, size: Extent, gpus: int | None, rows: dict[Place, Amounts], is_stated_empty: bool) -> list[Size]:
+    # A queue's limit of 0 is no proof that there are no nodes, while anything is allocated.
+    is_idle = not any(row.get("allocated_memory_mib") for row in rows.values())
+    if is_stated_empty or (size.memory_mib == 0 and is_idle):
+        return [Size(at, 0, 0, gpus=None if gpus is None else 0)]
+    known = _known(size)
+    return [Size(at, known.cores, known.memory_mib, gpus=gpus)] if any(known) else []
 
 
 def _rows(best_first: Sequence[Reading]) -> dict[Place, Amounts]:

@@ -10,7 +10,7 @@ from ...adapters.slurm.states import RESULTS
 from ...model.enums import Result
 from ...model.records import Run
 
-COLUMNS = (*XDMOD[:-1], "TotalCPU", "SystemCPU", "MaxRSS", "JobName")
+COLUMNS = (*XDMOD[:-1], "TotalCPU", "SystemCPU", "MaxRSS", "TRESUsageInTot", "JobName")
 # The first state for each result.
 _STATES = {result: state for state, result in reversed(RESULTS.items())}
 
@@ -76,7 +76,9 @@ def _step(job: dict[str, str], run: Run) -> dict[str, str]:
     blank = dict.fromkeys(("Partition", "QOS", "Group", "GID", "User", "UID", "ReqMem", "ReqTRES", "Timelimit"), "")
     ids = {name: f"{job[name]}.batch" for name in ("JobID", "JobIDRaw")}
     peak = f"{run.peak_memory_kib}K" if run.peak_memory_kib else ""
-    return job | blank | ids | {"Submit": job["Start"], "Eligible": job["Start"], "MaxRSS": peak, "JobName": "batch"}
+    used_kib = run.used_memory_kib or run.peak_memory_kib
+    memory = {"MaxRSS": peak, "TRESUsageInTot": f"mem={used_kib}K" if used_kib else ""}
+    return job | blank | ids | memory | {"Submit": job["Start"], "Eligible": job["Start"], "JobName": "batch"}
 
 
 def _raw_id(job_id: str) -> str:

@@ -14,6 +14,7 @@ from corehours.adapters.format import Hints
 from corehours.adapters.slurm import sources
 from corehours.adapters.source import Checkpoint, Poll
 from corehours.model.records import ClusterName, Runs, Watched
+from corehours.model.samples import Size
 from corehours.model.settings.declared import ClusterSettings
 from corehours.model.time import clock
 from support.records import HOUR, ms
@@ -22,6 +23,10 @@ from support.stand_ins import Commands
 
 DAY = 24 * HOUR
 NOW = int(time.time()) * 1000
+SINFO = """NODELIST|PARTITION|CPUS(A/I/O/T)|STATE|GRES
+n1|main|8/0/0/8|allocated|gpu:2
+n1|brief|8/0/0/8|allocated|gpu:2
+n2|main|0/0/8/8|down*|gpu:2"""
 # It picks jobs as slurmdbd does, and prints the columns that it is asked for.
 SACCT = """
 import json, os, sys
@@ -74,7 +79,7 @@ class Slurm(Commands):
         super().__init__(folder)
         (folder / "sacct.py").write_text(SACCT)
         self.script("sacct", f'exec {sys.executable} -S {folder}/sacct.py "$@"')
-        self.prints("sinfo", "NODELIST|PARTITION|CPUS(A/I/O/T)\nn1|main|8/0/0/8\nn1|brief|8/0/0/8\nn2|main|0/0/8/8")
+        self.prints("sinfo", SINFO)
         self.prints("squeue", "JOBID|PARTITION|STATE|CPUS|REASON\n1|main|RUNNING|8|None\n2|main|PENDING|6|Resources")
         self.holds()
 
@@ -247,7 +252,7 @@ def test_samples_and_waiting_jobs_are_dated_when_the_answer_came(slurm, monkeypa
     settings = ClusterSettings(command_prefix=tuple(slurm.prefix))
     poll = Poll(settings, Hints(ZoneInfo("UTC"), NOW), {"since": NOW - HOUR, "until": NOW, "reviewed_at": NOW}, Event())
     jobs, queues = sources(settings)
-    _, size, gauges = queues.poll(poll)
+    _, size, *_, gauges = queues.poll(poll)
     [waiting] = (item.table["seen_at"][0].as_py() for item in jobs.poll(poll) if isinstance(item, Runs))
     assert (size.at, gauges.at, waiting) == (NOW + HOUR, NOW + 2 * HOUR, NOW + 3 * HOUR)
 
@@ -291,6 +296,13 @@ def test_a_name_cannot_pass_for_another_record(embedded, slurm):
     configure(embedded, slurm)
     assert (errors(embedded), embedded.by_key(groupBy="user")) == ({}, {"user01": 4})
     assert embedded.get("jobs")["rows"][0]["name"] == name
+
+
+def test_a_poll_gives_the_size_of_the_cluster_and_of_each_partition(slurm):
+    settings = ClusterSettings(command_prefix=tuple(slurm.prefix))
+    items = sources(settings)[1].poll(Poll(settings, Hints(ZoneInfo("UTC"), NOW), None, Event()))
+    sizes = {item.queue: (item.cores, item.down_cores, item.gpus) for item in items if isinstance(item, Size)}
+    assert sizes == {None: (8, 8, 2), "main": (8, 8, 2), "brief": (8, 0, 2)}
 
 
 def test_sinfo_and_squeue_answer_queues_and_saturation(embedded, slurm):

@@ -42,7 +42,7 @@ def row(records, fields, queue=None, partition=None):
 
 
 def size(records):
-    return next((record[1:] for record in records if isinstance(record, Size)), None)
+    return next(((record.cores, record.memory_mib) for record in records if isinstance(record, Size)), None)
 
 
 def as_xml(reply):

@@ -128,6 +128,7 @@ def test_every_field_of_a_run():
         slots_through=(4, 6),
         requested_cores=4,
         peak_memory_kib=4096,
+        used_memory_kib=4096,
         wall_ms=3_600_000,
         core_ms=21_600_000,
         node_ms=7_200_000,

@@ -53,12 +53,13 @@ def test_the_queues_add_up_to_the_cluster(name, queues, running, pending, reserv
 
 
 @pytest.mark.parametrize(
-    ("name", "slots", "used"),
-    [("commands/bhosts-o-lsf10.txt", 4, 0), ("volclava/bhosts-w.txt", 16, 9)],
+    ("name", "slots", "used", "down"),
+    [("commands/bhosts-o-lsf10.txt", 4, 0, 0), ("volclava/bhosts-w.txt", 16, 9, 96 - 16)],
 )
-def test_the_size_is_that_of_the_hosts_that_are_up(name, slots, used):
+def test_the_size_is_that_of_the_hosts_that_are_up(name, slots, used, down):
     whole = QueueState(total_cores=slots, allocated_cores=used, reserved_cores=0, blocked_cores=0)
-    assert records_of(BHOSTS, sample(f"lsf/{name}")) == [Gauges("bhosts", AT, (whole,)), Size(AT, slots)]
+    size = Size(AT, slots, down_cores=down)
+    assert records_of(BHOSTS, sample(f"lsf/{name}")) == [Gauges("bhosts", AT, (whole,)), size]
 
 
 def as_json(command, count_name, columns, *rows):
@@ -76,26 +77,31 @@ def test_queues_and_hosts_are_read_from_json():
         QueueState("bulk", allocated_cores=3, pending_cores=40),
     )
     whole = QueueState(total_cores=24, allocated_cores=14, reserved_cores=1, blocked_cores=0)
-    assert records_of(BHOSTS, hosts) == [Gauges("bhosts", AT, (whole,)), Size(AT, 24)]
+    assert records_of(BHOSTS, hosts) == [Gauges("bhosts", AT, (whole,)), Size(AT, 24, down_cores=24)]
 
 
 @pytest.mark.parametrize(
-    ("host", "slots"),
+    ("host", "slots", "down"),
     [
-        ("n2 closed_Excl 8 1", 18),
-        ("n2 closed_Busy 8 0", 18),
-        ("n2 closed_Adm 8 3", 13),
-        ("n2 unreach 8 3", 10),
-        ("n2 unavail - 0", 10),
-        ("lost_and_found closed - 2", 10),
-        ("n2 closed 8 8", 18),
-        ("n2 closed 8 2", None),
-        ("n2 ok - 2", None),
+        ("n2 closed_Excl 8 1", 18, 0),
+        ("n2 closed_Busy 8 0", 18, 0),
+        ("n2 closed_Adm 8 3", 13, 5),
+        ("n2 unreach 8 3", 10, 8),
+        ("n2 unavail - 0", 10, None),
+        ("lost_and_found closed - 2", 10, 0),
+        ("n2 closed 8 8", 18, 0),
+        ("n2 closed 8 2", None, None),
+        ("n2 ok - 2", None, None),
     ],
 )
-def test_what_a_host_adds_depends_on_its_status(host, slots):
+def test_what_a_host_adds_depends_on_its_status(host, slots, down):
     gauges, *size = records_of(BHOSTS, f"HOST_NAME STATUS MAX RUN\nn1 ok 10 0\n{host}\n")
-    assert (gauges.queues[0].total_cores, size) == (slots, [Size(AT, slots)] if slots else [])
+    assert (gauges.queues[0].total_cores, size) == (slots, [Size(AT, slots, down_cores=down)] if slots else [])
+
+
+def test_a_cluster_that_is_wholly_down_has_a_size_of_0():
+    _, size = records_of(BHOSTS, "HOST_NAME STATUS MAX RUN\nn1 unavail 10 0\nn2 closed_Adm 8 0\n")
+    assert size == Size(AT, 0, down_cores=18)
 
 
 def test_long_names_a_banner_prompts_and_crlf_change_nothing():

@@ -89,18 +89,47 @@ def test_the_sources_and_their_pace():
     assert sources(ClusterSettings(commands=False)) == []
 
 
+def queue_of(nodes_up):
+    """Of three nodes with 8 processors each."""
+    cluster = f'<cluster LocalConfigNodes="3" LocalUpNodes="{nodes_up}" LocalUpProcs="{8 * nodes_up}"/>'
+    return f'{cluster}<queue count="0" option="active"/><queue option="eligible"/>'
+
+
+def polled_size(cluster, now, nodes_up, *states):
+    """The cores that are up and down, and how often mdiag was run. Without states, it fails."""
+    nodes = "".join(f'<node NODEID="n{n}" NODESTATE="{state}" RCPROC="8"/>' for n, state in enumerate(states))
+    reply = f"echo '<Data>{nodes}</Data>'" if states else "exit 1"
+    cluster.install("mdiag", f"#!/bin/sh\necho mdiag \"$@\" >> '{cluster.folder}/calls'\n{reply}\n")
+    cluster.install("showq", f"#!/bin/sh\necho '<Data>{queue_of(nodes_up)}</Data>'\n")
+    cluster.poll(now, name="showq")
+    [size] = (item for item in cluster.items if isinstance(item, Size))
+    return size.cores, size.down_cores, cluster.calls().count("mdiag -n --xml")
+
+
+def test_while_nodes_are_down_mdiag_is_asked_now_and_then_how_many_processors_there_are(cluster):
+    assert polled_size(cluster, "04-15T10:20", 3, "Idle", "Idle", "Idle") == (24, 0, 0)
+    assert polled_size(cluster, "04-15T10:21", 2, "Idle", "Idle", "Down") == (16, 8, 1)
+    assert polled_size(cluster, "04-15T10:22", 0, "Down", "Down", "Down") == (0, 24, 0)
+    assert polled_size(cluster, "04-15T10:36", 0, "Down", "Down", "Down") == (0, 24, 1)
+
+
+@pytest.mark.parametrize("states", [(), ("Idle", "Drained", "Down")], ids=["fails", "disagrees"])
+def test_down_cores_are_unknown_without_a_fitting_list_of_nodes(cluster, states):
+    assert polled_size(cluster, NOW, 2, *states) == (16, None, 1)
+
+
 @pytest.mark.parametrize(
-    ("name", "reply", "kind"),
+    ("name", "reply", "kinds"),
     [
-        ("showstats", '<stats TJC="1"/><sys UPP="8"/>', Snapshot),
-        ("showq", '<cluster LocalUpProcs="8"/><queue count="0" option="active"/><queue option="eligible"/>', Gauges),
+        ("showstats", '<stats TJC="1"/><sys UPP="8"/>', [Snapshot]),
+        ("showq", queue_of(nodes_up=3), [Gauges, Size]),
     ],
 )
-def test_a_sample_is_taken(cluster, name, reply, kind):
+def test_a_sample_is_taken(cluster, name, reply, kinds):
     cluster.install(name, f"#!/bin/sh\necho \"$@\" >> '{cluster.folder}/calls'\necho '<Data>{reply}</Data>'\n")
     cluster.poll(NOW, name=name)
     assert cluster.calls() == ["--xml"]
-    assert [type(item) for item in cluster.items] == [Heading, kind, Size]
+    assert [type(item) for item in cluster.items] == [Heading, *kinds]
 
 
 def test_a_sample_is_dated_when_it_was_answered(cluster, monkeypatch):
@@ -109,7 +138,7 @@ def test_a_sample_is_dated_when_it_was_answered(cluster, monkeypatch):
     cluster.install("showstats", f"#!/bin/sh\ntouch '{asked}'\necho '{reply}'\n")
     monkeypatch.setattr(Poll, "now", lambda poll: a_minute_later if asked.exists() else poll.hints.at)
     cluster.poll(NOW, name="showstats")
-    assert [item.at for item in cluster.items[1:]] == [a_minute_later, a_minute_later]
+    assert [item.at for item in cluster.items[1:]] == [a_minute_later]
 
 
 def test_a_polled_type_with_one_credential_is_whole(cluster):

@@ -95,7 +95,7 @@ def test_completed_jobs_are_refused_with_what_to_import(name):
 
 
 def test_real_nodes_count_only_where_usable():
-    assert records_of(NODES, sample("moab/mdiag-n.xml"), at=NOW) == [Size(NOW, 376)]
+    assert records_of(NODES, sample("moab/mdiag-n.xml"), at=NOW) == [Size(NOW, 376, down_cores=448 - 376)]
 
 
 def test_each_format_recognises_its_own_samples_and_no_other():
@@ -220,7 +220,19 @@ def test_a_large_queue_is_read_in_little_memory():
 
 
 def test_the_last_list_of_nodes_counts():
-    assert read(NODES, mdiag("Idle") + mdiag("Draining", "Running", "Drained", "Down", "Unknown")) == [Size(NOW, 32)]
+    text = mdiag("Idle") + mdiag("Draining", "Running", "Drained", "Down", "Unknown")
+    assert read(NODES, text) == [Size(NOW, 32, down_cores=48)]
+
+
+def test_a_cluster_that_is_wholly_down_has_a_size_of_0():
+    assert read(NODES, mdiag("Down", "Drained")) == [Size(NOW, 0, down_cores=32)]
+    assert only(Size, read(QUEUE, showq().replace('UpProcs="64"', 'UpProcs="0"'))) == [Size(TIME * 1000, 0)]
+
+
+@pytest.mark.parametrize(("up", "down_cores"), [(4, 0), (3, None)])
+def test_the_queue_tells_down_cores_only_if_every_node_is_up(up, down_cores):
+    text = showq().replace("<cluster", f'<cluster LocalConfigNodes="4" LocalUpNodes="{up}"')
+    assert only(Size, read(QUEUE, text)) == [Size(TIME * 1000, 64, down_cores=down_cores)]
 
 
 def test_a_node_that_cannot_be_read_leaves_the_size_unknown():

@@ -4,9 +4,11 @@ apt-get install slurmctld slurmd slurmdbd slurm-client munge mariadb-server ipro
 WITH_REAL_SLURM=1 scripts/test tests/adapters/slurm/test_real_slurm.py -n0 -s
 """
 
+import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -14,8 +16,12 @@ from pathlib import Path
 
 import pytest
 
+from corehours.adapters.registry import recognised
+from corehours.model.records import Run
+from support.command import new_token, serving
+from support.reading import records_of
 from support.servers import find_program
-from support.site import answer
+from support.site import answer, client
 
 pytestmark = pytest.mark.skipif(not os.environ.get("WITH_REAL_SLURM"), reason="set WITH_REAL_SLURM=1 to run Slurm")
 
@@ -67,7 +73,7 @@ def until(condition, what, seconds=120):
 class Cluster:
     """Its daemons listen on every address, so they get a network of their own, which has only loopback."""
 
-    def __init__(self, home, stack):
+    def __init__(self, home, stack, zone):
         self.home, self._stack = home, stack
         for name, text in {"slurm": SLURM_CONF, "slurmdbd": SLURMDBD_CONF, "gres": GRES_CONF}.items():
             (home / f"{name}.conf").write_text(text.format(home=home))
@@ -80,6 +86,7 @@ class Cluster:
         holder = self.start("unshare", "--net", "--uts", "sh", "-c", f"{network} && touch ready && exec sleep 3600")
         until((home / "ready").exists, "making a network namespace", 10)
         self.prefix = ["nsenter", f"--target={holder.pid}", "--net", "--uts", "env", f"SLURM_CONF={home}/slurm.conf"]
+        self.prefix += [f"TZ={zone}"] if zone else []
 
     def start(self, program, *arguments):
         with (self.home / f"{program}.log").open("ab") as log:
@@ -137,12 +144,12 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster():
+def running_cluster(zone=None):
     if os.geteuid():
         pytest.skip("slurmd and a network namespace take root")
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory(prefix="slurm-") as home, ExitStack() as stack:
-        cluster = Cluster(Path(home), stack)
+        cluster = Cluster(Path(home), stack, zone)
         cluster.boot()
         yield cluster
 
@@ -176,7 +183,7 @@ def put_jobs_through(cluster, while_busy):
 
 def reported(cluster, resource):
     """Seconds by account. sreport reads only hours that were rolled up, so the one under way is rolled up early."""
-    first, last = (time.strftime("%Y-%m-%dT%H:00:00", time.localtime(time.time() + off)) for off in (-3600, 3600))
+    first, last = (cluster.run("date", f"--date={off} hour", "+%FT%H:00:00").strip() for off in ("-1", "+1"))
     cluster.run("sacctmgr", "-i", "rollup", first, last)
     options = ["-nP", "-tseconds", f"--tres={resource}", f"start={first}", f"end={last}"]
     table = cluster.run("sreport", "cluster", "AccountUtilizationByUser", "format=Account,Login,Used", *options)
@@ -196,7 +203,8 @@ def test_our_totals_are_those_of_sreport(embedded):
         collect()
         assert embedded.get("jobs", result="RUNNING")["rows"]
 
-    with running_cluster() as cluster:
+    # sreport leaves out the hour under way until half of it is over.
+    with running_cluster(zone_with_a_full_hour_at(int(time.time()) + 1200)) as cluster:
         embedded.restart(clusters={"trial": {"scheduler": "SLURM", "command_prefix": cluster.prefix}})
         shrunk = put_jobs_through(cluster, while_busy)
         collect()
@@ -209,7 +217,8 @@ def test_our_totals_are_those_of_sreport(embedded):
             f"--starttime={time.strftime('%F', time.gmtime(time.time() - 86_400))}",
         ]
         for name, options in {"json": ["--json"], "all": ["--parsable", "--format=ALL"]}.items():
-            assert embedded.imported(cluster.run("env", "TZ=UTC", *today, *options).encode(), name)["setAside"] == 0
+            saved = cluster.run("env", "TZ=UTC", *today, *options).encode()
+            assert embedded.imported(saved, name, allowCopies=True)["setAside"] == 0
 
     print(f"\nsreport: {cores} core-seconds, {gpus} GPU-seconds\nours: {seconds('coreHours')}, {seconds('gpuHours')}")
     # Where Slurm gives both records of a resized job one start, sreport counts the CPU that it kept twice.
@@ -226,3 +235,100 @@ def test_our_totals_are_those_of_sreport(embedded):
     assert embedded.get("findings", cluster="trial")["rows"] == []
     assert {queue["name"] for queue in embedded.get("queues")["rows"]} == {"main", "brief"}
     assert {row["name"]: row["cores"] for row in embedded.get("clusters")["rows"]}["trial"] == 16
+
+
+def zone_with_a_full_hour_at(moment):
+    """sreport knows only whole hours of local time, and POSIX lets a zone lie any number of seconds behind UTC."""
+    minutes, seconds = divmod(moment % 3600, 60)
+    return f"ODD+0:{minutes:02}:{seconds:02}"
+
+
+def lose_nodes_in_turn(cluster):
+    """Four outages of 8 cores for 15 seconds. Returns for how many seconds sinfo did not show the last."""
+
+    def wait_for_jobs():
+        until(lambda: not cluster.run("squeue", "-h"), "the end of the jobs")
+
+    def set_state(state):
+        cluster.run("scontrol", "update", "NodeName=n02", f"State={state}", "Reason=trial")
+
+    # sreport counts the cores that a waiting job asks for, and we count those that are free. Here both are 8.
+    for seconds in (20, 5):
+        cluster.submit("physics", seconds, "--nodelist=n01", "--ntasks=8")
+    wait_for_jobs()
+    cluster.wait_for(cluster.submit("biology", 15, "--nodelist=n02", "--ntasks=2"), "RUNNING")
+    for state in ("DRAIN", "DOWN", "FAIL"):
+        set_state(state)
+        wait_for_jobs()
+        time.sleep(15)
+        set_state("RESUME")
+        time.sleep(3)
+    maintenance = ["ReservationName=repair", "Nodes=n01", "Flags=MAINT", "Users=root", "StartTime=now", "Duration=10"]
+    cluster.run("scontrol", "create", "reservation", *maintenance)
+    # slurmctld marks the node at its next round, up to 5 seconds later. sreport counts from the reservation's start.
+    reserved_at = time.monotonic()
+    until(lambda: "maint" in cluster.run("sinfo", "-h", "-o%T"), "the maintenance")
+    unseen_seconds = time.monotonic() - reserved_at
+    time.sleep(15)
+    cluster.run("scontrol", "delete", "ReservationName=repair")
+    return unseen_seconds
+
+
+def utilization(cluster, end):
+    """Core-seconds in the hour up to `end`."""
+    first, last = (cluster.run("date", f"--date=@{at}", "+%FT%T").strip() for at in (end - 3600, end))
+    cluster.run("sacctmgr", "-i", "rollup", first, last)
+    table = cluster.run("sreport", "cluster", "utilization", "-nP", "-tseconds", f"start={first}", f"end={last}")
+    names = ("allocated", "down", "planned down", "idle", "planned", "reported")
+    return dict(zip(names, map(int, table.strip().split("|")[1:]), strict=True))
+
+
+def test_availability_is_the_utilization_of_sreport(tmp_path):
+    end = int(time.time()) + 200
+    places = {"config": tmp_path / "corehours.toml", "data": tmp_path / "data"}
+    with running_cluster(zone_with_a_full_hour_at(end)) as cluster:
+        yesterday = time.strftime("%F", time.gmtime(time.time() - 86_400))
+        settings = f'scheduler = "slurm"\npoll = "1s"\nbackfill_since = {yesterday}'
+        places["config"].write_text(f"[clusters.trial]\n{settings}\ncommand_prefix = {json.dumps(cluster.prefix)}\n")
+        token = new_token("reader", **places)
+        with serving(**places) as server, client(server.url, token) as http:
+            until(lambda: answer(http.get("/v1/queues"))["rows"], "the first poll")
+            since = int(time.time()) + 1
+            time.sleep(2)
+            unseen = round(8 * lose_nodes_in_turn(cluster))
+            assert time.time() < end, "the machine was too slow to finish within Slurm's hour"
+            time.sleep(end + 5 - time.time())
+            report = answer(http.get("/v1/availability", params={"cluster": "trial", "since": since, "until": end}))
+        theirs = utilization(cluster, end)
+
+    parts = ("allocated", "down", "idle", "idleWhileWaiting")
+    ours = {part: round(report["total"][f"{part}CoreHours"] * 3600) for part in parts}
+    # sreport starts when slurmctld did. From then until the first poll, all 16 cores were idle.
+    before_polls = theirs["reported"] - 16 * (end - since)
+    print(f"\nsreport: {theirs}, {before_polls} before the polls, {unseen} not in sinfo\nours: {ours}")
+    assert report["warnings"] == []
+    assert report["total"]["hoursObserved"] * 3600 == pytest.approx(end - since, abs=0.5)
+    assert sum(ours.values()) == pytest.approx(16 * (end - since), abs=2)
+    assert ours["allocated"] == theirs["allocated"]
+    assert min(theirs["down"], theirs["planned down"], theirs["planned"]) > 100
+    # A poll sees each change up to a second or two late. A state that was counted wrongly would be 90 or more.
+    assert ours["down"] == pytest.approx(theirs["down"] + theirs["planned down"] - unseen, abs=40)
+    assert ours["idleWhileWaiting"] == pytest.approx(theirs["planned"], abs=40)
+    assert ours["idle"] == pytest.approx(theirs["idle"] - before_polls + unseen, abs=40)
+
+
+def test_the_memory_of_a_job_is_that_of_all_its_tasks():
+    # One task holds 100 MiB and the other 300, beside what Python needs.
+    task = "import os, time; held = b'x' * (100 + 200 * int(os.environ['SLURM_PROCID']) << 20); time.sleep(5)"
+    with running_cluster() as cluster:
+        options = ["--account=physics", "--nodes=2", "--ntasks=2", "--mem=500", "--acctg-freq=task=1"]
+        cluster.run("srun", *options, sys.executable, "-Sc", task)
+        until(lambda: cluster.run("sacct", "-nP", "--format=State").split() == ["COMPLETED"] * 2, "the step's record")
+        sacct = ["env", "TZ=UTC", "sacct", "--starttime=now-1hour"]
+        columns = "--format=JobID,Submit,Start,End,State,AllocTRES,MaxRSS,NTasks,TRESUsageInTot"
+        outputs = [cluster.run(*sacct, *more) for more in (["-P", "--noconvert", columns], ["-P", columns], ["--json"])]
+    print(*outputs[:2])
+    for text in outputs:
+        [run] = (record for record in records_of(recognised(text), text) if isinstance(record, Run))
+        print(run.peak_memory_kib, run.used_memory_kib)
+        assert (300 < run.peak_memory_kib / 1024 < 320, 400 < run.used_memory_kib / 1024 < 440) == (True, True)

@@ -39,6 +39,8 @@ JOB = {
     "TotalCPU": "30:00",
     "SystemCPU": "00:01",
     "MaxRSS": "",
+    "NTasks": "",
+    "TRESUsageInTot": "",
     "NodeList": "n1",
 }
 

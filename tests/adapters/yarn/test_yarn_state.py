@@ -41,7 +41,7 @@ def leaves(records):
 @pytest.mark.parametrize(
     ("cluster", "memory", "rest", "whole"),
     [
-        ("no nodes", (0, 0, 0, _), (0, _, 0, 0, 0), _),
+        ("no nodes", (0, 0, 0, _), (0, _, 0, 0, 0), (0, 0)),
         ("full", (8192, 0, 3072, 8192), (8, 4, 2, 1, 3), (4, 8192)),
         ("label only", (0, 0, 0, 8192), (0, 4, 1, 0, 0), (6, 12288)),
         ("fragmented", (4096, 2048, 2048, 8192), (2, 4, 1, 0, 1), (4, 8192)),
@@ -136,6 +136,28 @@ def test_a_lost_node_adds_nothing():
     assert size(saved({"nodes": {"node": [node, node | {"state": "LOST"}]}})) == (4, 8192)
 
 
+def test_a_cluster_whose_nodes_are_all_lost_has_a_size_of_0():
+    [node] = CLUSTERS["full"]["nodes"]["nodes"]["node"]
+    assert size(saved({"nodes": {"node": [node | {"state": "LOST"}, node | {"state": "UNHEALTHY"}]}})) == (0, 0)
+
+
+def with_gpus(count):
+    return {"resourceInformations": {"resourceInformation": [{"name": "yarn.io/gpu", "value": count}]}}
+
+
+def test_gpus_are_those_of_the_nodes_that_are_up():
+    [node] = CLUSTERS["full"]["nodes"]["nodes"]["node"]
+    states = [("RUNNING", 2), ("DECOMMISSIONING", 1), ("LOST", 4)]
+    nodes = [node | {"state": state, "totalResource": with_gpus(count)} for state, count in states]
+    assert saved({"nodes": {"node": nodes}})[-1].gpus == 3
+    assert saved({"nodes": {"node": [node]}})[-1].gpus is None
+
+
+def test_capacity_states_the_gpus_of_all_partitions():
+    whole = {"totalClusterResourcesAcrossPartition": {"memory": 8192, "vCores": 4} | with_gpus(6)}
+    assert saved({"clusterMetrics": CLUSTERS["full"]["metrics"]["clusterMetrics"] | whole})[-1].gpus == 6
+
+
 @pytest.mark.parametrize("reply", [{"nodes": None}, STANDBY_BEANS, {"clusterInfo": {"id": 1, "haState": "ACTIVE"}}])
 def test_a_reply_without_figures_is_skipped(reply):
     assert list(map(type, saved(reply))) == [Skipped]
@@ -158,7 +180,7 @@ def test_each_reply_is_recognised_by_one_format(kind, name):
 @pytest.mark.parametrize(
     ("cluster", "default", "gpu", "whole"),
     [
-        ("no nodes", (0, 0, 0, _, 0, _, 0, 0, _), _, _),
+        ("no nodes", (0, 0, 0, _, 0, _, 0, 0, _), _, (0, 0)),
         ("full", (8192, 0, 3072, 8192, 8, 4, 1, 3, _), _, (4, 8192)),
         ("label only", (0, 0, 0, 8192, 0, 4, 0, 0, _), (3072, 0, 0, 4096), (6, 12288)),
         ("fragmented", (4096, 2048, 2048, 8192, 2, 4, 0, 1, _), _, (4, 8192)),

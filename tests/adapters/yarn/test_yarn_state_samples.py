@@ -40,7 +40,7 @@ def polled(folder, **instead):
 # Memory; allocated and total cores, running and waiting applications, pending containers; the size.
 BY_METRICS = {
     "2.4-knox/cluster-metrics.json": ((0, 0, _, 8192), (_, _, 0, 0, 0), (_, 8192)),
-    f"{NONE}/metrics.json": ((0, 0, 0, _), (0, _, 0, 0, 0), _),
+    f"{NONE}/metrics.json": ((0, 0, 0, _), (0, _, 0, 0, 0), (0, 0)),
     f"{FULL}/metrics.json": ((16384, 0, 9216, 16384), (16, 8, 2, 3, 3), (8, 16384)),
     f"{FULL}/metrics.xml": ((16384, 0, 9216, 16384), (16, 8, 2, 3, 3), (8, 16384)),
     f"{AFTER}/metrics.json": ((6144, 0, 0, 16384), (1, 8, 1, 1, 0), (8, 16384)),
@@ -151,7 +151,7 @@ def test_each_format_recognises_its_own_samples_and_no_others():
 @pytest.mark.parametrize(
     ("folder", "default", "gpu", "whole"),
     [
-        (NONE, (0, 0, 0, _, 0, _, 0, 0, _), _, _),
+        (NONE, (0, 0, 0, _, 0, _, 0, 0, _), _, (0, 0)),
         (FULL, (16384, 0, 9216, 16384, 16, 8, 3, 3, _), (0, 0, 1024, _), (8, 16384)),
         (LABEL, (0, 0, 0, 16384, 0, 8, 0, 0, _), (7168, 0, 0, 8192), (12, 24576)),
         (FRAGMENTED, (10240, 4096, 4096, 16384, 2, 8, 1, 1, _), (0, 0, 0, 8192), (12, 24576)),
@@ -206,3 +206,9 @@ def test_saved_replies_can_be_imported(embedded):
         assert embedded.imported(sample(f"yarn/{FULL}/{name}"))["new"] > 0
     for name in WITHOUT_FIGURES:
         assert embedded.imported(sample(f"yarn/{name}"))["new"] == 0
+
+
+@pytest.mark.parametrize(("folder", "gpus"), [("3.4.1-fair", 2), (FULL, None)])
+def test_gpus_are_known_where_yarn_has_them_as_a_resource(folder, gpus):
+    found = polled(folder)[-1]
+    assert (found.gpus, found.down_cores) == (gpus, None)
