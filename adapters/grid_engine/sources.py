@@ -62,7 +62,7 @@ def _poll(poll: Poll) -> Iterator[Item]:
         unit, value = ("slot", "true") if gpus.are_per_slot else ("job or host", "false")
         raise Shortfall(
             Code.SOURCE_FAILED,
-            f"`qconf -sc` says that GPUs are requested for each {unit}, so those of parallel jobs are not counted right. "
+            f"`qconf -sc` says that GPUs are requested for each {unit}, which parallel jobs do not record. "
             f"Set gpus_per_task = {value} for this cluster, and import its accounting files again.",
         )
 

@@ -64,7 +64,7 @@ class Charges:
         for used in plan.query.deadline.watching(use):
             self._note_gaps(used)
             for resource in used.tariff.terms:
-                amount = self._counter.count(used) if resource is UNITS else int(used.amounts[resource] or 0)
+                amount = self._counter.count(used) if resource is UNITS else used.amounts[resource]
                 if amount is None:
                     self._unsized.add(used.cell)
                 elif amount:

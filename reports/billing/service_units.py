@@ -1,20 +1,22 @@
 """Counts use in service units, and says where a formula cannot be applied."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from ...model.errors import quoted
 from ...model.questions import WarningCode
-from ...model.settings.prices import CORES, GPUS, UNITS, Resource
-from ...store.rollup.slices import LACKS
+from ...model.settings.formulas import Formula
+from ...model.settings.prices import GPUS, UNITS, Resource
 from ..query.aggregate import Cell
 from ..query.answers import AnswerWarning, warning
 from ..query.plan import Plan
 from . import sizes, unapplied, unrecorded
 from .use import Used
 
-# Exact sums of fractions with ever new denominators take ever longer. Only mean sizes have a larger one.
+# Sums of fractions with ever new denominators take ever longer, so what a mean size gives is rounded to parts.
 _STEADY_MS = 1024
+_PARTS = 10**15
 
 
 class Counter:
@@ -28,25 +30,33 @@ class Counter:
         self.reading_gpus: set[str] = set()
 
     def count(self, used: Used) -> Fraction | None:
-        """Units times milliseconds. None if that is not known."""
-        formula, cluster, wall_ms = used.tariff.formula, used.use.cluster, used.amounts[UNITS]
-        if not wall_ms and not used.amounts[CORES] and not used.lacking & LACKS[CORES.amount]:
+        """Units times milliseconds, of the runs for which that is known. None if it is for none."""
+        formula, cluster = used.tariff.formula, used.use.cluster
+        if not used.sizes:
             return Fraction()
         if formula is None:
             self._failed.add((cluster, None))
             return None
         if "gpus" in formula.names:
             self.reading_gpus.add(cluster)
-        if unstated := sizes.unstated(formula, used.size):
+        # By denominator: whole numbers add up far faster than fractions.
+        numerators: dict[int, int] = defaultdict(int)
+        for size, wall_ms in used.sizes:
+            if (key := (cluster, formula.text, size)) not in self._per_hour:
+                self._per_hour[key] = self._apply(formula, cluster, dict(zip(used.size_columns, size, strict=True)))
+            if (per_hour := self._per_hour[key]) is not None:
+                numerators[per_hour.denominator] += per_hour.numerator * wall_ms
+        return sum((Fraction(above, below) for below, above in numerators.items()), Fraction()) if numerators else None
+
+    def _apply(self, formula: Formula, cluster: str, size: sizes.Stated) -> Fraction | None:
+        if unstated := sizes.unstated(formula, size):
             self.unstated.update((cluster, resource) for resource in unstated)
             return None
-        if (key := (formula.text, *used.size.values())) not in self._per_hour:
-            self._per_hour[key] = sizes.units_per_hour(formula, used.size)
-        if (per_hour := self._per_hour[key]) is None:
+        if (per_hour := sizes.units_per_hour(formula, size)) is None:
             self._failed.add((cluster, formula.text))
             return None
-        units = per_hour * int(wall_ms or 0)
-        return units if (used.size[UNITS.amount] or 0) <= _STEADY_MS else Fraction(round(units * 1024), 1024)
+        is_steady = (size[UNITS.amount] or 0) <= _STEADY_MS
+        return per_hour if is_steady else Fraction(round(per_hour * _PARTS), _PARTS)
 
     def failures(self) -> Iterator[AnswerWarning]:
         for cluster, text in sorted(self._failed, key=str):

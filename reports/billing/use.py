@@ -1,13 +1,16 @@
 """An aggregation's use, added up by the database as far as it shares a price."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from ...model import limits
 from ...model.dimensions import Dimension
 from ...model.settings import formulas
-from ...model.settings.prices import RESOURCES, PriceList, Resource, Tariff, Use, field_of
-from ...store.engines.engine import Values
+from ...model.settings.prices import CORES, RESOURCES, UNITS, PriceList, Resource, Tariff, Use, field_of
+from ...store.engines.engine import Row, Values
+from ...store.rollup.slices import LACKS
 from ..query.aggregate import Aggregation, Cell
 from ..query.context import QueryContext
 from ..query.owners import names_of
@@ -22,9 +25,11 @@ class Used(NamedTuple):
     cell: Cell
     use: Use
     tariff: Tariff
-    size: sizes.Stated
     lacking: int
-    amounts: Mapping[Resource, int | None]
+    amounts: Mapping[Resource, int]
+    # The run time of each size of run that held anything. A size is a value for each of `size_columns`.
+    size_columns: tuple[str, ...]
+    sizes: list[tuple[tuple[int | None, ...], int]]
 
 
 def priced_by(query: QueryContext, clusters: Collection[str] | None = None) -> list[Dimension]:
@@ -54,15 +59,25 @@ def use_by_owner(aggregation: Aggregation, named: Collection[Dimension] = ()) ->
     check_size(len(rows))
 
     era_at = 1 + len(aggregation.columns)
-    size_at = era_at + 1 + len(names)
-    uses: dict[Sequence[object], tuple[Use, Tariff]] = {}
-    for row in plan.query.deadline.watching(rows):
-        if (kind := row[era_at:size_at]) not in uses:
+    size_at, sums_at = era_at + 1 + len(names), len(group)
+    alike: dict[Row, list[Row]] = defaultdict(list)
+    for row in rows:
+        alike[row[:size_at]].append(row)
+    tariffs: dict[Row, tuple[Use, Tariff]] = {}
+    for head, same in plan.query.deadline.watching(alike.items()):
+        if (kind := head[era_at:]) not in tariffs:
             use = Use(**dict(zip(names, kind[1:], strict=True)))
-            uses[kind] = use, prices.tariff(use, kind[0])
-        stated = dict(zip(size, row[size_at:], strict=False))
-        sums = dict(zip(RESOURCES, row[len(group) + 1 :], strict=True))
-        owned[row[0]].append(Used((row[1], row[2], row[3:era_at]), *uses[kind], stated, row[len(group)], sums))
+            tariffs[kind] = use, prices.tariff(use, kind[0])
+        lacking, *columns = zip(*(row[sums_at:] for row in same), strict=True)
+        by_resource = dict(zip(RESOURCES, columns, strict=True))
+        sums = {resource: int(sum(filter(None, column))) for resource, column in by_resource.items()}
+        sized = [
+            (row[size_at:sums_at], int(wall_ms or 0))
+            for row, wall_ms, core_ms in zip(same, by_resource[UNITS], by_resource[CORES], strict=True)
+            if wall_ms or core_ms or row[sums_at] & LACKS[CORES.amount]
+        ]
+        cell = head[1], head[2], head[3:era_at]
+        owned[head[0]].append(Used(cell, *tariffs[kind], reduce(int.__or__, lacking), sums, tuple(size), sized))
     return owned
 
 

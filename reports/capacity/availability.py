@@ -120,6 +120,14 @@ class _Report:
             remedy = f"Add capacity = [{{ since = DATE, cores = N }}] under [clusters.{cluster}] in the settings."
             message = f"The size of {cluster} is not known for {when}, so neither is what was idle."
             yield warning(WarningCode.UNKNOWN_CAPACITY, f"{message} {remedy}", cluster)
+        if estimated := self._down_time.estimated:
+            yield warning(
+                WarningCode.UNKNOWN_CAPACITY,
+                f"The samples of {cluster} do not say what was down in {describe_times(estimated, plan.zone)}, so "
+                "hosts that were down all day are not counted. "
+                f"Add capacity = [{{ cores = N }}] under [clusters.{cluster}] in the settings.",
+                cluster,
+            )
         if self._overfull and not any(each.code == WarningCode.ABOVE_CAPACITY.name for each in of_records):
             when = describe_times(merged(self._overfull), plan.zone)
             message = f"In {when}, more cores of {cluster} were allocated than were up, so the parts exceed its size."

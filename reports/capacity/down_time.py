@@ -34,6 +34,10 @@ class DownTime:
             return max(0, (largest.at(moment) or 0) - cores)
 
         moments = sorted(at for at in {*up.starts, *largest.starts} if at >= up.since)
+        ends = [*told.starts[1:], LATEST]
+        untold = merged((at, end) for (at, _, down), end in zip(changes, ends, strict=False) if down < 0)
+        # When nothing says how many cores there are beyond those that were seen up.
+        self.estimated = clipped(common(untold, self.observed), 0, given.since)
         self.up, self.down, self.largest = up, Steps((at, down_at(at)) for at in moments), largest
 
     def _unbroken(self, tables: list[str], longest: int, last_stands: int) -> Intervals:

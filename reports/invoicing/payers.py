@@ -88,7 +88,7 @@ def use_by_person(query: QueryContext, scope: Scope) -> dict[str | None, list[Pe
     hours = {resource: defaultdict[Keys, Fraction](Fraction) for resource in (CORES, GPUS)}
     for used in use:
         for resource, sums in hours.items():
-            sums[used.cell[2]] += Fraction(int(used.amounts[resource] or 0), resource.size)
+            sums[used.cell[2]] += Fraction(used.amounts[resource], resource.size)
 
     found, places = defaultdict[str | None, list[PersonsUse]](list), decimals_of(query.settings.currency)
     for (_, _, keys), cost in Charges(plan, use).totals.items():

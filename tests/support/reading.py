@@ -9,12 +9,12 @@ from corehours.model.records import ClusterName, Fetched, Runs, Skipped, Unfinis
 from corehours.model.schedulers import Origin
 
 
-def records_of(kind, content, zone="UTC", at=1_800_000_000_000):
+def records_of(kind, content, zone="UTC", at=1_800_000_000_000, **hints):
     """Read a path, bytes or text with one format, decoded as an import decodes it."""
     if isinstance(content, Path):
         content = content.read_bytes()
     text = content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content
-    records = kind.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), at))
+    records = kind.read(io.StringIO(text, newline="\n"), Hints(ZoneInfo(zone), at, **hints))
     return one_by_one(record for record in records if not isinstance(record, Fetched))
 
 

@@ -35,6 +35,7 @@ def test_the_parts_of_sampled_time_add_up_to_the_size(site, says_down):
     poll(site, (30, 60, 0, 20, 0), (15, 40, 20, 32, 3), (15, 0, 60, 0, 3), says_down=says_down)
     assert parts(site) == parts(site, interval="hour", **DAY) == (1, 18, 20, 2, 20)
     assert parts(site, since="2024-03-05T09:50", until="2024-03-05T09:56") == (0.1, 0, 0, 0, 6)
+    assert site.codes("availability", cluster="c1", interval="hour") == ([] if says_down else ["UNKNOWN_CAPACITY"])
     with site.service.engine.reading() as session:
         assert session.rows("SELECT count(*) FROM sizes") == [(4,)]
 
