@@ -77,6 +77,9 @@ def _with_usage(run: Run, attempt: Attempt, started: int, now: int, random: Rand
         cores=job.cores,
         nodes=len(attempt.placement),
         gpus=gpus,
+        gpu_model=("h100" if hosts[0] == "node01" else "a100")
+        if gpus and hosts and run.origin is Origin.SLURM_SACCT
+        else None,
         hosts=hosts,
         slots_through=slots_through,
         peak_memory_kib=int(memory_mib * 1024 * memory_share),

@@ -36,12 +36,12 @@ publish(
     "An earlier span to compare with.",
     {
         Comparison.PERIOD_BEFORE: "The one of the same length that ends where this starts. Whole months go by months.",
-        Comparison.YEAR_BEFORE: "The same dates, a year earlier.",
+        Comparison.YEAR_BEFORE: "The same dates, a year earlier. By WEEK, 52 weeks earlier.",
     },
 )
 
 
-@strawberry.type(description="The same group in the earlier span, in the bucket that has the same place there.")
+@strawberry.type(description="The same group in the earlier span, in the bucket that has the same place or date.")
 @with_fields(measure_fields(), after="end")
 class PreviousUsage:
     start: datetime | None = about("The start of that bucket.")
@@ -55,7 +55,7 @@ class UsageRow:
     end: datetime | None = about("The end of the bucket, or of the span if that is earlier. Not included.")
     keys: list[str | None] = about("The values of the groupBy dimensions, in that order. Null is unattributed.")
     other: bool = about("True for the row that holds the groups which `top` left out.")
-    previous: PreviousUsage | None = about("Null without `compare`, or if the earlier span has fewer buckets.")
+    previous: PreviousUsage | None = about("Null without `compare`, or if the earlier span has no such bucket.")
 
 
 @strawberry.type(description="Resource use, by bucket and group.")

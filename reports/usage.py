@@ -8,7 +8,7 @@ from ..model.errors import Code, Problem
 from ..model.questions import Page, WarningCode
 from ..model.schedulers import Origin
 from ..model.time import clock
-from ..model.time.comparison import compared
+from ..model.time.comparison import Comparison, compared, paired
 from ..model.time.intervals import TimeRange
 from ..store.rollup.slices import LACKS, UNCOUNTED_GPUS
 from .answers import PreviousUsage, UsageReport, UsageRow
@@ -43,7 +43,7 @@ def usage_by_owner(
     pager = Pager(page, question, _Place)
     bounds = query.bounds(question.during)
     basis = Basis(query, question, measures, owners, bounds)
-    earlier_bounds = compared(bounds, question.compare) if question.compare else None
+    earlier_bounds = compared(bounds, question.compare, question.interval) if question.compare else None
     earlier = Basis(query, question, measures, owners, earlier_bounds) if earlier_bounds else None
     if owners and not all(each.plan.serves_each_owner for each in (basis, earlier) if each):
         for owner in owners.one_by_one():
@@ -86,6 +86,7 @@ class _Report:
         # The clusters of the groups that `top` leaves out.
         self._folded = frozenset[str]()
         self._earlier: tuple[_Report, Figures] | None = None
+        self._pairs: dict[int, int] = {}
         self._is_ranked = bool(self._question.order_by) or set(DURATIONS).isdisjoint(self._question.group_by)
         queues = self._question.where.only.get(Dimension.QUEUE, ())
         self._only_queue = queues[0] if len(set(queues)) == 1 else None
@@ -96,7 +97,9 @@ class _Report:
         """Gives the earlier span's warnings, beyond those that are known."""
         earlier = _Report(basis)
         earlier._folded = self._folded
-        self._earlier = earlier, figures
+        self._earlier, question = (earlier, figures), self._question
+        comparison = question.compare or Comparison.PERIOD_BEFORE
+        self._pairs = paired(self.plan.buckets, basis.plan.buckets, comparison, question.interval, self.plan.zone)
         total = earlier._figures(figures.total, _TOTAL, basis.plan.span)
         found = [*warnings, *earlier._partial_measures(figures.total, total)]
         return [
@@ -108,7 +111,8 @@ class _Report:
     def answer(self, figures: Figures, pager: Pager, warnings: list[AnswerWarning]) -> UsageReport:
         question, plan = self._question, self.plan
         # A group that has gone has a row too.
-        gone = (cell for cell in (self._earlier[1].cells if self._earlier else ()) if cell[0] < len(plan.buckets))
+        places, before = {old: new for new, old in self._pairs.items()}, self._earlier[1].cells if self._earlier else ()
+        gone = ((places[place], other, keys) for place, other, keys in before if place in places)
         cells: dict[Cell, Sums | None] = {**dict.fromkeys(gone), **figures.cells}
         placed = ((self.place(cell, sums), cell) for cell, sums in self._query.deadline.watching(cells.items()))
         groups = self.groups_to_fill(cells)
@@ -195,15 +199,16 @@ class _Report:
         return UsageRow(keys=list(cell[2]), other=cell[1], **names, **figures, previous=self._previous(cell))
 
     def _previous(self, cell: Cell | None) -> PreviousUsage | None:
-        """Of a cell, or of the total. Buckets are matched by their place."""
+        """Of a cell, or of the total."""
         if self._earlier is None:
             return NOT_ASKED
         report, (cells, total) = self._earlier
         if cell is None:
             return PreviousUsage(**report._figures(total, _TOTAL, report.plan.span))
-        if cell[0] >= len(report.plan.buckets):
+        if cell[0] not in self._pairs:
             return None
-        return PreviousUsage(**report._figures(cells.get(cell), cell, report.plan.buckets[cell[0]]))
+        own = self._pairs[cell[0]], cell[1], cell[2]
+        return PreviousUsage(**report._figures(cells.get(own), own, report.plan.buckets[own[0]]))
 
     def _figures(self, sums: Sums | None, cell: Cell, time: TimeRange | None) -> dict[str, Any]:
         """With its start and end."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..model.dimensions import Dimension
+from ..model.dimensions import DURATIONS, Dimension
 from ..model.questions import Filter, Page
 from ..model.schedulers import Origin
 from ..model.time.spans import Span
@@ -30,8 +30,9 @@ def values(query: QueryContext, question: Question, page: Page) -> ValueList:
     row_filter = RowFilter(query, question.where, group_by)
     plan = Plan(query, row_filter, query.bounds(question.during), None, group_by, Origin)
     cells, _ = Aggregation(plan, group_by, plan.buckets).add_up(["core_ms", "submitted"])
+    weight = 0 if question.dimension in DURATIONS else -1
     placed = (
-        ((0, -float(sums["core_ms"] or 0), -float(sums["submitted"] or 0), name), name)
+        ((0, weight * float(sums["core_ms"] or 0), weight * float(sums["submitted"] or 0), name), name)
         for (_, _, (name,)), sums in cells.items()
         if name is not None and question.search.casefold() in name.casefold()
     )

@@ -44,8 +44,8 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
     noted = map(with_state, map_ahead(_read_block, blocks(text)))
     for records in map_ahead(lambda block: _records(*block, hints), noted):
         yield from records
-    yield from _skipped("task of a parallel job (its CPU time is added to the job)", state.added_tasks)
-    yield from _skipped("task of a parallel job whose own record does not follow", state.tasks_without_job)
+    yield from _skipped("task records (their CPU time is added to their jobs)", state.added_tasks)
+    yield from _skipped("task records whose job's own record does not follow", state.tasks_without_job)
     yield from lost.findings(lost_attempts, hints.at)
     yield state.carry()
 

@@ -63,7 +63,9 @@ def _job(run: Run, cluster: str, zone: tzinfo) -> dict[str, str]:
         "ReqCPUS": str(asked),
         "ReqMem": f"{(run.requested_memory_kib or 0) >> 10}M",
         "ReqTRES": _tres(asked, run.gpus, memory_mib, len(hosts)),
-        "AllocTRES": _tres(run.cores or asked, run.gpus, memory_mib, len(hosts)) if run.started_at else "",
+        "AllocTRES": _tres(run.cores or asked, run.gpus, memory_mib, len(hosts), run.gpu_model)
+        if run.started_at
+        else "",
         "Timelimit": _duration(run.time_limit_ms // 1000) if run.time_limit_ms else "UNLIMITED",
         "NodeList": ",".join(hosts) if run.started_at else NO_NODES,
         "TotalCPU": _cpu_time(run.cpu_us or 0),
@@ -87,9 +89,10 @@ def _raw_id(job_id: str) -> str:
     return str(10**11 + int(number) % 10**7 * 10**4 + int(task) % 10**4) if task.isdigit() else number
 
 
-def _tres(cores: int, gpus: int | None, memory_mib: int, nodes: int) -> str:
+def _tres(cores: int, gpus: int | None, memory_mib: int, nodes: int, model: str | None = None) -> str:
+    typed = f"gres/gpu:{model}={gpus}," if gpus and model else ""
     more = (f"gres/gpu={gpus}," if gpus else "") + (f"mem={memory_mib}M," if memory_mib else "")
-    return f"billing={cores},cpu={cores},{more}node={nodes}"
+    return f"billing={cores},cpu={cores},{typed}{more}node={nodes}"
 
 
 def _duration(seconds: int) -> str:

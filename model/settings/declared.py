@@ -216,8 +216,12 @@ class Settings(Table, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="By what share origins may differ on a day unremarked. Default: 0.05.")
     ] = 0.05
     duckdb_memory_mib: Annotated[
-        int, Meta(ge=128, description="The memory that DuckDB may use before it spills to disk. Default: 384.")
-    ] = 384
+        Annotated[int, Meta(ge=128)] | None,
+        Meta(
+            description="The memory that DuckDB may use before it spills to disk. "
+            "Default: two fifths of what the process may use, and 384 while it only loads."
+        ),
+    ] = None
     people: Annotated[str | None, Meta(description="A CSV file that maps logins to persons and units.")] = None
     currency: Annotated[
         str,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -55,6 +56,12 @@ def costs_in(query: QueryContext, buckets: Sequence[TimeRange], holders: Sequenc
     return costs, charges
 
 
+class _Past(NamedTuple):
+    # The settings that it keeps, unless they price it as today's do.
+    kept: Kept | None = None
+    is_forgotten: bool = False
+
+
 class Spending:
     """As far as the caller sees. Earlier periods that are closed count as they were priced, so no edit reaches them."""
 
@@ -65,29 +72,34 @@ class Spending:
         self._starts: list[int] = []
         # Each with whether it is under today's rates.
         self._charges: list[tuple[Charges, bool]] = []
-        for kept, buckets in self._stretches(span):
+        forgotten = [use for use, back in query.store.forgotten_use() if back is Return.NONE]
+        for (kept, is_forgotten), buckets in self._stretches(span, {use.period_since for use in forgotten}):
             costs, charges = costs_in(self._under(kept) if kept else query, buckets, self._holders)
             self._costs |= costs
             self._starts += [since for since, _ in buckets]
-            self._charges.append((charges, kept is None))
+            # What the records lack there is known, and no doubt.
+            if not is_forgotten:
+                self._charges.append((charges, kept is None))
         self._forgotten = defaultdict[tuple[Dimension, str | None], list[tuple[int, Fraction]]](list)
-        for use in (use for use, back in query.store.forgotten_use() if back is Return.NONE):
+        for use in forgotten:
             for (holder, name, since), cost in use.costs.items():
                 self._forgotten[holder, name].append((since, cost))
 
-    def _stretches(self, span: TimeRange) -> Iterator[tuple[Kept | None, list[TimeRange]]]:
-        """Buckets in a row, with the settings that they keep. None for those that are priced as today."""
-        closed = self._query.store.closed_periods()
-        earlier = [each for each in closed.all if each.since < span[0] and each.until > self.since]
-        kept = {each: own for each in earlier if self._prices_otherwise(own := closed.kept(each))}
-        edges = {edge for bucket in cut_at_periods(self._query, (self.since, span[1])) for edge in bucket}
-        edges |= {span[0], *(edge for each in kept for edge in each.time if self.since < edge < span[0])}
+    def _stretches(self, span: TimeRange, forgotten: set[int]) -> Iterator[tuple[_Past, list[TimeRange]]]:
+        """Buckets in a row that are alike. `forgotten` has the starts of closed periods."""
+        closed, pasts = self._query.store.closed_periods(), dict[TimeRange, _Past]()
+        for period in (each for each in closed.all if each.since < span[0] and each.until > self.since):
+            kept = closed.kept(period)
+            past = _Past(kept if self._prices_otherwise(kept) else None, period.since in forgotten)
+            if past != _Past():
+                pasts[max(period.since, self.since), min(period.until, span[0])] = past
+        times = (*cut_at_periods(self._query, (self.since, span[1])), *pasts, span)
 
-        def kept_for(bucket: TimeRange) -> Kept | None:
-            holding = (own for each, own in kept.items() if each.since <= bucket[0] < min(each.until, span[0]))
-            return next(holding, None)
+        def past_of(bucket: TimeRange) -> _Past:
+            return next((past for (since, until), past in pasts.items() if since <= bucket[0] < until), _Past())
 
-        return ((own, list(buckets)) for own, buckets in groupby(pairwise(sorted(edges)), kept_for))
+        buckets = pairwise(sorted({edge for time in times for edge in time}))
+        return ((past, list(alike)) for past, alike in groupby(buckets, past_of))
 
     def _prices_otherwise(self, kept: Kept) -> bool:
         query, rules = self._query, kept.rules

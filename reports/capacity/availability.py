@@ -1,5 +1,6 @@
 """Where a cluster's core time went: to jobs, to nothing, or to hosts that were down."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ from ...model.questions import WarningCode
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, length, merged, without
 from ...model.time.spans import Span
-from ...store.engines.engine import Values
 from ..doubts.capacity import SAMPLING_ERROR
 from ..doubts.warnings import gap_warnings, plan_warnings
 from ..query.aggregate import Aggregation
@@ -17,6 +17,7 @@ from ..query.context import QueryContext, describe_times
 from .answers import AvailabilityReport, AvailabilityRow
 from .down_time import DownTime
 from .timeline import QUEUED, Timeline
+from .weights import Totals, added
 
 
 class _Parts(NamedTuple):
@@ -58,20 +59,20 @@ class _Report:
         self._unsized: Intervals = []
         self._overfull: Intervals = []
 
-    def _from_timeline(self) -> dict[int, tuple[float | None, float | None]]:
+    def _from_timeline(self) -> dict[int, list[Totals]]:
         """By bucket: what was allocated in time with no records, and what was free while anything waited."""
-        values = Values()
-        if (slices := self._timeline.slices(values)) is None:
-            return {}
         waits = f"greatest({', '.join(QUEUED)}) > 0"
         free = "CASE WHEN total_cores > allocated_cores THEN total_cores - allocated_cores ELSE 0 END"
-        rows = self.plan.session.rows(
-            f"""SELECT bucket, sum(CASE WHEN NOT recorded THEN allocated_cores * (high - low) END),
-                sum(CASE WHEN {waits} THEN {free} * (high - low) WHEN NOT {waits} THEN 0 END)
-            FROM {slices} AS time_slice GROUP BY bucket""",
-            values,
-        )
-        return {bucket: (allocated, waiting) for bucket, allocated, waiting in rows}
+        sums: dict[int, list[Totals]] = defaultdict(list)
+        for _, slices, values in self._timeline.windows():
+            for bucket, unrecorded, while_waiting in self.plan.session.rows(
+                f"""SELECT bucket, sum(CASE WHEN NOT recorded THEN allocated_cores * (high - low) END),
+                    sum(CASE WHEN {waits} THEN {free} * (high - low) WHEN NOT {waits} THEN 0 END)
+                FROM {slices} AS time_slice GROUP BY bucket""",
+                values,
+            ):
+                sums[bucket].append({"unrecorded": unrecorded, "free_while_waiting": while_waiting})
+        return sums
 
     def parts(self, index: int) -> _Parts:
         bucket, down_time = self.plan.buckets[index], self._down_time
@@ -79,7 +80,7 @@ class _Report:
         down = down_time.down.over(sampled) if sampled else None
         if not (accounted := clipped(self._accounted, *bucket)):
             return _Parts(length(observed), None, None, None, down)
-        unrecorded, free_while_waiting = self._sampled.get(index, (None, None))
+        unrecorded, free_while_waiting = map(added(self._sampled[index]).get, ("unrecorded", "free_while_waiting"))
         allocated = self._recorded.get(index, 0) + round(unrecorded or 0)
 
         unsampled = without(accounted, sampled)
@@ -120,6 +121,10 @@ class _Report:
             remedy = f"Add capacity = [{{ since = DATE, cores = N }}] under [clusters.{cluster}] in the settings."
             message = f"The size of {cluster} is not known for {when}, so neither is what was idle."
             yield warning(WarningCode.UNKNOWN_CAPACITY, f"{message} {remedy}", cluster)
+        unsampled = without(self._observed, self._down_time.observed)
+        if self._down_time.observed and length(unsampled) > self._down_time.longest:
+            message = f"{cluster} has no samples for {describe_times(unsampled, plan.zone)}."
+            yield warning(WarningCode.PARTIAL_MEASURE, f"{message} What was down then counts as idle.", cluster)
         if estimated := self._down_time.estimated:
             yield warning(
                 WarningCode.UNKNOWN_CAPACITY,

@@ -14,6 +14,7 @@ _SIZES = "sizes WHERE cluster = $cluster AND queue IS NULL AND cores IS NOT NULL
 class DownTime:
     def __init__(self, query: QueryContext, cluster: str, bounds: Bounds) -> None:
         step, longest = pace_of(query, cluster)
+        self.longest = longest
         since, until = bounds.stretch
         first, end = max(0, since - longest - 2 * REPEATED_EVERY), min(LATEST, until + longest + REPEATED_EVERY)
         self._session, self._values = query.store.records([cluster], first, end), {"cluster": cluster}
@@ -25,7 +26,10 @@ class DownTime:
 
         changes = self._changes()
         up, told = Steps((at, cores) for at, cores, _ in changes), Steps((at, down) for at, _, down in changes)
-        given, largest = cluster_size.configured(query, cluster), cluster_size.largest(query, cluster, bounds.until)
+        given, largest = (
+            cluster_size.configured(query, cluster),
+            cluster_size.largest(query, cluster, bounds.until, cluster_size.UP_OR_DOWN),
+        )
 
         def down_at(moment: int) -> int:
             cores, down = up.at(moment) or 0, told.at(moment)

@@ -10,7 +10,7 @@ from ...model.questions import WarningCode
 from ...model.time import clock
 from ...model.time.intervals import TimeRange, merged
 from ...model.time.spans import Span
-from ...store.engines.engine import Values
+from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import COUNTED, LAST_ATTEMPT
 from ..doubts.warnings import doubts_of_cluster, finding_warnings, gap_warnings
 from ..query.answers import AnswerWarning, warning
@@ -74,35 +74,36 @@ class _Report:
         self.plan = self._timeline.plan
 
     def sums(self) -> dict[int, list[Totals]]:
-        values, settings = Values(), self._query.settings.cluster(self._cluster)
         sums: dict[int, list[Totals]] = defaultdict(list)
-        if (slices := self._timeline.slices(values)) is None:
-            return sums
+        for window, slices, values in self._timeline.windows():
+            for index, *row in self._sums_in(window, slices, values):
+                sums[index].append(dict(zip((*_SUMS, "wait_ms", "waits"), row, strict=True)))
+        return sums
 
+    def _sums_in(self, window: TimeRange, slices: str, values: Values) -> list[Row]:
+        settings = self._query.settings.cluster(self._cluster)
         time_slice = f"""SELECT bucket, low, high, rebuilt, lacking, used, {", ".join(QUEUED)},
                 used IS NULL AND needs_size AND (total_cores IS NULL OR NOT lacking) AS unsized,
                 used >= {values.bind(self._question.threshold)}::double precision AS is_full,
                 greatest({", ".join(QUEUED)}) > 0 AS waiting
             FROM (SELECT *, {occupancy.used(settings.enforces_cores)} AS used
                 FROM {slices} AS part) AS time_slice"""
-        for index, *row in self.plan.session.rows(
+        return self.plan.session.rows(
             f"""WITH time_slice AS MATERIALIZED ({time_slice})
             SELECT * FROM (SELECT bucket, {", ".join(f"{sql} AS {name}" for name, sql in _SUMS.items())}
                 FROM (
                     SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in _AMOUNTS.items())}
                     FROM (SELECT *, high - low AS ms FROM time_slice) AS time_slice GROUP BY {_KINDS}
                 ) AS kind GROUP BY bucket) AS sums
-            LEFT JOIN ({self._waits(values)}) AS waits USING (bucket)""",
+            LEFT JOIN ({self._waits(window, values)}) AS waits USING (bucket)""",
             values,
-        ):
-            sums[index].append(dict(zip((*_SUMS, "wait_ms", "waits"), row, strict=True)))
-        return sums
+        )
 
-    def _waits(self, values: Values) -> str:
+    def _waits(self, window: TimeRange, values: Values) -> str:
         """The waits of the jobs that were submitted while it was full."""
         logs = [source for source in self.plan.sources if source.views is None]
         shifts = [(str(source.origin), *part) for source in logs for part in source.answers]
-        if not shifts or self.plan.span is None:
+        if not shifts:
             return "SELECT 0 AS bucket, NULL::bigint AS wait_ms, NULL::bigint AS waits"
         # Matching by the minute first makes it a join on equality.
         minutes = self.plan.session.series(f"low / {_MINUTE}", f"(high - 1) / {_MINUTE}")
@@ -112,7 +113,7 @@ class _Report:
                     ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
                 WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
                     AND wait_ms IS NOT NULL AND {LAST_ATTEMPT}
-                    AND submitted_at >= {self.plan.span[0]} AND submitted_at < {self.plan.span[1]}
+                    AND submitted_at >= {window[0]} AND submitted_at < {window[1]}
             ) AS job JOIN (SELECT bucket, low, high, {minutes} AS cell FROM time_slice WHERE is_full) AS time_slice
                 ON cell = submitted_at / {_MINUTE} AND submitted_at >= low AND submitted_at < high
             GROUP BY bucket"""

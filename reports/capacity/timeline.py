@@ -1,6 +1,9 @@
 """What a cluster held and what waited, moment by moment: from samples, and else rebuilt from its records."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import ceil
 
 from ...model.dimensions import Dimension
 from ...model.enums import Interval
@@ -22,6 +25,7 @@ QUEUED = ("waiting_jobs", "pending_cores", "pending_memory_mib", "pending_contai
 _BLOCKED = "greatest(0, least(coalesce(blocked_cores, 0), coalesce(total_cores, size_cores) - busy_cores))"
 # A log covers today to its end, so an answer that reaches past now ages by itself.
 _OPEN_DAY_MS = 60_000
+_RUNS_AT_ONCE = 150_000
 
 
 class Timeline:
@@ -55,27 +59,52 @@ class Timeline:
             query.expires(query.now + _OPEN_DAY_MS)
         self.rebuilt = [(source, past) for source, times in unsampled if (past := clipped(times, 0, query.now))]
 
-    def slices(self, values: Values) -> str | None:
-        """SQL for stretches from `low` to `high`, each within a bucket, in which nothing changes. None for none."""
-        parts: list[str] = []
-        for feed, times in self._turns:
-            sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
-            states = self.samples.states(feed, values)
-            enforced = [] if "enforces_cores" in feed.knows else self._enforced
-            parts.append(self._cut(occupancy.sampled(states, sized), times, not sized, False, enforced, values))
-        for source, times in self.rebuilt:
-            build = occupancy.from_runs if source.views is None else occupancy.from_slots
-            parts.append(self._cut(build(source, times, values), times, True, True, [], values))
-        return f"({' UNION ALL '.join(parts)})" if parts else None
+    def windows(self) -> Iterator[tuple[TimeRange, str, Values]]:
+        """SQL for stretches from `low` to `high`, each within a bucket, in which nothing changes.
+
+        It comes for one part of the span at a time, as rebuilding takes memory for each run.
+        """
+        for window in pairwise(self._edges()):
+            values = Values()
+            if parts := list(self._parts(window, values)):
+                yield window, f"({' UNION ALL '.join(parts)})", values
+
+    def _edges(self) -> list[int]:
+        if self.plan.span is None:
+            return []
+        ends, logs = Counter[TimeRange](), self.plan.coverage[self._cluster].logs
+        for source, times in (each for each in self.rebuilt if each[0].views is None):
+            ends.update({day: count for day, (count, _) in logs[source.origin].days.items() if clipped(times, *day)})
+        edges, taken = set(self.plan.span), 0
+        for (since, until), count in sorted(ends.items()):
+            if taken + count > _RUNS_AT_ONCE:
+                edges.update(range(since, until, ceil((until - since) / max(1, ceil(count / _RUNS_AT_ONCE)))))
+                taken = 0
+            taken += count
+        return sorted(edge for edge in edges if self.plan.span[0] <= edge <= self.plan.span[1])
+
+    def _parts(self, window: TimeRange, values: Values) -> Iterator[str]:
+        for feed, observed in self._turns:
+            if times := clipped(observed, *window):
+                sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
+                states = self.samples.states(feed, values)
+                enforced = [] if "enforces_cores" in feed.knows else self._enforced
+                yield self._cut(occupancy.sampled(states, sized), times, not sized, False, enforced, values)
+        for source, unsampled in self.rebuilt:
+            if times := clipped(unsampled, *window):
+                build = occupancy.from_runs if source.views is None else occupancy.from_slots
+                yield self._cut(build(source, times, values), times, True, True, [], values)
+
+    def _largest(self, resource: str) -> cluster_size.Steps:
+        asked = self._cluster, self.plan.bounds.until, resource
+        return self._query.once((cluster_size.largest, *asked), lambda: cluster_size.largest(self._query, *asked))
 
     def _cut(
         self, states: str, times: Intervals, needs_size: bool, rebuilt: bool, enforced: Intervals, values: Values
     ) -> str:
         """States that carry no totals are measured against the cluster's size at the time."""
         sizes = [
-            cluster_size.largest(self._query, self._cluster, self.plan.bounds.until, what)
-            if needs_size and not self._partition
-            else cluster_size.Steps(())
+            self._largest(what) if needs_size and not self._partition else cluster_size.Steps(())
             for what in (cluster_size.CORES, cluster_size.MEMORY)
         ]
         recorded = self.plan.answered(self._cluster)

@@ -34,6 +34,13 @@ def keeping_what_is_due(session: Session, query: QueryContext, cluster: str, spa
         return
     standing = [(use, back) for use, back in query.store.forgotten_use() if back is not Return.ALL]
     due_before = {period: _due(query, period) for period in removed}
+    last_close = max(period.closed_at for period in closed.all)
+    all_billed = {
+        period
+        for period in removed
+        if period.last_priced
+        and not forgotten_use.any_loaded_since(session, cluster, span, reaches[period], last_close)
+    }
     costs_before = {period: _costs(query, period) for period in removed}
     yield
 
@@ -48,7 +55,7 @@ def keeping_what_is_due(session: Session, query: QueryContext, cluster: str, spa
     forgotten_use.replace_all(session, [*(use for use, _ in standing), *added.values()])
     query = replace(query, store=StoreReader(session))
     for period, use in added.items():
-        billed = invoices.billed(session, period.since)
+        billed = due_before[period] if period in all_billed else invoices.billed(session, period.since)
         use.amounts.update(_lost_amounts(due_before[period], _due(query, period), billed))
     forgotten_use.replace_all(session, [*(use for use, _ in standing), *added.values()])
 
@@ -56,7 +63,7 @@ def keeping_what_is_due(session: Session, query: QueryContext, cluster: str, spa
 def _lost_amounts(
     before: dict[str, Fraction], after: dict[str, Fraction], billed: dict[str, Fraction]
 ) -> dict[str, Fraction]:
-    """What was not billed yet is taken to have gone first: a wrong record that is forgotten must never be billed."""
+    """Where late records go too, what was unbilled goes first: a wrong one that is forgotten is never billed."""
     amounts: dict[str, Fraction] = {}
     for payer in {*before, *after}:
         lost = before.get(payer, Fraction()) - after.get(payer, Fraction())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...model.dimensions import Dimension
+from ...model.dimensions import DURATIONS, Dimension
 from ...model.enums import Interval
 from ...model.questions import Filter, Page, WarningCode
 from ...model.schedulers import Origin
@@ -65,7 +65,8 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Dai
         return DailyStatisticsRow(start=start, end=end, keys=keys, **named, **_figures(row[width:]))
 
     listed = query.deadline.watching(row for row in rows if row[0] != ELSEWHERE)
-    placed = (((row[0], -int(row[width + 2] or 0), sortable(row[1:width])), row) for row in listed)
+    weight = -1 if set(DURATIONS).isdisjoint(group_by) else 0
+    placed = (((row[0], weight * int(row[width + 2] or 0), sortable(row[1:width])), row) for row in listed)
     shown, cursor = pager.page(placed, lambda row: row[:width], basis=plan.buckets[0][0] if plan.buckets else None)
     return DailyStatisticsPage(
         rows=map(answer, shown),

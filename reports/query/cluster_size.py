@@ -14,12 +14,13 @@ from ...store.engines.engine import Values
 from .context import QueryContext
 
 CORES, MEMORY, GPUS = "cores", "memory_mib", "gpus"
+UP_OR_DOWN = "cores + coalesce(down_cores, 0)"
 # From when a size holds, and the size.
 Step = tuple[int, int]
 
 
 class Sampled(NamedTuple):
-    """Samples in a row that say the same."""
+    """Samples in a row that say the same, and are at most a day apart."""
 
     first: int
     last: int
@@ -90,7 +91,7 @@ def sized_queues(query: QueryContext, cluster: str) -> set[str]:
 
 def configured(query: QueryContext, cluster: str, resource: str = CORES, queue: str | None = None) -> Steps:
     def size_of(step: Capacity) -> int | None:
-        return {CORES: step.cores, MEMORY: step.memory_gib and step.memory_gib * 1024, GPUS: step.gpus}[resource]
+        return {MEMORY: step.memory_gib and step.memory_gib * 1024, GPUS: step.gpus}.get(resource, step.cores)
 
     return Steps(
         (EARLIEST if step.since is None else clock.midnight(step.since, query.zone), size)
@@ -106,10 +107,12 @@ def _sampled(query: QueryContext, cluster: str, queue: str | None, resource: str
     whose = "queue IS NULL" if queue is None else f"queue = {values.bind(queue)}"
     rows = query.store.records([cluster], None, end).rows(
         f"""SELECT min(sampled_at), max(sampled_at), size FROM (
-            SELECT sampled_at, {resource} AS size, row_number() OVER (ORDER BY sampled_at, {resource})
-                - row_number() OVER (PARTITION BY {resource} ORDER BY sampled_at) AS island
-            FROM sizes WHERE cluster = $cluster AND {whose} AND {resource} IS NOT NULL AND sampled_at < {end}
-        ) AS seen GROUP BY size, island ORDER BY 1, 2, 3""",
+            SELECT *, count(*) FILTER (WHERE is_new) OVER (ORDER BY sampled_at, size) AS island FROM (
+                SELECT *, size <> lag(size) OVER line OR sampled_at - lag(sampled_at) OVER line > {clock.DAY} AS is_new
+                FROM (SELECT sampled_at, {resource} AS size FROM sizes WHERE cluster = $cluster AND {whose}) AS sample
+                WHERE size IS NOT NULL AND sampled_at < {end} WINDOW line AS (ORDER BY sampled_at, size)
+            ) AS sample
+        ) AS sample GROUP BY size, island ORDER BY 1, 2, 3""",
         values,
     )
     return list(map(Sampled._make, rows))

@@ -13,6 +13,7 @@ from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 from . import spare_room
 from .engine import ROWS_AT_ONCE, Row, Session, numbered
+from .memory import MemoryLimit
 
 _FAILURES = (duckdb.OperationalError, duckdb.FatalException)
 _CHECKPOINT_THRESHOLD = "64MiB"
@@ -79,8 +80,8 @@ class _Session:
 class Duck:
     shared = False
 
-    def __init__(self, path: Path, memory_mib: int) -> None:
-        self._path, self._memory_mib = path, memory_mib
+    def __init__(self, path: Path, memory_mib: int | None) -> None:
+        self._path, self._memory = path, MemoryLimit(memory_mib)
         self._writer, self._token_writer, self._opening = threading.Lock(), threading.Lock(), threading.Lock()
         # Set after a failure, such as a full disk, that makes DuckDB refuse all further work.
         self._spoilt: duckdb.DuckDBPyConnection | None = None
@@ -98,7 +99,7 @@ class Duck:
             return duckdb.connect(
                 path,
                 config={
-                    "memory_limit": f"{self._memory_mib}MiB",
+                    "memory_limit": f"{self._memory.mib}MiB",
                     # Fixed, so that a newer DuckDB does not write a file that the last release cannot open.
                     "storage_compatibility_version": "v2.0.0",
                     "autoinstall_known_extensions": False,
@@ -135,6 +136,11 @@ class Duck:
 
     @contextmanager
     def reading(self, deadline: Deadline | None = None) -> Generator[Session]:
+        with self._memory.raised(self._usable()), self._transaction(deadline) as session:
+            yield session
+
+    @contextmanager
+    def _transaction(self, deadline: Deadline | None = None) -> Generator[Session]:
         database = self._usable()
         try:
             # Closing the cursor rolls back, and drops what was staged.
@@ -153,7 +159,7 @@ class Duck:
 
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
-        with self._writer, self._with_spare_room() as session:
+        with self._writer, self._with_spare_room(is_load=cluster is not None) as session:
             if cluster is not None and spare_room.is_tight(self._path):
                 [(unused_bytes,)] = session.rows("SELECT free_blocks * block_size FROM pragma_database_size()")
                 spare_room.check_room_to_load(self._path, unused_bytes)
@@ -164,9 +170,12 @@ class Duck:
         with self._token_writer, self._with_spare_room() as session:
             yield session
 
-    def _with_spare_room(self) -> AbstractContextManager[Session]:
+    def _with_spare_room(self, is_load: bool = False) -> AbstractContextManager[Session]:
         spare_room.settle(self._path)
-        return self.reading()
+        if not is_load:
+            return self.reading()
+        self._memory.lower(self._usable())
+        return self._transaction()
 
     def is_alone(self) -> bool:
         return True

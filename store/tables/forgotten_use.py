@@ -7,13 +7,14 @@ from typing import NamedTuple
 import msgspec
 
 from ...model.dimensions import Dimension
+from ...model.time.clock import DAY
 from ...model.time.intervals import TimeRange
 from ..engines.engine import Session, Values
 
 # A tier's holder, its name, and the start of a month.
 Costs = dict[tuple[Dimension, str | None, int], Fraction]
 _StoredCost = tuple[Dimension, str | None, int, str]
-_SAMPLE = 200
+_SAMPLE = 1000
 
 
 class Records(NamedTuple):
@@ -23,7 +24,12 @@ class Records(NamedTuple):
     reach: TimeRange
     ends: TimeRange
     number: int
+    # A sample. Job ids find them again under another zone, and keys in another cluster.
+    job_ids: list[str]
     keys: list[str]
+    # How many of the cluster's records with those ids went, and stayed.
+    went: int
+    stayed: int
 
 
 class ForgottenUse(NamedTuple):
@@ -43,37 +49,62 @@ class Return(Enum):
 
 def records_in(session: Session, cluster: str, span: TimeRange, reach: TimeRange) -> Records | None:
     """Those that `forget` would remove for a span, and that used some of the reach."""
-    values = Values(cluster=cluster)
-    chosen = f"FROM {_using(reach)} AS record WHERE cluster = $cluster AND moment >= {span[0]} AND moment < {span[1]}"
-    [(number, first, last)] = session.rows(f"SELECT count(*), min(moment), max(moment) {chosen}", values)
+    values, chosen = Values(cluster=cluster), _chosen(span, reach)
+    sql = f"SELECT count(*), min(moment), max(moment) FROM {_near(reach)} AS record WHERE {chosen}"
+    [(number, first, last)] = session.rows(sql, values)
     if not number:
         return None
-    # A run that has not ended comes back with another moment, so only its key finds it again.
-    sample = f"SELECT key {chosen} AND key IS NOT NULL ORDER BY has_ended, md5(key) LIMIT {_SAMPLE}"
-    return Records(reach, (first, last + 1), number, sorted({key for (key,) in session.rows(sample, values)}))
+    sql = f"SELECT job_id, key FROM {_near(reach)} AS record WHERE {chosen} ORDER BY md5(job_id), key LIMIT {_SAMPLE}"
+    sample = session.rows(sql, values)
+    job_ids, keys = sorted({job_id for job_id, _ in sample}), sorted({key for _, key in sample if key})
+    [(went, sampled)] = session.rows(
+        f"""SELECT count(*) FILTER (WHERE {_in(span)}), count(*) FROM {_near(reach)} AS record
+        WHERE cluster = $cluster AND {values.any_of("job_id", job_ids)}""",
+        values,
+    )
+    return Records(reach, (first, last + 1), number, job_ids, keys, went, sampled - went)
+
+
+def any_loaded_since(session: Session, cluster: str, span: TimeRange, reach: TimeRange, moment: int) -> bool:
+    """Of the same records."""
+    lately = f"load_id IN (SELECT id FROM loads WHERE loaded_at >= {moment})"
+    sql = f"SELECT 1 FROM {_near(reach)} AS record WHERE {_chosen(span, reach)} AND {lately} LIMIT 1"
+    return bool(session.rows(sql, Values(cluster=cluster)))
 
 
 def how_many_are_back(session: Session, use: ForgottenUse) -> Return:
-    """They may have been imported again under another cluster's name."""
     records, values = use.records, Values(cluster=use.cluster)
-    is_known = values.any_of("key", records.keys)
-    [(here, elsewhere)] = session.rows(
-        f"""SELECT count(*) FILTER (WHERE cluster = $cluster), count(DISTINCT key) FILTER (WHERE cluster <> $cluster)
-        FROM {_using(records.reach)} AS record
-        WHERE (cluster = $cluster AND moment >= {records.ends[0]} AND moment < {records.ends[1]}) OR {is_known}""",
+    [(with_ids, in_their_time, elsewhere)] = session.rows(
+        f"""SELECT count(*) FILTER (WHERE cluster = $cluster AND {values.any_of("job_id", records.job_ids)}),
+            count(*) FILTER (WHERE {_chosen(records.ends, records.reach)}),
+            count(DISTINCT key) FILTER (WHERE cluster <> $cluster AND {values.any_of("key", records.keys)})
+        FROM {_near(records.reach)} AS record""",
         values,
     )
-    if here >= records.number or 0 < len(records.keys) <= elsewhere:
+    here = with_ids - records.stayed
+    if here >= records.went or 0 < len(records.keys) <= elsewhere:
         return Return.ALL
-    return Return.SOME if here or elsewhere else Return.NONE
+    may_be_unsampled = records.number > _SAMPLE and in_their_time
+    return Return.SOME if here > 0 or elsewhere or may_be_unsampled else Return.NONE
 
 
-def _using(reach: TimeRange) -> str:
-    since, until = reach
-    return f"""(SELECT cluster, key, coalesce(ended_at, seen_at) AS moment, ended_at IS NOT NULL AS has_ended FROM runs
-            WHERE (ended_at >= {since} OR seen_at >= {since}) AND coalesce(started_at, ended_at) < {until}
+def _in(span: TimeRange) -> str:
+    return f"moment >= {span[0]} AND moment < {span[1]}"
+
+
+def _chosen(span: TimeRange, reach: TimeRange) -> str:
+    return f"cluster = $cluster AND {_in(span)} AND last_at >= {reach[0]} AND first_at < {reach[1]}"
+
+
+def _near(reach: TimeRange) -> str:
+    """Runs and figures that use some of it, or would in another zone. `moment` is the one that `forget` goes by."""
+    since, until = reach[0] - 2 * DAY, reach[1] + 2 * DAY
+    return f"""(SELECT cluster, load_id, job_id, key, coalesce(ended_at, seen_at) AS moment,
+            coalesce(started_at, ended_at) AS first_at, coalesce(ended_at, seen_at) AS last_at
+        FROM runs WHERE (ended_at >= {since} OR seen_at >= {since}) AND coalesce(started_at, ended_at) < {until}
         UNION ALL
-        SELECT cluster, NULL, starts_at, true FROM figures WHERE ends_at > {since} AND starts_at < {until})"""
+        SELECT cluster, load_id, view || ' ' || key || ' ' || starts_at::text, NULL, starts_at, starts_at, ends_at - 1
+        FROM figures WHERE ends_at > {since} AND starts_at < {until})"""
 
 
 def read(session: Session) -> list[ForgottenUse]:

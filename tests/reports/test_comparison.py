@@ -26,6 +26,20 @@ def test_the_earlier_span_follows_the_calendar(embedded, asked, start, end):
     assert (previous["start"], previous["end"]) == (start, end)
 
 
+@pytest.mark.parametrize(
+    ("since", "until", "interval", "earlier"),
+    [
+        ("2025-02-28", "2025-03-02", "day", ["2024-02-28", "2024-03-01"]),
+        ("2024-02-28", "2024-03-02", "day", ["2023-02-28", None, "2023-03-01"]),
+        ("2024-02-28", "2024-02-29", "day", ["2023-02-28"]),
+        ("2024-11-04", "2024-11-18", "week", ["2023-11-06", "2023-11-13"]),
+    ],
+)
+def test_a_year_before_days_go_by_their_date_and_weeks_stay_whole(embedded, since, until, interval, earlier):
+    rows = embedded.get("usage", since=since, until=until, interval=interval, compare="yearBefore")["rows"]
+    assert [row["previous"] and row["previous"]["start"][:10] for row in rows] == earlier
+
+
 def test_each_group_stands_beside_its_earlier_figures_also_if_it_has_gone(site):
     site.load(run("2024-03-04", 5), run("2024-03-04", 2, user_name="gone"), run(hours=7), run(user_name="new"))
     asked = {"period": "2024-03-05", "groupBy": "user", "compare": "periodBefore", "measures": "coreHours"}
@@ -61,7 +75,8 @@ def test_ranges_of_time_come_in_their_own_order_unless_another_is_asked_for(site
     ranges = ["00:00:01-00:00:30", "01:00:00-05:00:00", "05:00:00-10:00:00", "96:00:00+", None]
     assert list(site.by_key("jobsEnded", groupBy="runTime").items()) == list(zip(ranges, [1, 2, 1, 1, 1], strict=True))
     assert next(iter(site.by_key("jobsEnded", groupBy="runTime", orderBy="jobsEnded"))) == ranges[1]
-    assert len(site.get("daily-statistics", groupBy="runTime", summarize=True)["rows"]) == 5
+    assert [row["runTime"] for row in site.get("daily-statistics", groupBy="runTime", summarize=True)["rows"]] == ranges
+    assert [row["value"] for row in site.get("values", dimension="runTime")["rows"]] == ranges[:-1]
 
 
 def test_waste_is_ranked_and_one_runs_excess_hides_none_of_anothers(site):

@@ -292,15 +292,16 @@ def test_a_poll_that_is_cut_short_goes_on_from_its_checkpoint(log, monkeypatch, 
     assert got + log.poll() == list(range(1, 200))
 
 
-def test_the_state_stays_small_and_is_not_saved_after_each_of_many_files(log):
-    for number in range(1, 201):
+def test_the_state_stays_small_and_is_not_saved_after_each_of_many_files(log, monkeypatch):
+    monkeypatch.setattr(logs, "_FILES_PER_CHANGE", 5)
+    for number in range(1, 41):
         log.write(f"acct.{number}", jobs(number))
-    assert sum(isinstance(item, Checkpoint) for item in log.items()) < 120
-    for number in range(201, 210):
-        log.write("acct.200", jobs(number))
+    assert sum(isinstance(item, Checkpoint) for item in log.items()) < 24
+    for number in range(41, 45):
+        log.write("acct.40", jobs(number))
         assert log.poll() == [number]
-    assert len(json.loads(log.saved)["visits"]) == 200
-    assert len(log.saved) < 30_000
+    assert len(json.loads(log.saved)["visits"]) == 40
+    assert len(log.saved) < 6_500
 
 
 @pytest.mark.parametrize("seed", [*range(2), *thorough(*((seed,) for seed in range(2, 40)))])

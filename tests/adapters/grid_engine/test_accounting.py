@@ -76,7 +76,7 @@ def test_tasks_of_another_attempt_element_or_file_count_nothing():
     text = earlier + record(pe_taskid="1.n2", task_number=2) + record() + record(task_number=1)
     found = records_of(ACCOUNTING, text)
     assert [(run.job_id, run.cpu_us) for run in found if isinstance(run, Run)] == [("7", 10**6), ("7[1]", 10**6)]
-    assert found.count(Skipped("task of a parallel job whose own record does not follow")) == 2
+    assert found.count(Skipped("task records whose job's own record does not follow")) == 2
 
 
 def test_the_project_pays_and_else_an_account_that_was_given():

@@ -314,7 +314,7 @@ def test_a_rewritten_record_never_passes_for_a_banner_a_name_or_a_step(change, c
     assert [(record.name, record.core_ms) for record in records if isinstance(record, Run)] == [("solve", 8 * HOUR)]
 
 
-@pytest.mark.parametrize("last", few_then_thorough(2, ["JobName", "NCPUS", "User", "AllocTRES", "End"]))
+@pytest.mark.parametrize("last", few_then_thorough(1, ["NCPUS", "JobName", "User", "AllocTRES", "End"]))
 def test_a_file_cut_anywhere_gives_the_right_figures_or_says_so(last):
     text = text_of({"NCPUS": "16"}, {"NCPUS": "16"}, columns=[*without(last), last])
     # Before its last two columns, each order has the same line. One is cut there.

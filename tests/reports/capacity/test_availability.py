@@ -63,7 +63,22 @@ def test_records_give_what_was_allocated_and_samples_what_was_down(site):
     site.load(job("2024-03-05T09:00:10", "2024-03-05T09:00:46", 10))
     poll(site, (30, 10, 0, 0, 0), (30, 4, 6, 0, 0))
     assert parts(site, **DAY) == (24, 0.1, 236.9, 0, 3)
-    assert site.codes("availability", cluster="c1", **DAY) == []
+    assert site.codes("availability", cluster="c1", **DAY) == ["PARTIAL_MEASURE"]
+    assert site.codes("availability", cluster="c1", since=NINE, until=NINE + HOUR) == []
+
+
+def test_cores_that_are_down_belong_to_the_size_in_unsampled_time_too(embedded):
+    embedded.load(job())
+    poll(embedded, (60, 10, 90, 0, 0))
+    assert parts(embedded, **DAY) == (24, 1, 2309, 0, 90)
+
+
+def test_a_days_capacity_does_not_depend_on_the_span(site):
+    site.load(*(run(f"2024-03-{day:02}") for day in range(5, 15)))
+    site.load(Size(NINE, 100), Size(NINE + HOUR, 10), Size(NINE + 9 * 24 * HOUR, 10), scheduler=Scheduler.LSF)
+    assert (
+        site.by_day("capacityCoreHours")["2024-03-07"] == site.total("capacityCoreHours", period="2024-03-07") == 2400
+    )
 
 
 def test_a_profile_does_not_say_what_waited(embedded):

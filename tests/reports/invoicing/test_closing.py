@@ -206,6 +206,14 @@ def test_what_comes_back_after_forget_is_not_billed_again(embedded, cluster):
     assert close(embedded, "2024-10") == {"other": "-2.00", "physics": "2.00"}
 
 
+def test_a_late_job_is_billed_whatever_older_records_are_forgotten_before_or_after_it(site):
+    two_clusters(site)
+    site.load(run("2024-11-20", 14, account="other"))
+    forget(site, since="2024-11-01", until="2024-11-10")
+    site.load(*(run("2024-11-07", 5, account="late") for _ in range(3)))
+    assert close(site, "2024-12") == {"late": "7.50", "other": "7.00", "physics": "1.00"}
+
+
 def test_forgetting_twice_keeps_what_was_billed_once(embedded):
     runs = two_clusters(embedded)
     for back in (runs, runs[:1], []):
@@ -245,6 +253,14 @@ def test_forgetting_a_closed_month_moves_no_tier(embedded, tiers, totals):
     embedded.load(run("2024-11-20", 4))
     whole_months(embedded)
     assert close(embedded, "2024-12") == {"physics": totals[1]}
+
+
+def test_a_forgotten_closed_month_is_no_doubt_for_a_later_months_tier(embedded):
+    embedded.restart(**RATE, tiers=steps(0, 1), clusters={"c1": {"since": "2024-11-05"}})
+    embedded.load(run("2024-11-05", 10, cores=12), run("2024-11-06", 2))
+    assert close(embedded, "2024-11-05") == {"physics": "10.00"}
+    answer(embedded.http.delete("/v1/clusters/c1", params={"period": "2024-11-05"}))
+    assert close(embedded, "2024-11-06") == {"physics": "1.00"}
 
 
 def test_a_tier_counts_closed_months_as_they_were_priced_until_they_are_repriced(site):
