@@ -72,7 +72,8 @@ def largest(query: QueryContext, cluster: str, until: int | None = None, resourc
 def capacity(query: QueryContext, cluster: str, until: int | None, resource: str, queue: str | None = None) -> Steps:
     """What it had to give: without a setting, what was up at each moment. Right up to `until`."""
     given = configured(query, cluster, resource, queue)
-    sampled = _sampled(query, cluster, queue, resource, min(given.since, until or LATEST))
+    # Whether a sample stands on depends on how soon the next one came.
+    sampled = _sampled(query, cluster, queue, resource, min(given.since, until + clock.DAY if until else LATEST))
     usual, steps = _largest_by_day(query, sampled), list[Step]()
     for before, own, after in zip([None, *sampled], sampled, [*sampled[1:], None], strict=False):
         first_day, last_day = (clock.whole_days(at, at + 1, query.zone) for at in own[:2])
@@ -103,7 +104,7 @@ def configured(query: QueryContext, cluster: str, resource: str = CORES, queue: 
 def _sampled(query: QueryContext, cluster: str, queue: str | None, resource: str, before: int) -> list[Sampled]:
     if before <= EARLIEST:
         return []
-    values, end = Values(cluster=cluster), min(LATEST, before + 2 * clock.DAY)
+    values, end = Values(cluster=cluster), min(LATEST, clock.whole_days(before - 1, before, query.zone)[1])
     whose = "queue IS NULL" if queue is None else f"queue = {values.bind(queue)}"
     rows = query.store.records([cluster], None, end).rows(
         f"""SELECT min(sampled_at), max(sampled_at), size FROM (

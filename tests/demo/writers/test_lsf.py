@@ -67,6 +67,7 @@ def runs(draw):
     wall_ms, system_us, gpus = draw(durations), draw(st.integers(0, 10**16)), draw(st.integers(0, 8))
     # A run time of 0 is not believed of a job that used a CPU.
     wall_ms, suspended_ms = wall_ms + 1000, draw(durations)
+    peak_kib = draw(st.none() | st.integers(1, 2**40))
     return run._replace(
         suspended_ms=suspended_ms,
         attempt=run.ended_at,
@@ -80,7 +81,8 @@ def runs(draw):
         gpus_per="job" if gpus % len(hosts) else None,
         hosts=hosts,
         slots_through=slots_through,
-        peak_memory_kib=draw(st.none() | st.integers(1, 2**40)),
+        peak_memory_kib=peak_kib,
+        used_memory_kib=peak_kib,
         wall_ms=wall_ms,
         core_ms=slots_through[-1] * wall_ms,
         node_ms=len(hosts) * wall_ms,
