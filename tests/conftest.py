@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+from collections import defaultdict
 from importlib import import_module
 
 import duckdb
@@ -9,6 +10,8 @@ import pytest
 from support.command import serving
 from support.servers import Postgres, Redis
 from support.site import Site
+
+ENGINES = ("duckdb", "postgresql")
 
 
 def pytest_configure():
@@ -25,6 +28,21 @@ def one_duckdb_thread():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(duckdb, "connect", lambda *path, config=(): connect(*path, config={"threads": 1, **dict(config)}))
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The cases of one test take the engines in turn, and `-m thorough` runs each on the other."""
+    cases = defaultdict(lambda: defaultdict(dict))
+    for item in items:
+        if (call := getattr(item, "callspec", None)) and (engine := call.params.get("database_url")) in ENGINES:
+            case = tuple(part for part in call.id.split("-") if part != engine)
+            if not item.get_closest_marker("thorough"):
+                cases[item.path, item.originalname][case][engine] = item
+    for of_one_test in cases.values():
+        pairs = [pair for pair in of_one_test.values() if len(pair) == 2]
+        for number, pair in enumerate(pairs if len(pairs) > 1 else ()):
+            pair[ENGINES[number % 2]].add_marker(pytest.mark.thorough)
 
 
 def pytest_collection_finish():
@@ -90,7 +108,7 @@ def postgres_store_url(postgres, template_url):
     postgres.drop_database(url)
 
 
-@pytest.fixture(params=["duckdb", "postgresql"])
+@pytest.fixture(params=ENGINES)
 def database_url(request):
     """For `site` the database holds a new store. A test that starts its own service gets it without tables."""
     if request.param == "duckdb":

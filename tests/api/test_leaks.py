@@ -104,9 +104,9 @@ def as_coldfront(site, headers):
 @pytest.mark.parametrize(
     ("limit", "database_url"),
     [
-        *((limit, "duckdb") for limit in ("clusters", "users", "accounts")),
-        ("units", "postgresql"),
-        *thorough(("units", "duckdb"), *((limit, "postgresql") for limit in ("clusters", "users", "accounts"))),
+        *((limit, "postgresql") for limit in ("clusters", "users", "accounts")),
+        ("units", "duckdb"),
+        *thorough(("units", "postgresql"), *((limit, "duckdb") for limit in ("clusters", "users", "accounts"))),
     ],
     indirect=["database_url"],
 )

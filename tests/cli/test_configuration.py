@@ -48,7 +48,10 @@ def test_a_cluster_takes_names_in_any_case():
         ('[[budgets]]\nname = "a"\ncost = 1\nperiod = "FY26"', 'budget "a".*Unknown period'),
         ('[[budgets]]\nname = "a"\ncost = 1\nperiod = "2026"\nwhere = {units = ["x"]}', 'Did you mean "unit"'),
         ('[[budgets]]\nname = "a"\ncost = 1\nperiod = "2026"\nwhere = {unit = [1]}', "where.unit"),
-        ('[[budgets]]\nname = "a"\nwhere = {not = {scheduler = "sge"}}', "where.not.scheduler.*Choose from: grid_engine, lsf"),
+        (
+            '[[budgets]]\nname = "a"\nwhere = {not = {scheduler = "sge"}}',
+            "where.not.scheduler.*Choose from: grid_engine, lsf",
+        ),
         ("[clusters.a]\n[clusters.b]\ncapacity = [{cores = -1}]", r"clusters.b.capacity\[0].cores in .*corehours.toml"),
         ("port = ", "line 1|end of document"),
     ],

@@ -139,7 +139,7 @@ class Trial:
 @pytest.mark.parametrize(
     ("scheduler", "seed", "mishaps"),
     [
-        *((scheduler, seed, 10) for seed, scheduler in enumerate(WRITERS, SEEDS)),
+        *((scheduler, seed, 8) for seed, scheduler in enumerate(WRITERS, SEEDS)),
         *thorough(*((scheduler, seed, THOROUGH_MISHAPS) for seed in range(SEEDS) for scheduler in WRITERS)),
     ],
 )
