@@ -92,7 +92,9 @@ def main() -> None:
         def crowded() -> httpx.Response:
             for _ in range(6000):
                 stack.enter_context(connect(server.url))
-            return http.get("/readyz", headers={"connection": "close"})
+            # A connection that was kept open is idle too, and so among those that make room.
+            with client(server.url) as newcomer:
+                return newcomer.get("/readyz")
 
         for name, ask, said in (*cases(http), ("connections", crowded, "ok")):
             began = time.perf_counter()
