@@ -27,7 +27,7 @@ def loads(
     cluster: Annotated[str | None, argument("Only this cluster. Default: all.")] = None,
     first: First = None,
     after: After = None,
-) -> LoadPage:
+) -> LoadPage | None:
     """The files that were imported, and the polls."""
     return load_report.loads(context.query, cluster, context.page(first, after))
 
