@@ -1,7 +1,7 @@
 """The embedded engine. One process holds its file."""
 
 import threading
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
-from . import spare_room
-from .engine import ROWS_AT_ONCE, Row, Session, numbered
+from . import packing, spare_room
+from .engine import ROWS_AT_ONCE, Row, Session, Values, numbered
 from .memory import MemoryLimit
 
 _FAILURES = (duckdb.OperationalError, duckdb.FatalException)
@@ -59,16 +59,23 @@ class _Session:
         batches: Any = self._cursor.sql(sql).to_arrow_reader(100_000)
         return (batch.cast(schema) for batch in batches)
 
+    def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
+        self.run(packing.insertion(table, columns, rows), values)
+
+    def runs_with_keys(self, staged: str, values: Values) -> str:
+        return packing.runs_with_keys(self, staged)
+
     def append(self, name: str, table: pa.Table) -> None:
         self._cursor.register("appended", table)
-        self.run(f"INSERT INTO {name} BY NAME SELECT * FROM appended")
+        self.insert(name, table.column_names, "SELECT * FROM appended")
         self._cursor.unregister("appended")
 
     def stage(self, name: str, table: pa.Table) -> None:
         self._cursor.register(name, table)
 
     def columns(self, table: str) -> list[Row]:
-        return self.rows(f"SELECT column_name, lower(column_type) FROM (DESCRIBE {table})")
+        described = self.rows(f"SELECT column_name, lower(column_type) FROM (DESCRIBE {table})")
+        return [(name, kind) for name, kind in described if not packing.is_part(name)]
 
     def series(self, first: str, last: str) -> str:
         return f"unnest(generate_series({first}, {last}))"

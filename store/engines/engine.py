@@ -78,6 +78,14 @@ class Session(Protocol):
         """The same, as columns."""
         ...
 
+    def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
+        """Insert what a query gives. Runs and roll-ups can be written in no other way."""
+        ...
+
+    def runs_with_keys(self, staged: str, values: Values) -> str:
+        """A condition for the runs whose key is in a staged table."""
+        ...
+
     def append(self, name: str, table: pa.Table) -> None:
         """Insert rows in bulk, by the names of their columns."""
         ...

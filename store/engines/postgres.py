@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, LiteralString, cast
@@ -17,7 +17,7 @@ from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 from . import postgres_locks as locks
 from .copy_text import as_csv
-from .engine import ROWS_AT_ONCE, Row, Session, numbered
+from .engine import ROWS_AT_ONCE, Row, Session, Values, numbered
 from .postgres_locks import Connection
 from .staging import columns_of
 
@@ -92,6 +92,14 @@ class _Session:
         while rows := self.rows(f"FETCH {size} FROM stream"):
             yield rows
         self.run("CLOSE stream")
+
+    def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
+        self.run(f"INSERT INTO {table} ({', '.join(columns)}) {rows}", values)
+
+    def runs_with_keys(self, staged: str, values: Values) -> str:
+        # Keys are nearly sorted, so their range spares most of the stored runs.
+        [(first, last)] = self.rows(f"SELECT min(key), max(key) FROM {staged}")
+        return f"key BETWEEN {values.bind(first)} AND {values.bind(last)} AND key IN (SELECT key FROM {staged})"
 
     def append(self, name: str, table: pa.Table) -> None:
         statement = f"COPY {name} ({', '.join(table.column_names)}) FROM STDIN (FORMAT csv)"

@@ -1,6 +1,7 @@
 """The tables. A released step never changes: a new format is a new step."""
 
 from ...model.errors import Code, Problem
+from ..engines import packing
 from ..engines.engine import Session
 from ..tables.about_store import note, noted
 from ..tables.writer import JOURNALED
@@ -192,6 +193,7 @@ BILLING = ("kept_settings", "closed_periods", "forgotten_use", "invoices", "invo
 
 # For each format: the statements for both engines, and those for PostgreSQL alone.
 STEPS = ((_FORMAT_1, _INDEXES_1), (_FORMAT_2, _INDEXES_2))
+_PACKED_FROM = 2
 
 
 def migrate(session: Session, indexed: bool) -> int | None:
@@ -201,6 +203,8 @@ def migrate(session: Session, indexed: bool) -> int | None:
     for version, (statements, indexes) in enumerate(STEPS[current:], current + 1):
         for statement in (*statements, *(indexes if indexed else ())):
             session.run(statement)
+        if version == _PACKED_FROM and not indexed:
+            packing.pack(session)
         note(session, "format", str(version))
     return current if 0 < current < len(STEPS) else None
 

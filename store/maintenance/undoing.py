@@ -48,11 +48,11 @@ def undo(session: Session, cluster: str, load_id: int, zone: ZoneInfo) -> None:
     )
     touched: set[str] = set()
     for table in JOURNALED:
-        columns = ", ".join(name for name, _ in session.columns(table))
+        columns = [name for name, _ in session.columns(table)]
         if session.rows(f"SELECT 1 FROM {table} WHERE {own} LIMIT 1", values):
             touched.add(table)
             session.run(f"DELETE FROM {table} WHERE {own}", values)
-        session.run(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM replaced_{table} WHERE {replaced}", values)
+        session.insert(table, columns, f"SELECT {', '.join(columns)} FROM replaced_{table} WHERE {replaced}", values)
         session.run(f"DELETE FROM replaced_{table} WHERE {replaced}", values)
     for table in ("vouched", "rests_on", "forgotten"):
         session.run(f"DELETE FROM {table} WHERE {own}", values)

@@ -18,6 +18,8 @@ from .summing import Summing
 MONTHLY_NAMES = tuple(name for name in NAMES if name not in ("result", "job_size"))
 _KEYS = {"daily": ", ".join(NAMES), "monthly": ", ".join(MONTHLY_NAMES)}
 _COLUMNS = {table: f"cluster, origin, day, {keys}, {', '.join(AMOUNTS)}" for table, keys in _KEYS.items()}
+# Rows that are alike take less room side by side.
+_ORDER = {"daily": "job_size, result, day", "monthly": "day"}
 # So many share few daily rows with those before, and finding those few would cost more than it saves.
 _MANY_RUNS = 20_000
 
@@ -148,7 +150,7 @@ def _summed(summing: Summing, table: str, rows: str) -> str:
 
 
 def _insert(session: Session, table: str, summed: str, values: Values) -> None:
-    session.run(f"INSERT INTO {table} ({_COLUMNS[table]}) {summed} ORDER BY day", values)
+    session.insert(table, _COLUMNS[table].split(", "), f"{summed} ORDER BY {_ORDER[table]}", values)
 
 
 def _note_days(session: Session, cluster: str, days: list[TimeRange]) -> None:

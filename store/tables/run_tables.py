@@ -16,7 +16,7 @@ from ...model.records import Run, Runs
 from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
-from ..engines.engine import Session
+from ..engines.engine import Session, Values
 from ..rollup import rollups
 from .outcome import Outcome
 from .runs import QUARTER
@@ -27,6 +27,7 @@ pa: Any = pyarrow
 pc: Any = pyarrow.compute
 
 ARRIVING = "arriving"
+_OF_LOG = "cluster = $cluster AND origin = $origin"
 _SAME = " AND ".join(f"stored.{field} IS NOT DISTINCT FROM arriving.{field}" for field in Run._fields)
 # Here `copies.renewed` comes down to filling in what the arrival lacks.
 _READ_ANEW = f"""stored.reader IS DISTINCT FROM arriving.reader AND stored.attempt = arriving.attempt
@@ -82,14 +83,14 @@ def _renew(writer: Writer, table: Any, outcome: Outcome) -> Intervals:
     session, cluster, zone = writer.session, writer.cluster, writer.zone
     writer.has_overridden = True
     session.stage("read_anew", table)
-    near, values = _near(cluster, table)
+    near, values = _same_jobs(writer, table, "read_anew")
     session.run(
         f"""CREATE TEMP TABLE renewed AS
         SELECT {", ".join(f"{sql} AS {field}" for field, sql in _RENEWED.items())}, {_DIFFERS} AS differs
         FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN read_anew AS arriving ON arriving.key = stored.key""",
         values,
     )
-    writer.delete("runs", f"{near} AND key IN (SELECT key FROM read_anew)", values)
+    writer.delete("runs", near, values)
     writer.insert_from("runs", "renewed", Run._fields)
     [(updated,)] = session.rows("SELECT count(*) FROM renewed WHERE differs")
     outcome.updated, outcome.unchanged = outcome.updated + updated, outcome.unchanged + len(table) - updated
@@ -112,21 +113,21 @@ def _among(table: Any, keys: list[str]) -> Any:
     return pc.is_in(table["key"], pa.array(keys, pa.string()))
 
 
-def _near(cluster: str, table: Any) -> tuple[str, dict[str, str]]:
-    """Keys are nearly sorted, so their range spares most of the stored runs."""
-    values = {"cluster": cluster, "origin": table["origin"][0].as_py(), **pc.min_max(table["key"]).as_py()}
-    return "cluster = $cluster AND origin = $origin AND key >= $min AND key <= $max", values
+def _same_jobs(writer: Writer, table: Any, staged: str) -> tuple[str, Values]:
+    """The condition for the stored runs of a staged table's jobs."""
+    values = writer.values({"origin": table["origin"][0].as_py()})
+    return f"{_OF_LOG} AND {writer.session.runs_with_keys(staged, values)}", values
 
 
 def _cases(writer: Writer, table: Any) -> dict[str, _Case]:
     session = writer.session
-    near, values = _near(writer.cluster, table)
+    near, values = _same_jobs(writer, table, ARRIVING)
     cases: dict[str, _Case] = {}
-    if writer.rest_on("runs", f"{near} AND key IN (SELECT key FROM {ARRIVING})", values):
-        can_renew = not Origin[values["origin"]].traits.loses_usage
+    if writer.rest_on("runs", near, values):
+        can_renew = not Origin[table["origin"][0].as_py()].traits.loses_usage
         rows = session.rows(
             f"""SELECT key, CASE
-                WHEN count(*) > 1 OR key IN (SELECT key FROM run_copies WHERE {near}) THEN {_Case.OTHER.value}
+                WHEN count(*) > 1 THEN {_Case.OTHER.value}
                 WHEN bool_and({_SAME}) THEN {_Case.STORED.value}
                 WHEN {can_renew} AND bool_and({_READ_ANEW}) THEN {_Case.READ_ANEW.value}
                 ELSE {_Case.OTHER.value} END
@@ -135,6 +136,8 @@ def _cases(writer: Writer, table: Any) -> dict[str, _Case]:
         )
         by_value = tuple(_Case)
         cases = {key: by_value[case] for key, case in rows}
+        copied = f"SELECT key FROM run_copies WHERE {_OF_LOG} AND key IN (SELECT key FROM {ARRIVING})"
+        cases |= {key: _Case.OTHER for (key,) in session.rows(copied, values)}
     others = session.rows(
         f"""SELECT key FROM {ARRIVING} GROUP BY key
         HAVING count(*) > 1 OR count(ended_at) = 0 OR max(abs(reported_wall_ms - wall_ms)) > {STAGING_MS}"""

@@ -1,7 +1,7 @@
 """Loads runs, so that the same files in any order, any number of times, leave the same store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -15,7 +15,7 @@ from ...model.history.payers import differing_payers, with_latest_payers
 from ...model.records import Run
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
-from ..engines.engine import Session
+from ..engines.engine import Session, Values
 from ..engines.staging import columns_of, record_of
 from ..rollup import rollups
 from ..rollup.slices import LONGEST_LIMIT, UNLIMITED
@@ -46,8 +46,7 @@ def load(writer: Writer, batch: Sequence[Run], revision: Revision, outcome: Outc
         incoming[run.origin, run.key].append(run)
     if not incoming:
         return []
-    _stage_jobs(writer.session, "incoming_jobs", incoming)
-    stored, stored_copies = (_fetch(writer, table) for table in ("runs", "run_copies"))
+    stored, stored_copies = _fetch(writer, incoming)
     ended_ids = {run.job_id for runs in (batch, *stored.values()) for run in runs if run.ended_at is not None}
     changes_by_id = changes.of_jobs(writer, ended_ids, "ended_ids")
 
@@ -168,9 +167,8 @@ def _new_payer(writer: Writer, before: Run, after: Run, is_poll: bool) -> Findin
 def _replace(writer: Writer, jobs: list[Job], removed: list[Run], added: list[Run], copies: list[Run]) -> Intervals:
     session, cluster, zone = writer.session, writer.cluster, writer.zone
     if removed:
-        _stage_jobs(session, "changed_jobs", jobs)
-        for table in ("runs", "run_copies"):
-            writer.delete(table, _among("changed_jobs", table))
+        for table, condition, values in _rows_of(writer, jobs, "changed_jobs"):
+            writer.delete(table, condition, values)
     staged = writer.insert("runs", added)
     if copies:
         writer.insert("run_copies", copies)
@@ -201,20 +199,22 @@ def running(session: Session, cluster: str) -> list[Run]:
     return [record_of(Run, row) for row in session.rows(sql, {"cluster": cluster})]
 
 
-def _stage_jobs(session: Session, name: str, jobs: Iterable[Job]) -> None:
-    session.stage(name, columns_of(("origin", "key"), (pa.string(), pa.string()), jobs))
+def _rows_of(writer: Writer, jobs: Collection[Job], staged_as: str) -> Iterator[tuple[str, str, Values]]:
+    """The tables that hold something of these jobs, each with a condition for it."""
+    for number, origin in enumerate(sorted({origin for origin, _ in jobs})):
+        staged, values = f"{staged_as}_{number}", Values(origin=str(origin))
+        writer.session.stage(staged, columns_of(["key"], [pa.string()], [(key,) for own, key in jobs if own == origin]))
+        of_log = "cluster = $cluster AND origin = $origin"
+        yield "runs", f"{of_log} AND {writer.session.runs_with_keys(staged, values)}", values
+        yield "run_copies", f"{of_log} AND key IN (SELECT key FROM {staged})", values
 
 
-def _among(jobs: str, table: str) -> str:
-    return f"""cluster = $cluster
-        AND EXISTS (SELECT 1 FROM {jobs} AS job WHERE job.key = {table}.key AND job.origin = {table}.origin)"""
-
-
-def _fetch(writer: Writer, table: str) -> dict[Job, list[Run]]:
-    found: dict[Job, list[Run]] = {}
-    sql = f"SELECT load_id, {', '.join(Run._fields)} FROM {table} WHERE {_among('incoming_jobs', table)}"
-    for row in writer.rows(sql):
-        writer.earlier.add(row[0])
-        run = record_of(Run, row[1:])
-        found.setdefault((run.origin, run.key), []).append(run)
-    return found
+def _fetch(writer: Writer, jobs: Collection[Job]) -> tuple[dict[Job, list[Run]], dict[Job, list[Run]]]:
+    """Their runs, and their copies."""
+    found: dict[str, dict[Job, list[Run]]] = {"runs": {}, "run_copies": {}}
+    for table, condition, values in _rows_of(writer, jobs, "incoming_jobs"):
+        for row in writer.rows(f"SELECT load_id, {', '.join(Run._fields)} FROM {table} WHERE {condition}", values):
+            writer.earlier.add(row[0])
+            run = record_of(Run, row[1:])
+            found[table].setdefault((run.origin, run.key), []).append(run)
+    return found["runs"], found["run_copies"]

@@ -48,10 +48,8 @@ class Writer:
     ) -> str:
         columns = ", ".join(fields)
         staged = f"(SELECT $cluster::text AS cluster, {columns} FROM {source})"
-        self.session.run(
-            f"INSERT INTO {table} (load_id, cluster, {columns}) SELECT $load::bigint, * FROM {staged} AS staged",
-            self.values(values),
-        )
+        rows = f"SELECT $load::bigint, * FROM {staged} AS staged"
+        self.session.insert(table, ("load_id", "cluster", *fields), rows, self.values(values))
         return staged
 
     def rest_on(self, table: str, condition: str, values: Mapping[str, object] | None = None) -> set[int]:
@@ -63,8 +61,9 @@ class Writer:
     def delete(self, table: str, condition: str, values: Mapping[str, object] | None = None) -> None:
         loads, bound = self.rest_on(table, condition, values), self.values(values)
         if loads - {self.load_id}:
-            others = f"SELECT $load::bigint, * FROM {table} WHERE {condition} AND load_id <> $load"
-            self.session.run(f"INSERT INTO replaced_{table} {others}", bound)
+            columns = [name for name, _ in self.session.columns(table)]
+            others = f"SELECT $load::bigint, {', '.join(columns)} FROM {table} WHERE {condition} AND load_id <> $load"
+            self.session.insert(f"replaced_{table}", ("replaced_by", *columns), others, bound)
         if loads:
             self.session.run(f"DELETE FROM {table} WHERE {condition}", bound)
 

@@ -70,7 +70,7 @@ def test_the_commands_back_up_a_running_server_as_plain_parquet(tmp_path):
 
 @pytest.mark.parametrize(
     "damage",
-    ["UPDATE daily SET core_ms = core_ms + 1", "DELETE FROM monthly", "DELETE FROM slots", "DELETE FROM log_days"],
+    ["UPDATE daily SET ended = ended + 1", "DELETE FROM monthly", "DELETE FROM slots", "DELETE FROM log_days"],
 )
 def test_a_check_finds_a_roll_up_that_does_not_match_and_mends_it(site, damage):
     fill(site, "lsf", "moab", "own")

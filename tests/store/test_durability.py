@@ -80,7 +80,7 @@ def statements():
     yield "ALTER TABLE runs ADD COLUMN later bigint"
     print("begun", flush=True)
     while True:
-        yield "UPDATE daily SET core_ms = core_ms + 1"
+        yield "UPDATE daily SET ended = ended + 1"
 
 def migrate(session, indexed):
     for statement in statements():

@@ -46,7 +46,7 @@ def test_it_answers_as_if_it_were_loaded_today(tmp_path, database_url, version, 
 
 def test_an_upgrade_works_the_roll_ups_out_again(site, monkeypatch):
     site.load(job(cores=3))
-    step = [f"UPDATE {table} SET core_ms = NULL" for table in ("daily", "monthly")], ()
+    step = [f"UPDATE {table} SET day = 0" for table in ("daily", "monthly")], ()
     monkeypatch.setattr(migrations, "STEPS", (*STEPS, step))
     site.restart()
     assert site.total(period="2024-03") == site.total(period="2024-03-05") == 3
