@@ -5,6 +5,7 @@ what follows from the others: see `_DERIVED`. Where a number in a file has no bo
 """
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from polars import col
 from ..model.arrow import RUN_SCHEMA
 from ..model.records import Run, Runs, SetAside
 from . import checks
-from .input.frames import WIDE
+from .input.frames import WIDE, with_looked_up
 from .neighbours import with_neighbours
 
 # What a mapping may give beside a run's fields.
@@ -96,18 +97,26 @@ def frame_of(rows: list[dict[str, Any]]) -> pl.DataFrame:
 
 
 def _with_amounts(mapped: pl.DataFrame) -> pl.LazyFrame:
-    given = set(mapped.columns)
+    runs = mapped.lazy()
+    for step in _steps(frozenset(mapped.columns)):
+        runs = runs.with_columns(step)
+    return runs
+
+
+@cache
+def _steps(given: frozenset[str]) -> list[list[pl.Expr]]:
+    """From the columns that a mapping gives to all of a run's. They are kept, as building them holds the GIL."""
     assert given <= _TYPES.keys(), f"a run has no {given - _TYPES.keys()}"
-    runs = mapped.lazy().with_columns(
-        (col(name) if name in given else pl.lit(None)).cast(kind).alias(name) for name, kind in _TYPES.items()
-    )
-    for step in _DERIVED:
-        runs = runs.with_columns(**{name: rule.cast(_TYPES[name]) for name, rule in step.items() if name not in given})
-    return runs.with_columns(
+    typed = [(col(name) if name in given else pl.lit(None)).cast(kind).alias(name) for name, kind in _TYPES.items()]
+    derived = [
+        [rule.cast(_TYPES[name]).alias(name) for name, rule in step.items() if name not in given] for step in _DERIVED
+    ]
+    where_known: list[pl.Expr] = [
         # A job that could not start may still name hosts.
         *(pl.when(_HAS_STARTED).then(col(name)) for name in _ALLOCATED),
         *(pl.when(~col("provisional")).then(col(name)) for name in _USED),
-    )
+    ]
+    return [typed, *derived, where_known]
 
 
 def storable(runs: pl.DataFrame) -> Any:
@@ -128,27 +137,13 @@ def with_allocation(runs: pl.DataFrame, entries: str, host: pl.Expr, slots: pl.E
 
     `host` and `slots` read one entry, which goes by the column's name. Both are null for a run with no slots.
     """
-    numbered = runs.select(entries).with_row_index("row")
-    listed = numbered.lazy().select("row", entries)
-    share = {"hosts": host, "slots": slots.cast(pl.Int64)}
-    # Most runs have one entry, and grouping is what takes the time.
-    has_one = col(entries).list.len() == 1
-    single = (
-        listed.filter(has_one)
-        .with_columns(col(entries).list.first())
-        .drop_nulls()
-        .select("row", **share)
-        .select("row", hosts=pl.concat_list("hosts"), slots_through=pl.concat_list("slots"))
-    )
-    several = (
-        listed.filter(~has_one)
-        .explode(entries)
-        .drop_nulls()
-        .select("row", **share)
-        .group_by("row", "hosts", maintain_order=True)
-        .agg(col("slots").sum())
-        .group_by("row", maintain_order=True)
-        .agg("hosts", slots_through=col("slots").cum_sum())
-    )
-    allocations = pl.concat([single, several]).filter(col("slots_through").list.last() > 0).collect(engine="in-memory")
-    return runs.hstack(numbered.select("row").join(allocations, "row", how="left", maintain_order="left").drop("row"))
+    numbered = runs.with_row_index("row")
+    listed = numbered.select("row", entries).explode(entries).drop_nulls()
+    shares = listed.select("row", hosts=host, slots=slots.cast(pl.Int64))
+    shares = shares.group_by("row", "hosts", maintain_order=True).agg(col("slots").sum())
+    # One running sum for all is ten times as fast as one for each run.
+    so_far = col("slots").cum_sum()
+    of_earlier_runs = pl.when(col("row").is_first_distinct()).then(so_far - col("slots")).forward_fill()
+    shares = shares.with_columns(slots_through=so_far - of_earlier_runs)
+    allocations = shares.set_sorted("row").group_by("row").agg("hosts", "slots_through")
+    return with_looked_up(numbered, allocations.filter(col("slots_through").list.last() > 0), ["row"]).drop("row")

@@ -13,9 +13,10 @@ from .lines import Block
 
 _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
-# They last, since Polars compiles a pattern anew in each thread that uses it.
-_WORKERS = workers(2)
-_BLOCKS_AHEAD = 2
+# With two, one works while the other waits for the GIL.
+_FEWEST_WORKERS = 2
+# A block takes some 100 MB while it is worked on. More threads would also mostly wait for the GIL.
+_MOST_WORKERS = 8
 
 # For numbers from a file, and their products, until the checks have bounded them.
 WIDE = pl.Int128()
@@ -23,9 +24,8 @@ WIDE = pl.Int128()
 
 def line_frame(block: Block) -> pl.DataFrame:
     """A row for each line: its number as `line`, and its `text` with its line end."""
-    texts = pl.Series(block.lines, dtype=pl.String) + "\n"
-    if block.unended:
-        texts.append(pl.Series([block.unended]))
+    parts = pl.Series([*block.parts, block.unended], dtype=pl.String)
+    texts = parts.str.split("\n", inclusive=True).explode(empty_as_null=False)
     numbers = pl.int_range(block.first_line, block.first_line + len(texts), eager=True)
     return pl.DataFrame({"line": numbers, "text": texts})
 
@@ -55,10 +55,13 @@ def with_values(
     distinct = frame.select(arguments).filter(pl.any_horizontal(pl.all().is_not_null())).unique()
     answers = [function(*row) for row in distinct.rows()]
     values = pl.DataFrame(answers if len(results) > 1 else [(answer,) for answer in answers], results, orient="row")
-    found = frame.select(arguments).join(
-        distinct.hstack(values), arguments, how="left", nulls_equal=True, maintain_order="left"
-    )
-    return frame.hstack(found.drop(arguments))
+    return with_looked_up(frame, distinct.hstack(values), arguments)
+
+
+def with_looked_up(frame: pl.DataFrame, table: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Add the other columns of a table that has at most one row for each key. They are null where it has none."""
+    found = frame.select(keys).join(table, keys, how="left", nulls_equal=True, maintain_order="left")
+    return frame.hstack(found.drop(keys))
 
 
 def skipped(kinds: pl.Series) -> list[Skipped]:
@@ -72,17 +75,23 @@ def map_ahead(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> It
     under_way = deque[Future[_Result]]()
     for block in blocks:
         under_way.append(_WORKERS.submit(work, block))
-        if len(under_way) > _BLOCKS_AHEAD:
+        if len(under_way) > _WORKER_COUNT:
             yield under_way.popleft().result()
     while under_way:
         yield under_way.popleft().result()
 
 
-def _start_polars() -> None:
+def _start_polars() -> int:
+    """Gives the cores that the process may use, by its affinity, its container's quota or POLARS_MAX_THREADS."""
     counts = pl.LazyFrame({"number": [1, 2]}).group_by("number").len()
     counts.collect(engine="streaming")
     counts.collect(engine="in-memory")
+    return pl.thread_pool_size()
 
 
 # Polars starts its threads when it is first used, and they take the priority of the thread that used it.
-_WORKERS.submit(_start_polars).result()
+with workers(1) as _starter:
+    _CORES = _starter.submit(_start_polars).result()
+_WORKER_COUNT = min(max(_CORES, _FEWEST_WORKERS), _MOST_WORKERS)
+# They last, since Polars compiles a pattern anew in each thread that uses it.
+_WORKERS = workers(_WORKER_COUNT)

@@ -26,11 +26,14 @@ _OPEN_QUOTE = "a quote is never closed"
 _NO_START = 'the line does not start with a record type such as "JOB_FINISH"'
 
 _TEXT = col("text")
+# Counting bytes is three times as fast as `str.count_matches`.
+_BYTES = _TEXT.cast(pl.Binary).cast(pl.List(pl.UInt8))
+_HAS_ODD_QUOTES = _BYTES.list.count_matches(pl.lit(ord('"'), pl.UInt8)) % 2 == 1
 
 
 def records_in(block: Block) -> pl.DataFrame:
     """A row for each: its first `line`, its `type`, its `text` with any line end, and `damage`: why it is lost."""
-    lines = line_frame(block).with_columns(_odd_quotes(block), type=_TEXT.str.extract(f"^{RECORD_START.pattern}"))
+    lines = line_frame(block).with_columns(is_open=_HAS_ODD_QUOTES, type=_TEXT.str.extract(f"^{RECORD_START.pattern}"))
     records = _joined(lines) if lines["is_open"].any() else lines
 
     records = records.with_columns(is_too_long=_TEXT.str.len_chars() > _LONGEST)
@@ -54,12 +57,6 @@ def whole(piece: bytes) -> int:
     return end
 
 
-def _odd_quotes(block: Block) -> pl.Series:
-    # Python counts one character several times faster than Polars does.
-    texts = [*block.lines, block.unended] if block.unended else block.lines
-    return pl.Series("is_open", [text.count('"') for text in texts], pl.Int64) % 2 == 1
-
-
 def _joined(lines: pl.DataFrame) -> pl.DataFrame:
     """A record that leaves a string open goes on through the next line with an odd number of quotes."""
     is_start = col("type").is_not_null()
@@ -75,7 +72,7 @@ def _joined(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _parted(records: pl.DataFrame) -> pl.DataFrame:
-    after_own_start = _TEXT.str.strip_chars_start(" ").str.slice(1)
+    after_own_start = _unindented(_TEXT).str.slice(1)
     is_whole = col("type").is_not_null() & col("damage").ne_missing(_TOO_LONG)
     holds_another = records.select(is_whole & after_own_start.str.contains(_INNER_START.pattern)).to_series()
     if not holds_another.any():
@@ -83,6 +80,11 @@ def _parted(records: pl.DataFrame) -> pl.DataFrame:
     parts = [part for line, kind, text, _ in records.filter(holds_another).rows() for part in _parts(line, kind, text)]
     apart = pl.DataFrame(parts, records.schema, orient="row")
     return pl.concat([apart, records.filter(~holds_another)]).sort("line", maintain_order=True)
+
+
+def _unindented(text: pl.Expr) -> pl.Expr:
+    # Stripping copies the text, even where there is nothing to strip.
+    return pl.coalesce(pl.when(text.str.starts_with(" ")).then(text).str.strip_chars_start(" "), text)
 
 
 def _parts(line: int, kind: str, text: str) -> Iterator[tuple[int, str, str, str | None]]:

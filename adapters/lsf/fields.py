@@ -6,7 +6,7 @@ from itertools import starmap
 import polars as pl
 from polars import col
 
-from ..input.frames import first_that_holds, with_values
+from ..input.frames import first_that_holds, with_looked_up, with_values
 from . import layout
 from .index_ranges import COMBINED_ELEMENTS, elements_of
 from .layout import Part
@@ -90,7 +90,8 @@ def _values(parts: tuple[Part, ...]) -> list[pl.Expr]:
     if len(parts) > 1:
         # Their last value shows that all of them fitted.
         taken = pl.when(col(next(reversed(kept))).is_not_null()).then(taken)
-    return [*starmap(_value, kept.items()), _REST.str.strip_prefix(taken)]
+    # A slice copies nothing.
+    return [*starmap(_value, kept.items()), _REST.str.slice(taken.str.len_chars())]
 
 
 def _value(name: str, kind: layout.Kind) -> pl.Expr:
@@ -122,12 +123,9 @@ def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
     for part in (layout.SUBMISSION, layout.RESIZE, layout.EXTENSIONS):
         fields = _read(fields, part)
 
-    fields = fields.with_columns(pairs=col("submitExt").str.extract_all(layout.PAIR))
-    fields = _only_where(fields, col("pairs").list.len() == col("numSubmitExt"))
-    groups = col("pairs").list.filter(pl.element().str.starts_with(_USER_GROUP_KEY))
-    group = groups.list.last().str.strip_prefix(_USER_GROUP_KEY).str.strip_chars_start(" ")
-    fields = fields.with_columns(has_extensions=_REST.is_not_null(), userGroup=pl.when(_REST.is_not_null()).then(group))
-    fields = fields.with_columns(userGroup=_unquoted(col("userGroup")))
+    fields = with_looked_up(fields, _extensions(fields["submitExt"]), ["submitExt"])
+    fields = _only_where(fields, col("pair_count") == col("numSubmitExt"))
+    fields = fields.with_columns(pl.when(_REST.is_not_null()).then("userGroup"), has_extensions=_REST.is_not_null())
 
     fields = _read(fields, layout.HOST_RUSAGE)
     tokens = col("hostRusage").str.count_matches(r"\S+")
@@ -142,6 +140,15 @@ def _read_tail(fields: pl.DataFrame) -> pl.DataFrame:
         col("exitInfo", "runLimit", "runTime").is_not_null(),
     )
     return fields.with_columns(pl.when(is_counted).then("allocSlotsList"), tail_parts=pl.sum_horizontal(parts_read))
+
+
+def _extensions(written: pl.Series) -> pl.DataFrame:
+    """The `pair_count` and the `userGroup` of each distinct submitExt. Many jobs have the same."""
+    distinct = written.unique().to_frame().with_columns(pairs=col("submitExt").str.extract_all(layout.PAIR))
+    groups = col("pairs").list.filter(pl.element().str.starts_with(_USER_GROUP_KEY))
+    group = groups.list.last().str.strip_prefix(_USER_GROUP_KEY).str.strip_chars_start(" ")
+    found = distinct.select("submitExt", pair_count=col("pairs").list.len(), userGroup=group)
+    return found.with_columns(userGroup=_unquoted(col("userGroup")))
 
 
 def _miscounted(what: str, announced: str, listed: str) -> tuple[pl.Expr, pl.Expr]:

@@ -76,7 +76,7 @@ def entries_in(block: Block) -> pl.DataFrame:
             "id",
             message=pl.when(col("type").is_null()).then(_TEXT).otherwise("message"),
             damage=_DAMAGE,
-            is_cut=col("line") == block.first_line + len(block.lines),
+            is_cut=col("line") == block.first_line + block.line_count,
         )
         .collect(engine="in-memory")
     )

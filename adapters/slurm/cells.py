@@ -34,7 +34,7 @@ def stretches_in(blocks: Iterator[Block], columns: Sequence[str]) -> Iterator[li
 def _head(block: Block) -> list[str]:
     head: list[str] = []
     size = 0
-    for line in chain((line + "\n" for line in block.lines), filter(None, [block.unended])):
+    for line in line_frame(block)["text"]:
         if size >= _HEAD_CHARACTERS:
             break
         head.append(line[:LONGEST_LINE])
