@@ -53,4 +53,4 @@ def closing(folder: Path, jobs: int) -> Iterator[Row]:
                 statement = timed(partial(uncached, client, f"/v1/statement?{_MONTH}"), 5)
                 turns.append((timed(partial(_close, client)), statement))
         name = f"Closing a month of {month.size} jobs {what} / its `statement`"
-        yield ratio(name, *map(median, zip(*turns, strict=True)), 10)
+        yield ratio(name, *map(median, zip(*turns, strict=True)))

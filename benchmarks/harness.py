@@ -17,24 +17,35 @@ import httpx
 COMMAND = str(Path(sys.executable).with_name("corehours"))
 
 
+class Cell(NamedTuple):
+    """A figure of one store."""
+
+    what: str
+    # None for a question that is past the time limit.
+    figure: float | None
+    unit: str
+
+    def __str__(self) -> str:
+        if self.figure is None:
+            return "over 60 s"
+        if self.unit == "s" and self.figure < 1:
+            return f"{self.figure * 1000:.0f} ms"
+        return f"{self.figure:,.1f} {self.unit}" if self.figure < 10 else f"{self.figure:,.0f} {self.unit}"
+
+
 class Row(NamedTuple):
+    """A comparison."""
+
     what: str
     measured: str
     figure: float
-    most: float | None = None
-    least: float | None = None
 
     def __str__(self) -> str:
-        target = f"≤ {self.most:g}" if self.most else f"≥ {self.least:g}" if self.least else ""
-        met = (self.least or 0) <= self.figure <= (self.most or self.figure)
-        figure = f"{self.figure:.{0 if self.figure >= 50 else 2 if self.figure >= 0.2 else 3}f}"
-        return f"| {self.what} | {self.measured} | {figure} | {target} | {target and ('yes' if met else '**no**')} |"
+        return f"| {self.what} | {self.measured} | {self.figure:.2f} |"
 
 
-def ratio(what: str, seconds: float, baseline: float, most: float) -> Row:
-    unit, size = ("s", 1) if max(seconds, baseline) >= 10 else ("ms", 1000)
-    digits = 1 if unit == "s" else 0
-    return Row(what, f"{seconds * size:,.{digits}f} / {baseline * size:,.{digits}f} {unit}", seconds / baseline, most)
+def ratio(what: str, seconds: float, baseline: float) -> Row:
+    return Row(what, f"{Cell('', seconds, 's')} / {Cell('', baseline, 's')}", seconds / baseline)
 
 
 def timed(work: Callable[[], object], times: int = 1) -> float:
@@ -52,6 +63,13 @@ class Done(NamedTuple):
     peak_bytes: int
 
 
+class Client(httpx.Client):
+    server: subprocess.Popen[bytes]
+
+    def peak_bytes(self) -> int:
+        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.server.pid}/status").read_text())[1]) << 10
+
+
 @dataclass
 class Store:
     folder: Path
@@ -60,10 +78,11 @@ class Store:
     settings: Path = Path(os.devnull)
     # Another checkout, in a folder named corehours, whose code runs instead of this one's.
     checkout: Path | None = None
+    days: int = 365
 
     @property
     def size(self) -> str:
-        return f"{self.jobs / 1e6:g}M"
+        return f"{self.jobs / 1e6:g}M" + (" in a day" if self.days == 1 else "")
 
     @property
     def _environment(self) -> dict[str, str]:
@@ -83,7 +102,7 @@ class Store:
         return Done(output, time.perf_counter() - began, used.ru_maxrss << 10)
 
     @contextmanager
-    def serving(self, role: str = "reader") -> Generator[httpx.Client]:
+    def serving(self, role: str = "reader") -> Generator[Client]:
         """With its defaults, the request log included, but for the rates that a benchmark exceeds."""
         token = self.run("token", "create", "--role", role, "--name", f"benchmark-{time.time_ns()}").output.strip()
         rates = {f"COREHOURS_MAX_{what}_PER_MINUTE": str(10**8) for what in ("QUERIES", "REQUESTS")}
@@ -96,7 +115,8 @@ class Store:
             try:
                 url = re.search(r"http://[\d.]+:\d+", process.stdout.readline().decode())[0]
                 headers = {"authorization": f"Bearer {token}"}
-                with httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False) as client:
+                with Client(base_url=url, headers=headers, timeout=600, trust_env=False) as client:
+                    client.server = process
                     client.get("/readyz").raise_for_status()
                     yield client
             finally:

@@ -3,6 +3,7 @@
 import compileall
 import csv
 import json
+import re
 import shutil
 import subprocess
 from collections import deque
@@ -10,13 +11,16 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
 
 import psycopg
 import workload
-from harness import Done, Row, Store, ratio, timed
+from harness import Cell, Done, Row, Store, ratio, timed
 
 ROOT = Path(__file__).parents[1]
-_TURNS = 5
+CSV_PASS, IMPORT = "A `csv.reader` pass over the log", "Import of `lsb.acct`"
+NEW_RECORD, CORRECTION = "Loading one new record", "Correcting one record"
+_TURNS = 3
 
 
 def log_of(folder: Path, format_name: str, jobs: int, days: int = 365) -> Path:
@@ -39,7 +43,17 @@ def load(store: Store, log: Path, *options: str, cluster: str = "big", outcome: 
 
 def load_anew(store: Store, log: Path) -> Done:
     shutil.rmtree(store.folder, ignore_errors=True)
+    if store.database_url:
+        _make_anew(store.database_url)
     return load(store, log)
+
+
+def _make_anew(database_url: str) -> None:
+    url = urlsplit(database_url)
+    with psycopg.connect(url._replace(path="/postgres").geturl(), autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE IF EXISTS {url.path[1:]}")
+        connection.execute(f"CREATE DATABASE {url.path[1:]}")
+        connection.execute("CHECKPOINT")
 
 
 def _split(log: Path) -> None:
@@ -47,20 +61,41 @@ def _split(log: Path) -> None:
         deque(csv.reader(file, delimiter=" "), 0)
 
 
-def lsf(folder: Path, small: Store, large: Store) -> Iterator[Row]:
-    seconds = []
-    for store in (small, large):
-        log = log_of(folder, "lsf-acct", store.jobs)
-        baseline, done = timed(lambda log=log: _split(log)), load_anew(store, log)
-        seconds.append(done.seconds)
-        yield ratio(f"Import of `lsb.acct`, {store.size} jobs / a `csv.reader` pass", done.seconds, baseline, 1.35)
-        yield Row(f"Its peak memory, {store.size}", "MB", done.peak_bytes / 1e6, 1000)
-        on_disk = sum(file.stat().st_size for file in store.folder.iterdir())
-        yield Row(f"Disk, {store.size}", "MB a million jobs", on_disk / store.jobs, 60)
-    yield ratio("Import of ten times the jobs", seconds[1], seconds[0], 12)
-    yield ratio(
-        f"The {large.size} file again / the first time", load(large, log, outcome="unchanged").seconds, seconds[1], 0.1
-    )
+def imported(folder: Path, store: Store) -> Iterator[Cell]:
+    log = log_of(folder, "lsf-acct", store.jobs, store.days)
+    yield Cell(CSV_PASS, timed(partial(_split, log)), "s")
+    done = load_anew(store, log)
+    yield Cell(IMPORT, done.seconds, "s")
+    yield Cell("The import's peak memory", done.peak_bytes / 1e6, "MB")
+    yield Cell("The same file again", load(store, log, outcome="unchanged").seconds, "s")
+
+
+def disk(store: Store) -> Cell:
+    if store.database_url:
+        with psycopg.connect(store.database_url, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")  # as autovacuum soon would, in the middle of the questions
+            [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+    else:
+        size = (store.folder / "corehours.duckdb").stat().st_size
+    return Cell("Disk for a million jobs", size / store.jobs, "MB")
+
+
+def one_record(folder: Path, store: Store) -> Iterator[Cell]:
+    """Records from the middle of the log: under another id, or with another project. They stay in the store."""
+    with (log := log_of(folder, "lsf-acct", store.jobs, store.days)).open("rb") as file:
+        file.seek(log.stat().st_size // 2)
+        lines = file.readlines(20_000)[1:22]
+    new = [re.sub(rb"^(\S+ \S+ \S+ )", rb"\g<1>7", line) for line in lines]
+    corrected = [re.sub(rb'"proj\d+"', b'"moved"', line) for line in lines]
+    with store.serving("admin") as client:
+
+        def upload(line: bytes, outcome: str) -> None:
+            receipt = client.post("/v1/clusters/big/imports", content=line).raise_for_status().json()
+            if receipt[outcome] != 1:
+                raise SystemExit(f"The record is not {outcome}: {receipt}")
+
+        for name, records, outcome in ((NEW_RECORD, new, "new"), (CORRECTION, corrected, "updated")):
+            yield Cell(name, median(timed(partial(upload, line, outcome)) for line in records), "s")
 
 
 def against_release(folder: Path, jobs: int, release: str) -> Iterator[Row]:
@@ -76,7 +111,7 @@ def against_release(folder: Path, jobs: int, release: str) -> Iterator[Row]:
     ours, theirs = Store(folder / "other", jobs), Store(folder / "other", jobs, checkout=checkout)
     turns = [(load_anew(ours, log).seconds, load_anew(theirs, log).seconds) for _ in range(_TURNS)]
     now, before = map(median, zip(*turns, strict=True))
-    yield ratio(f"Import of `lsb.acct`, {ours.size} jobs / at {release}", now, before, 1.15)
+    yield ratio(f"Import of `lsb.acct`, {ours.size} jobs / at {release}", now, before)
 
 
 def followed(folder: Path, jobs: int) -> Iterator[Row]:
@@ -91,8 +126,8 @@ def followed(folder: Path, jobs: int) -> Iterator[Row]:
         return seconds
 
     turns = [(collect(), load_anew(store, log).seconds) for _ in range(_TURNS)]
-    collected, imported = map(median, zip(*turns, strict=True))
-    yield ratio(f"A followed `lsb.acct`, {store.size} jobs / its import", collected, imported, 1.3)
+    collected, once = map(median, zip(*turns, strict=True))
+    yield ratio(f"A followed `lsb.acct`, {store.size} jobs / its import", collected, once)
 
 
 def other_logs(folder: Path, small: Store) -> Iterator[Row]:
@@ -102,13 +137,4 @@ def other_logs(folder: Path, small: Store) -> Iterator[Row]:
         rates.append(log.stat().st_size / 1e6 / load_anew(store, log).seconds)
         if len(rates) > 1:
             measured = f"{rates[-1]:.1f} / {rates[0]:.1f} MB/s"
-            yield Row(f"Import of `{name}` / of `lsb.acct`", measured, rates[-1] / rates[0], least=0.5)
-
-
-def postgres(folder: Path, *stores: Store) -> Iterator[Row]:
-    for store in stores:
-        yield Row(f"Import, {store.size}", "s", load_anew(store, log_of(folder, "lsf-acct", store.jobs)).seconds)
-        with psycopg.connect(store.database_url, autocommit=True) as connection:
-            connection.execute("VACUUM ANALYZE")  # as autovacuum soon would, in the middle of the questions
-            [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
-        yield Row(f"Disk, {store.size}", "MB a million jobs", size / store.jobs)
+            yield Row(f"Import of `{name}` / of `lsb.acct`", measured, rates[-1] / rates[0])

@@ -100,9 +100,10 @@ def fill(service: Service) -> None:
         with service.engine.writing("lake") as session:
             for table in ("polls", "gauges", "cluster_gauges"):
                 moved = ("sampled_at", "epoch") if table == "polls" else ("sampled_at",)
-                columns = ", ".join(f"{name} + {shift} AS {name}" for name in moved)
-                first = f"sampled_at < {START + loaded}"
-                session.run(f"INSERT INTO {table} SELECT * REPLACE ({columns}) FROM {table} WHERE {first}")
+                names = [name for name, _ in session.columns(table)]
+                columns = ", ".join(f"{name} + {shift}" if name in moved else name for name in names)
+                first = f"SELECT {columns} FROM {table} WHERE sampled_at < {START + loaded} ORDER BY sampled_at"
+                session.insert(table, names, first)
     runs = applications(Random(2))
     while batch := list(islice(runs, 50_000)):
         load(service, iter([runs_of(batch)]), 1)

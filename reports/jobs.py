@@ -17,12 +17,12 @@ from ..model.time import clock
 from ..model.time.intervals import clipped, merged
 from ..model.time.spans import Bounds, Span
 from ..store.engines.engine import Row, Values
-from ..store.rollup.slices import OVERDUE
+from ..store.rollup.slices import OVERDUE, lives_in
 from .answers import Job, JobPage
 from .billing.job_costs import JobCosts
 from .billing.run_kinds import RunKinds
 from .doubts.warnings import finding_warnings, gap_warnings, no_job_records
-from .job_rows import ID_LENGTH, WAIT_MS, JobRows, id_in_sql
+from .job_rows import ID_LENGTH, WAIT_MS, JobRows, id_in_sql, stored_run
 from .query.answers import NOT_ASKED, AnswerWarning, warning
 from .query.context import QueryContext
 from .query.coverage import ClusterCoverage, coverage_of
@@ -54,7 +54,7 @@ _ORDER = {
     JobOrder.COST: "CASE WHEN false THEN attempt END",
 }
 _TIES = ("key", "attempt", "cluster", "origin")
-_COLUMNS = f"cluster, {OVERDUE} AS is_overdue, {', '.join(Run._fields)}"
+_STORED = ", ".join(("cluster", *Run._fields))
 _LATELY_MS = 35 * clock.DAY
 _Integer = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
 _Place = tuple[_Integer | float | None, Text, _Integer, Text, Text]
@@ -85,7 +85,7 @@ def jobs_by_owner(
     if pager.size is None:
         query.deadline.for_export()
         warnings += costs.warnings(listing.kinds_left(costs).examples()) if costs else ()
-    owned = {NOBODY: listing.all_rows()} if pager.size is None else listing.pages(pager.size + 1)
+    owned = {NOBODY: listing.all_rows(shown)} if pager.size is None else listing.pages(shown, pager.size + 1)
     unknown = listing.row_filter.unknown_owners(owner for owner, rows in owned.items() if not rows)
 
     for owner in names_of(owners):
@@ -102,8 +102,11 @@ def jobs_by_owner(
                 )
             counted = ((row.cluster, row.run) for row in rows if not row.is_overdue)
             own += costs.warnings(counted) if costs else ()
-        listed = (shown.job(row.cluster, row.is_overdue, row.run) for row in rows)
-        yield owner, JobPage(rows=listed, next=cursor, warnings=own, count=sides.runs if with_count else NOT_ASKED)
+        listed = (shown.job(row.shown) for row in rows)
+        answer = JobPage(rows=listed, next=cursor, warnings=own, count=sides.runs if with_count else NOT_ASKED)
+        if pager.size is None:
+            answer.tables = listing.all_tables(shown)
+        yield owner, answer
 
 
 def job(query: QueryContext, identity: str, with_cost: bool) -> Job | None:
@@ -112,12 +115,13 @@ def job(query: QueryContext, identity: str, with_cost: bool) -> Job | None:
         return None
     row_filter, values = RowFilter(query, Filter()), Values()
     session, lately = query.store.records(row_filter.clusters), query.now - _LATELY_MS
-    found = f"""SELECT 0, {_COLUMNS} FROM {row_filter.runs(values)} WHERE NOT provisional
+    bounds = query.bounds(Span())
+    found = f"""SELECT {_STORED} FROM {row_filter.runs(values)} WHERE NOT provisional
         AND {row_filter.condition(values, whole_runs=True)} AND {id_in_sql(session)} = {values.bind(identity)}"""
-    for time in (f"(ended_at >= {lately} OR ended_at IS NULL)", f"ended_at < {lately}"):
-        for row in map(_listed, session.rows(f"{found} AND {time} LIMIT 1", values)):
-            costs = _costs(query, [row.cluster]) if with_cost else None
-            return JobRows(query, query.bounds(Span()), costs).job(row.cluster, row.is_overdue, row.run)
+    for time in (f"ended_at >= {lately}", "ended_at IS NULL", f"ended_at < {lately}"):
+        sql = f"SELECT {JobRows(query, bounds, None).columns} FROM ({found} AND {time} LIMIT 1) AS run"
+        for row in session.rows(sql, values):
+            return JobRows(query, bounds, _costs(query, [row[0]]) if with_cost else None).job(row)
     return None
 
 
@@ -130,10 +134,12 @@ class _Listed(NamedTuple):
     cluster: str
     is_overdue: bool
     run: Run
+    # For JobRows.
+    shown: Row
 
 
 def _listed(row: Row) -> _Listed:
-    return _Listed(row[0], row[1], row[2], Run._make(row[3:]))
+    return _Listed(row[0], *stored_run(row[1:]), row[1:])
 
 
 class _Sides(NamedTuple):
@@ -209,25 +215,35 @@ class _Listing:
         """For an export, whose warnings go out before its rows."""
         return RunKinds(costs, self.row_filter.clusters, self._session, f"{self._runs} AND {self._left}", self._values)
 
-    def all_rows(self) -> Iterator[_Listed]:
-        runs, values = f"{self._runs} AND {self._left}", self._values
-        for part in slices(self._session, self._order, runs, self._question.ascending, values):
-            sql = f"SELECT {self._order} AS place, {_COLUMNS} FROM {runs} AND {part} ORDER BY {self._in_order}"
-            yield from map(_listed, self._session.stream(sql, values))
+    def all_rows(self, shown: JobRows) -> Iterator[_Listed]:
+        for sql in self._in_parts(f"place, {shown.columns}"):
+            yield from map(_listed, self._session.stream(sql, self._values))
 
-    def pages(self, size: int) -> dict[str, Iterable[_Listed]]:
+    def all_tables(self, shown: JobRows) -> Iterator[dict[str, Any]]:
+        for sql in self._in_parts(shown.columns):
+            yield from map(shown.table, self._session.batches(sql, shown.schema, self._values))
+
+    def _in_parts(self, columns: str) -> Iterator[str]:
+        runs = f"{self._runs} AND {self._left}"
+        for part in slices(self._session, self._order, runs, self._question.ascending, self._values):
+            chosen = f"SELECT {self._order} AS place, {_STORED} FROM {runs} AND {part}"
+            yield f"SELECT {columns} FROM ({chosen}) AS run ORDER BY {self._in_order}"
+
+    def pages(self, shown: JobRows, size: int) -> dict[str, Iterable[_Listed]]:
         owners = names_of(self.row_filter.owners)
-        chosen = f"""SELECT {self.row_filter.owner} AS owner_name, {self._order} AS place, {_COLUMNS}
+        chosen = f"""SELECT {self.row_filter.owner} AS owner_name, {self._order} AS place, {_STORED}
             FROM {self._runs} AND {self._left}"""
+        columns = f"owner_name, place, {shown.columns}"
         if len(owners) == 1:
-            rows = self._session.rows(f"{chosen} ORDER BY {self._in_order} LIMIT {size}", self._values)
+            page = f"{chosen} ORDER BY {self._in_order} LIMIT {size}"
+            rows = self._session.rows(f"SELECT {columns} FROM ({page}) AS run ORDER BY {self._in_order}", self._values)
         else:
             # Whole runs are too wide to be numbered in the memory that there is.
             numbered = f"""SELECT *, row_number() OVER (PARTITION BY owner_name ORDER BY {self._in_order}) AS number
                 FROM (SELECT owner_name, place, {", ".join(_TIES)} FROM ({chosen}) AS wide) AS narrow"""
             firsts = f"""SELECT owner_name, {", ".join(_TIES)}, number FROM ({numbered}) AS numbered
                 WHERE number <= {size} LIMIT {limits.NESTED_ROWS.value + 1}"""
-            sql = f"""SELECT wide.* FROM ({chosen}) AS wide JOIN ({firsts}) AS firsts
+            sql = f"""SELECT {columns} FROM ({chosen}) AS wide JOIN ({firsts}) AS firsts
                 USING (owner_name, {", ".join(_TIES)}) ORDER BY number"""
             rows = self._session.rows(sql, self._values)
             check_nested_size(len(rows))
@@ -236,8 +252,7 @@ class _Listing:
 
 
 def _in_span(bounds: Bounds) -> Iterator[str]:
-    if bounds.until is not None:
-        yield f"least(submitted_at, started_at, ended_at, seen_at) < {bounds.until}"
+    yield lives_in(bounds.since, bounds.until)
     if (since := bounds.since) is not None:
         yield f"(ended_at > {since} OR seen_at >= {since} OR started_at >= {since} OR submitted_at >= {since})"
 

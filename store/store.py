@@ -29,6 +29,7 @@ def open_store(settings: Settings, folder: Path) -> Engine:
         if not is_ready:
             with engine.writing(None) as session:
                 _bring_up_to_date(session, engine.shared, settings.timezone)
+        engine.shard()
     except BaseException:
         engine.close()
         raise

@@ -7,6 +7,7 @@ from importlib import import_module
 import duckdb
 import pytest
 
+from support.citus import CITUS_URL, Citus
 from support.command import serving
 from support.servers import Postgres, Redis
 from support.site import Site
@@ -108,11 +109,26 @@ def postgres_store_url(postgres, template_url):
     postgres.drop_database(url)
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(scope="session")
+def citus():
+    if not CITUS_URL:
+        pytest.skip("CITUS_URL does not name the coordinator of a Citus cluster")
+    with Citus(CITUS_URL) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def citus_url(citus):
+    return citus.emptied()
+
+
+@pytest.fixture(params=[*ENGINES, "citus"] if CITUS_URL else ENGINES)
 def database_url(request):
     """For `site` the database holds a new store. A test that starts its own service gets it without tables."""
     if request.param == "duckdb":
         return None
+    if request.param == "citus":
+        return request.getfixturevalue("citus_url")
     return request.getfixturevalue("postgres_store_url" if "site" in request.fixturenames else "postgres_url")
 
 

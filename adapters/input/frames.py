@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from ...model import polars_threads
 from ...model.background import workers
 from ...model.records import Skipped
 from .lines import Block
@@ -81,17 +82,6 @@ def map_ahead(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> It
         yield under_way.popleft().result()
 
 
-def _start_polars() -> int:
-    """Gives the cores that the process may use, by its affinity, its container's quota or POLARS_MAX_THREADS."""
-    counts = pl.LazyFrame({"number": [1, 2]}).group_by("number").len()
-    counts.collect(engine="streaming")
-    counts.collect(engine="in-memory")
-    return pl.thread_pool_size()
-
-
-# Polars starts its threads when it is first used, and they take the priority of the thread that used it.
-with workers(1) as _starter:
-    _CORES = _starter.submit(_start_polars).result()
-_WORKER_COUNT = min(max(_CORES, _FEWEST_WORKERS), _MOST_WORKERS)
+_WORKER_COUNT = min(max(polars_threads.start(), _FEWEST_WORKERS), _MOST_WORKERS)
 # They last, since Polars compiles a pattern anew in each thread that uses it.
 _WORKERS = workers(_WORKER_COUNT)

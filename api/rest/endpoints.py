@@ -63,6 +63,10 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
         return Reply("text/html; charset=utf-8", invoice_page.printable(result), headers | invoice_page.HEADERS)
     if isinstance(result, InvoicePage) and form == "focus":
         return Reply("text/csv; charset=utf-8", focus.as_focus(result.rows), headers)
+    if isinstance(result, Report) and result.tables is not None:
+        from .table_csv import tables_as_csv  # slow to import
+
+        return Reply("text/csv; charset=utf-8", tables_as_csv(report.row_fields, result.tables), headers)
     if attributes is None and isinstance(result, ProfilePage | SchedulerStatistics):
         attributes = result.attribute_names
     if isinstance(result, Report):

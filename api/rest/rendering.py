@@ -20,7 +20,7 @@ _Convert = Callable[[Any, Sequence[str] | None], Any]
 _ATTRIBUTES = "attributes"
 _ROWS_IN_A_CHUNK = 2000
 # A spreadsheet would run a cell that starts with one of these.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @cache
@@ -102,6 +102,11 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
+def cells_of(field: Field, values: Iterable[Any]) -> list[object]:
+    convert = _converter(field.type)
+    return [None if value is None else _cell(value, convert) for value in values]
+
+
 def _cell(value: Any, convert: _Convert | None) -> object:
     if value is None or type(value) in (int, float):
         return value
@@ -118,4 +123,4 @@ def _cell(value: Any, convert: _Convert | None) -> object:
 
 
 def text_cell(text: str) -> str:
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text

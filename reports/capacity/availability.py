@@ -64,12 +64,12 @@ class _Report:
         waits = f"greatest({', '.join(QUEUED)}) > 0"
         free = "CASE WHEN total_cores > allocated_cores THEN total_cores - allocated_cores ELSE 0 END"
         sums: dict[int, list[Totals]] = defaultdict(list)
-        for _, slices, values in self._timeline.windows():
-            for bucket, unrecorded, while_waiting in self.plan.session.rows(
+        for part in self._timeline.parts():
+            for bucket, unrecorded, while_waiting in part.session.rows(
                 f"""SELECT bucket, sum(CASE WHEN NOT recorded THEN allocated_cores * (high - low) END),
                     sum(CASE WHEN {waits} THEN {free} * (high - low) WHEN NOT {waits} THEN 0 END)
-                FROM {slices} AS time_slice GROUP BY bucket""",
-                values,
+                FROM {part.slices} AS time_slice GROUP BY bucket""",
+                part.values,
             ):
                 sums[bucket].append({"unrecorded": unrecorded, "free_while_waiting": while_waiting})
         return sums

@@ -77,7 +77,9 @@ def queue_history(
     sums: dict[int, list[Totals]] = defaultdict(list)
     for feed, times in in_turn(feeds):
         values = Values()
-        slices = laid_over(query, samples.states(feed, values), "bucket integer", segments(times, buckets), values)
+        slices = laid_over(
+            query.store.series, samples.states(feed, values), "bucket integer", segments(times, buckets), values
+        )
         sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM {slices} AS time_slice GROUP BY bucket"
         for index, *row in samples.session.rows(sql, values):
             sums[index].append(dict(zip(_SUMS, row, strict=True)))

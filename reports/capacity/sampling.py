@@ -10,7 +10,7 @@ from ...model.questions import WarningCode
 from ...model.time.clock import DAY
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import LATEST, Bounds
-from ...store.engines.engine import Row, Values
+from ...store.engines.engine import Row, Series, Values
 from ...store.rollup.slices import Grid
 from ...store.tables import gauges
 from ..query.answers import AnswerWarning, warning
@@ -230,12 +230,12 @@ def segments(times: Intervals, buckets: Sequence[TimeRange], cuts: Iterable[int]
     ]
 
 
-def laid_over(query: QueryContext, states: str, columns: str, parts: Sequence[Row], values: Values) -> str:
+def laid_over(series: Series, states: str, columns: str, parts: Sequence[Row], values: Values) -> str:
     """SQL for states cut to segments, with `low`, `high` and `ms`. Each part is since, until, then `columns`."""
     grid = Grid([part[:2] for part in parts], values)
     tags = values.table(f"segment bigint, {columns}", [(part[0], *part[2:]) for part in parts])
     return f"""(SELECT *, greatest(since, lo) AS low, least(until, hi) AS high,
             least(until, hi) - greatest(since, lo) AS ms
-        FROM (SELECT *, {grid.cells(query.store.series, "since", "until - 1")} AS cell FROM {states} AS state
+        FROM (SELECT *, {grid.cells(series, "since", "until - 1")} AS cell FROM {states} AS state
             WHERE since < {grid.until} AND until > {grid.since}) AS state
         JOIN {grid.table} AS grid USING (cell) JOIN {tags} AS tags USING (segment) WHERE since < hi AND until > lo)"""

@@ -4,20 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from ...model.enums import Interval
 from ...model.errors import Code, Problem
 from ...model.questions import WarningCode
 from ...model.time import clock
-from ...model.time.intervals import TimeRange, merged
+from ...model.time.intervals import TimeRange, clipped, merged
 from ...model.time.spans import Span
-from ...store.engines.engine import Row, Values
-from ...store.rollup.slices import COUNTED, LAST_ATTEMPT
+from ...store.engines.engine import Row
+from ...store.rollup.slices import COUNTED, LAST_ATTEMPT, lives_in
 from ..doubts.warnings import doubts_of_cluster, finding_warnings, gap_warnings
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext
 from . import occupancy
 from .answers import SaturationReport, SaturationRow
-from .timeline import QUEUED, Timeline
+from .timeline import QUEUED, Part, Timeline
 from .weights import Totals, added, mean, mean_sql
 
 # Pieces are added up by these first, which leaves few rows for the conditions of the sums below.
@@ -40,7 +42,7 @@ _SUMS = {
     **{key: f"sum({key})" for key in mean_sql("used")},
     **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in QUEUED for key in mean_sql(name)},
 }
-_MINUTE = 60_000
+_JOBS = pa.schema([("submitted_at", pa.int64()), ("wait_ms", pa.int64())])
 
 
 @dataclass(frozen=True)
@@ -75,48 +77,51 @@ class _Report:
 
     def sums(self) -> dict[int, list[Totals]]:
         sums: dict[int, list[Totals]] = defaultdict(list)
-        for window, slices, values in self._timeline.windows():
-            for index, *row in self._sums_in(window, slices, values):
-                sums[index].append(dict(zip((*_SUMS, "wait_ms", "waits"), row, strict=True)))
+        for part in self._timeline.parts():
+            judged = self._judged(part)
+            kinds = f"""SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in _AMOUNTS.items())}
+                FROM {judged} AS time_slice GROUP BY {_KINDS}"""
+            sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM ({kinds}) AS kind GROUP BY bucket"
+            found = {index: dict(zip(_SUMS, row, strict=True)) for index, *row in part.session.rows(sql, part.values)}
+            if any(totals["full_ms"] for totals in found.values()):
+                for index, wait_ms, waits in self._waits(part, judged):
+                    found[index] |= {"wait_ms": wait_ms, "waits": waits}
+            for index, totals in found.items():
+                sums[index].append(totals)
         return sums
 
-    def _sums_in(self, window: TimeRange, slices: str, values: Values) -> list[Row]:
-        settings = self._query.settings.cluster(self._cluster)
-        time_slice = f"""SELECT bucket, low, high, rebuilt, lacking, used, {", ".join(QUEUED)},
+    def _judged(self, part: Part) -> str:
+        used = occupancy.used(self._query.settings.cluster(self._cluster).enforces_cores)
+        return f"""(SELECT bucket, low, high, high - low AS ms, rebuilt, lacking, used, {", ".join(QUEUED)},
                 used IS NULL AND needs_size AND (total_cores IS NULL OR NOT lacking) AS unsized,
-                used >= {values.bind(self._question.threshold)}::double precision AS is_full,
+                used >= {part.values.bind(self._question.threshold)}::double precision AS is_full,
                 greatest({", ".join(QUEUED)}) > 0 AS waiting
-            FROM (SELECT *, {occupancy.used(settings.enforces_cores)} AS used
-                FROM {slices} AS part) AS time_slice"""
-        return self.plan.session.rows(
-            f"""WITH time_slice AS MATERIALIZED ({time_slice})
-            SELECT * FROM (SELECT bucket, {", ".join(f"{sql} AS {name}" for name, sql in _SUMS.items())}
-                FROM (
-                    SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in _AMOUNTS.items())}
-                    FROM (SELECT *, high - low AS ms FROM time_slice) AS time_slice GROUP BY {_KINDS}
-                ) AS kind GROUP BY bucket) AS sums
-            LEFT JOIN ({self._waits(window, values)}) AS waits USING (bucket)""",
+            FROM (SELECT *, {used} AS used FROM {part.slices} AS part) AS time_slice)"""
+
+    def _waits(self, part: Part, judged: str) -> list[Row]:
+        """By bucket, the waits of the jobs that were submitted while it was full."""
+        logs, values = [source for source in self.plan.sources if source.views is None], part.values
+        shifts = [(str(source.origin), *times) for source in logs for times in clipped(source.answers, *part.window)]
+        if not shifts:
+            return []
+        jobs = f"""(SELECT submitted_at, wait_ms FROM runs
+            JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
+                ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
+            WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
+                AND wait_ms IS NOT NULL AND {LAST_ATTEMPT} AND {lives_in(*part.window)}
+                AND submitted_at >= {part.window[0]} AND submitted_at < {part.window[1]})"""
+        if part.session is not self.plan.session:
+            part.session.stage("jobs", pa.Table.from_batches(self.plan.session.batches(jobs, _JOBS, values), _JOBS))
+            jobs = "jobs"
+        # Matching by cells of time first makes it a join on equality.
+        cells = part.session.series(f"low / {part.step_ms}", f"(high - 1) / {part.step_ms}")
+        return part.session.rows(
+            f"""SELECT bucket, sum(wait_ms), count(*) FROM {jobs} AS job
+            JOIN (SELECT bucket, low, high, {cells} AS cell FROM {judged} AS time_slice WHERE is_full) AS time_slice
+                ON cell = submitted_at / {part.step_ms} AND submitted_at >= low AND submitted_at < high
+            GROUP BY bucket""",
             values,
         )
-
-    def _waits(self, window: TimeRange, values: Values) -> str:
-        """The waits of the jobs that were submitted while it was full."""
-        logs = [source for source in self.plan.sources if source.views is None]
-        shifts = [(str(source.origin), *part) for source in logs for part in source.answers]
-        if not shifts:
-            return "SELECT 0 AS bucket, NULL::bigint AS wait_ms, NULL::bigint AS waits"
-        # Matching by the minute first makes it a join on equality.
-        minutes = self.plan.session.series(f"low / {_MINUTE}", f"(high - 1) / {_MINUTE}")
-        return f"""SELECT bucket, sum(wait_ms) AS wait_ms, count(*) AS waits FROM (
-                SELECT submitted_at, wait_ms FROM runs
-                JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
-                    ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
-                WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
-                    AND wait_ms IS NOT NULL AND {LAST_ATTEMPT}
-                    AND submitted_at >= {window[0]} AND submitted_at < {window[1]}
-            ) AS job JOIN (SELECT bucket, low, high, {minutes} AS cell FROM time_slice WHERE is_full) AS time_slice
-                ON cell = submitted_at / {_MINUTE} AND submitted_at >= low AND submitted_at < high
-            GROUP BY bucket"""
 
     def row(self, totals: Totals, time: TimeRange | None) -> SaturationRow:
         def hours(name: str) -> float | None:

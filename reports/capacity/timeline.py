@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import ceil
+from typing import NamedTuple
 
 from ...model.dimensions import Dimension
 from ...model.enums import Interval
@@ -11,12 +12,12 @@ from ...model.questions import Filter
 from ...model.schedulers import Origin
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import Span
-from ...store.engines.engine import Values
+from ...store.engines.engine import Session, Values, runs_at_once
 from ..query import cluster_size
 from ..query.context import QueryContext
 from ..query.coverage import WHOLE_JOBS
 from ..query.filters import RowFilter
-from ..query.plan import Plan
+from ..query.plan import Plan, Source
 from . import occupancy
 from .sampling import Samples, in_turn, laid_over, segments
 
@@ -25,7 +26,19 @@ QUEUED = ("waiting_jobs", "pending_cores", "pending_memory_mib", "pending_contai
 _BLOCKED = "greatest(0, least(coalesce(blocked_cores, 0), coalesce(total_cores, size_cores) - busy_cores))"
 # A log covers today to its end, so an answer that reaches past now ages by itself.
 _OPEN_DAY_MS = 60_000
-_RUNS_AT_ONCE = 150_000
+_MINUTE = 60_000
+_RUNS_IN_A_MIB = 400
+
+
+class Part(NamedTuple):
+    window: TimeRange
+    # Where its SQL runs: in the store, or beside it.
+    session: Session
+    # Stretches from `low` to `high`, each within a bucket, in which nothing changes.
+    slices: str
+    values: Values
+    # About how long they are.
+    step_ms: int
 
 
 class Timeline:
@@ -59,15 +72,25 @@ class Timeline:
             query.expires(query.now + _OPEN_DAY_MS)
         self.rebuilt = [(source, past) for source, times in unsampled if (past := clipped(times, 0, query.now))]
 
-    def windows(self) -> Iterator[tuple[TimeRange, str, Values]]:
-        """SQL for stretches from `low` to `high`, each within a bucket, in which nothing changes.
-
-        It comes for one part of the span at a time, as rebuilding takes memory for each run.
-        """
+    def parts(self) -> Iterator[Part]:
+        """Together they hold each moment once. Rebuilding takes memory for each run, so it goes window by window."""
+        session, values = self.plan.session, Values()
+        if self.plan.span and (stored := list(self._stored(self.plan.span, values))):
+            yield Part(self.plan.span, session, f"({' UNION ALL '.join(stored)})", values, _MINUTE)
         for window in pairwise(self._edges()):
-            values = Values()
-            if parts := list(self._parts(window, values)):
-                yield window, f"({' UNION ALL '.join(parts)})", values
+            for source, unsampled in self.rebuilt:
+                if source.views is None and (times := clipped(unsampled, *window)):
+                    yield from self._from_runs(source, times)
+
+    def _from_runs(self, source: Source, times: Intervals) -> Iterator[Part]:
+        from . import sweep  # slow to import
+
+        levels, values = sweep.levels(self.plan.session, source, times), Values()
+        since, until = times[0][0], times[-1][1]
+        with self.plan.session.local() as local:
+            local.stage("levels", levels)
+            slices = self._cut(local, occupancy.rebuilt("levels"), times, True, True, [], values)
+            yield Part((since, until), local, f"({slices})", values, ceil((until - since) / len(levels)))
 
     def _edges(self) -> list[int]:
         if self.plan.span is None:
@@ -75,32 +98,40 @@ class Timeline:
         ends, logs = Counter[TimeRange](), self.plan.coverage[self._cluster].logs
         for source, times in (each for each in self.rebuilt if each[0].views is None):
             ends.update({day: count for day, (count, _) in logs[source.origin].days.items() if clipped(times, *day)})
-        edges, taken = set(self.plan.span), 0
+        edges, taken, most = set(self.plan.span), 0, runs_at_once(self.plan.session, _RUNS_IN_A_MIB)
         for (since, until), count in sorted(ends.items()):
-            if taken + count > _RUNS_AT_ONCE:
-                edges.update(range(since, until, ceil((until - since) / max(1, ceil(count / _RUNS_AT_ONCE)))))
+            if taken + count > most:
+                edges.update(range(since, until, ceil((until - since) / max(1, ceil(count / most)))))
                 taken = 0
             taken += count
         return sorted(edge for edge in edges if self.plan.span[0] <= edge <= self.plan.span[1])
 
-    def _parts(self, window: TimeRange, values: Values) -> Iterator[str]:
+    def _stored(self, span: TimeRange, values: Values) -> Iterator[str]:
+        """Samples and profiles."""
+        session = self.plan.session
         for feed, observed in self._turns:
-            if times := clipped(observed, *window):
+            if times := clipped(observed, *span):
                 sized = bool(feed.knows & {"total_cores", "total_memory_mib"})
-                states = self.samples.states(feed, values)
+                states = occupancy.sampled(self.samples.states(feed, values), sized)
                 enforced = [] if "enforces_cores" in feed.knows else self._enforced
-                yield self._cut(occupancy.sampled(states, sized), times, not sized, False, enforced, values)
+                yield self._cut(session, states, times, not sized, False, enforced, values)
         for source, unsampled in self.rebuilt:
-            if times := clipped(unsampled, *window):
-                build = occupancy.from_runs if source.views is None else occupancy.from_slots
-                yield self._cut(build(source, times, values), times, True, True, [], values)
+            if source.views is not None and (times := clipped(unsampled, *span)):
+                yield self._cut(session, occupancy.from_slots(source, times, values), times, True, True, [], values)
 
     def _largest(self, resource: str) -> cluster_size.Steps:
         asked = self._cluster, self.plan.bounds.until, resource
         return self._query.once((cluster_size.largest, *asked), lambda: cluster_size.largest(self._query, *asked))
 
     def _cut(
-        self, states: str, times: Intervals, needs_size: bool, rebuilt: bool, enforced: Intervals, values: Values
+        self,
+        session: Session,
+        states: str,
+        times: Intervals,
+        needs_size: bool,
+        rebuilt: bool,
+        enforced: Intervals,
+        values: Values,
     ) -> str:
         """States that carry no totals are measured against the cluster's size at the time."""
         sizes = [
@@ -122,7 +153,7 @@ class Timeline:
             for part in segments(times, self.plan.buckets, cuts)
         ]
         columns = "bucket integer, size_cores bigint, size_memory bigint, enforced boolean, recorded boolean"
-        slices = laid_over(self._query, states, columns, rows, values)
+        slices = laid_over(session.series, states, columns, rows, values)
         return f"""SELECT bucket, low, high, {rebuilt} AS rebuilt, {needs_size} AS needs_size, lacking, recorded,
             busy_cores{"" if rebuilt else " - coalesce(reserved_cores, 0)"} AS allocated_cores,
             busy_cores + {_BLOCKED} AS busy_cores, coalesce(total_cores, size_cores) AS total_cores,

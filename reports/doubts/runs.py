@@ -17,6 +17,7 @@ from .finding import CheckFinding, hours
 SUBJECT = "origin || ' ' || key || ' ' || attempt::text"
 UNTIL = f"CASE WHEN {OVERDUE} THEN seen_at + {UNLIMITED} ELSE greatest(seen_at + 1, {MAY_RUN_UNTIL}) END"
 CODES = (FindingCode.NEVER_ENDED, FindingCode.END_NOT_LOADED)
+IS_THEIRS = f"code IN ('{CODES[0].name}', '{CODES[1].name}')"
 
 
 def without_end(query: QueryContext, cluster: str, span: TimeRange, held: ClusterCoverage) -> Iterator[CheckFinding]:

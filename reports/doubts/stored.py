@@ -6,7 +6,7 @@ from ...model.findings import FindingCode
 from ...model.time.intervals import clipped
 from ...model.time.spans import Bounds
 from ...store.engines.engine import Values
-from ...store.tables.findings import OF_REMOVAL, OPEN
+from ...store.tables.open_findings import OF_REMOVAL, still_open
 from ..query.acceptances import Acceptances
 from ..query.context import QueryContext
 
@@ -21,15 +21,17 @@ def blocking(
     values, (since, until) = Values(), bounds.stretch
     # A question about all that is stored does not miss what was removed.
     kinds = f"code IN ({_BLOCKING})" + (f" AND NOT {OF_REMOVAL}" if bounds.since is None else "")
-    chosen = f"findings WHERE {values.any_of('cluster', clusters)} AND {kinds} AND until > {since} AND since < {until}"
+    chosen = f"{values.any_of('cluster', clusters)} AND {kinds} AND until > {since} AND since < {until}"
     # Usually there is none, and planning the full query takes longer than most reports.
-    if not query.store.records(clusters, bounds.since, bounds.until).rows(f"SELECT 1 FROM {chosen} LIMIT 1", values):
+    session = query.store.records(clusters, bounds.since, bounds.until)
+    if not session.rows(f"SELECT 1 FROM findings WHERE {chosen} LIMIT 1", values):
         return
     found: set[tuple[str, str]] = set()
     # A record of any time may mend one.
-    for cluster, code, subject, first, last in query.store.records(clusters).rows(
+    session = query.store.records(clusters)
+    for cluster, code, subject, first, last in session.rows(
         f"""SELECT cluster, code, CASE WHEN {_HAS_ACCEPTANCE} THEN id END, min(since), max(until)
-        FROM {chosen} AND {OPEN} GROUP BY 1, 2, 3""",
+        FROM findings WHERE {still_open(session, chosen, values)} GROUP BY 1, 2, 3""",
         values,
     ):
         if subject is None or acceptances.left(

@@ -179,9 +179,11 @@ def _unfinished(plan: Plan, span: TimeRange) -> Iterator[tuple[str, AnswerWarnin
     answering = {(source.cluster, source.origin) for source in plan.sources if source.answers}
     answered = {cluster for cluster, _ in answering}
     counts = Counter[tuple[str, str, bool]]()
+    subjects = plan.session.rows(f"SELECT DISTINCT subject FROM acceptances WHERE {runs.IS_THEIRS}")
+    is_accepted = values.any_of(f"({runs.SUBJECT})", [subject for (subject,) in subjects])
     for owner, cluster, origin, is_overdue, subject, count, first, last in plan.session.rows(
         f"""SELECT {plan.row_filter.owner}, cluster, origin, {OVERDUE},
-            CASE WHEN {runs.SUBJECT} IN (SELECT subject FROM acceptances) THEN {runs.SUBJECT} END,
+            CASE WHEN {is_accepted} THEN {runs.SUBJECT} END,
             count(*), min(started_at), max({runs.UNTIL}) FROM {plan.row_filter.runs(values)}
         WHERE ended_at IS NULL AND started_at < {span[1]} AND (seen_at >= {since} OR {runs.UNTIL} > {span[0]})
             AND {plan.row_filter.condition(values, whole_runs=True)} GROUP BY 1, 2, 3, 4, 5""",

@@ -17,7 +17,7 @@ from ...model.time import clock
 from ...model.time.intervals import TimeRange, clipped, merged
 from ...model.time.spans import LATEST, Bounds, Span
 from ...store.engines.engine import Values
-from ...store.tables.findings import OPEN
+from ...store.tables.open_findings import still_open
 from ..doubts.finding import CheckFinding
 from ..query.acceptances import Acceptances
 from ..query.context import QueryContext
@@ -97,17 +97,17 @@ def stored(
     query: QueryContext, clusters: list[str], bounds: Bounds, pager: Pager | None = None, ids: list[str] | None = None
 ) -> Iterator[Listed]:
     values = Values()
-    conditions = [values.any_of("cluster", clusters), OPEN, *([] if ids is None else [values.any_of("id", ids)])]
+    conditions = [values.any_of("cluster", clusters), *([] if ids is None else [values.any_of("id", ids)])]
     if bounds.since is not None:
         conditions.append(f"coalesce(until - 1, happened_at) >= {bounds.since}")
     if bounds.until is not None:
         conditions.append(f"coalesce(since, happened_at) < {bounds.until}")
     if pager and pager.after is not None:
         conditions.append(f"(coalesce(happened_at, -1), cluster, id) < ({', '.join(map(values.bind, pager.after))})")
-    sql = f"""SELECT coalesce(happened_at, -1), cluster, id, code, message, since, until FROM findings
-        WHERE {" AND ".join(conditions)} ORDER BY 1 DESC, 2 DESC, 3 DESC"""
     # A record of any time may mend a finding.
     session = query.store.records(clusters)
+    sql = f"""SELECT coalesce(happened_at, -1), cluster, id, code, message, since, until FROM findings
+        WHERE {still_open(session, " AND ".join(conditions), values)} ORDER BY 1 DESC, 2 DESC, 3 DESC"""
     if pager and pager.size is None:
         rows = session.stream(sql, values)
     else:

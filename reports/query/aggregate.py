@@ -9,9 +9,10 @@ from ...model.time.intervals import TimeRange
 from ...store.engines.engine import Row, Values
 from .dimensions import column_of
 from .facts import Shape, facts
-from .measures import AGGREGATES, SIZED, Sums
+from .measures import AGGREGATES, PERCENTILES, SIZED, Sums
 from .owners import NOBODY, by_owner, check_nested_size, names_of
 from .paging import ELSEWHERE, check_size, in_window
+from .percentiles import percentiles
 from .plan import Plan
 
 Keys = tuple[str | None, ...]
@@ -53,7 +54,7 @@ class Aggregation:
         amounts = dict.fromkeys(amount for name in sums for amount in AGGREGATES[name].amounts)
         sized = {resource: plan.sized_since(resource) for name, resource in SIZED.items() if name in sums}
         cuts = {*edges, *row_filter.changes, *(at for starts in sized.values() for at in starts.values())}
-        shape = Shape(plan.columns, amounts, "percentiles" in sums, cuts, of_runs or {})
+        shape = Shape(plan.columns, amounts, PERCENTILES in sums, cuts, of_runs or {})
         slices = facts(plan.query, plan.sources, self._buckets, shape, values)
         if slices is None:
             return None
@@ -89,7 +90,7 @@ class Aggregation:
     def rows(self, sums: Sequence[str], most_cells: int | None = None) -> list[Row]:
         """One for each cell, and one for each owner. Past `most_cells`, only enough to show that there are more."""
         values, owners = Values(), len(names_of(self.plan.row_filter.owners))
-        if (source := self.source(values, sums)) is None:
+        if (source := self.source(values, [name for name in sums if name != PERCENTILES])) is None:
             return []
         group, limit = ", ".join(self.columns), limits.ROWS if owners == 1 else limits.NESTED_ROWS
         rows = self.plan.session.rows(
@@ -99,7 +100,16 @@ class Aggregation:
             values,
         )
         (check_size if owners == 1 else check_nested_size)(len(rows) - owners)
+        if PERCENTILES in sums and len(rows) - owners <= (most_cells or limit.value):
+            return self._with_percentiles(rows, sums.index(PERCENTILES))
         return rows
+
+    def _with_percentiles(self, rows: list[Row], index: int) -> list[Row]:
+        """They alone need the runs, so the other sums can come from the roll-ups."""
+        values, width = Values(), 1 + len(self.columns)
+        source = self.source(values, [PERCENTILES])
+        found = percentiles(self.plan.session, source, self.columns, values) if source else {}
+        return [(*row[: width + index], found.get(row[:width]), *row[width + index + 1 :]) for row in rows]
 
     def figures_of(self, rows: list[Row], sums: Sequence[str]) -> dict[str, Figures]:
         width, watching = len(self.columns), self.plan.query.deadline.watching

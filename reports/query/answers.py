@@ -72,6 +72,8 @@ class Report:
     next: str | None = None
     # The fields that CSV shows, if not all.
     columns: Sequence[str] | None = None
+    # The same rows in batches, each with an array for each field. Read these or the rows, not both.
+    tables: Iterable[Mapping[str, Any]] | None = None
 
 
 def with_fields(fields: Fields, after: str | None = None) -> Callable[[_Class], _Class]:

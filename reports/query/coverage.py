@@ -9,8 +9,10 @@ from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, clipped, common, merged, without
 from ...model.time.spans import EARLIEST, LATEST
-from ...store.tables import coverage, findings, forgotten
+from ...store.engines.engine import Values
+from ...store.tables import coverage
 from ...store.tables.coverage import Log, Reported
+from ...store.tables.open_findings import OF_REMOVAL, still_open
 from .context import QueryContext
 
 # RTM's rows hold whole jobs, so they are none of the runs that ended on other days, and displace none.
@@ -127,9 +129,11 @@ def _with_what_else_is_known(query: QueryContext, cluster: str, origin: Origin, 
         return log
     holidays = [each[:2] for each in log.silences if each.may_be_holiday and clipped(empty, *each[:2])]
     excused = [days for days in holidays if _has_every_id(query, cluster, origin, log, days)]
-    removed = f"""SELECT happened_at, until FROM findings WHERE cluster = $cluster AND {findings.OF_REMOVAL}
-        AND until > {empty[0][0]} AND happened_at < {empty[-1][1]} AND {forgotten.IS_STILL_MISSING}"""
-    spans = query.store.records([cluster], *window).rows(removed, {"cluster": cluster})
+    session, values = query.store.records([cluster], *window), Values(cluster=cluster)
+    removed = f"cluster = $cluster AND {OF_REMOVAL} AND until > {empty[0][0]} AND happened_at < {empty[-1][1]}"
+    spans = session.rows(
+        f"SELECT happened_at, until FROM findings WHERE {still_open(session, removed, values)}", values
+    )
     unknown = without(merged(clock.whole_days(since, until, query.zone) for since, until in spans), log.touched)
     if unknown:
         query.store.records([cluster])

@@ -2,17 +2,18 @@
 
 from itertools import pairwise
 
-from ...store.engines.engine import Session, Values
+from ...store.engines.engine import Session, Values, runs_at_once
 
-_ROWS = 25_000
+_ROWS_IN_A_MIB = 65
 
 
 def slices(session: Session, order: str, rows: str, ascending: bool, values: Values) -> list[str]:
     """Conditions, in order, with nulls last. `rows` is what follows FROM, with its own conditions."""
-    if not session.shares_memory:
+    if session.memory_mib is None:
         return ["true"]
     numbered = f"SELECT {order} AS place, row_number() OVER (ORDER BY {order} NULLS LAST) AS number FROM {rows}"
-    sql = f"SELECT DISTINCT place FROM ({numbered}) AS numbered WHERE number % {_ROWS} = 0 ORDER BY place NULLS LAST"
+    size = runs_at_once(session, _ROWS_IN_A_MIB)
+    sql = f"SELECT DISTINCT place FROM ({numbered}) AS numbered WHERE number % {size} = 0 ORDER BY place NULLS LAST"
     edges = [edge for (edge,) in session.rows(sql, values)]
     if not edges:
         return ["true"]

@@ -11,7 +11,7 @@ from ...model.time import clock
 from ...model.time.intervals import TimeRange, clipped, merged, without
 from ...store.engines.engine import Values
 from ...store.rollup import rollups
-from ...store.rollup.slices import LACKS, NAMES, RUN_NAMES, RUN_SPREAD, SPREAD, Grid, lacks, run_slices, share
+from ...store.rollup.slices import LACKS, NAMES, RUN_NAMES, RUN_SPREAD, SPREAD, Grid, combined, lacks, run_slices, share
 from ...store.tables import figures
 from .context import QueryContext
 from .coverage import NOON, WHOLE_JOBS
@@ -25,8 +25,8 @@ _FIGURE_NAMES = [column for column in map(column_of, Dimension) if column in Fig
 class Shape:
     names: Collection[str]
     amounts: Collection[str]
-    # Percentiles need each run by itself.
-    single_runs: bool = False
+    # For percentiles: each slice's runs have the same wait.
+    by_wait: bool = False
     # Further moments that no slice may span.
     edges: Collection[int] = ()
     # Integers that no roll-up keeps, each with the SQL that gives it from a run.
@@ -51,11 +51,19 @@ def facts(
     segments = list(pairwise(sorted({*edges, *shape.edges})))
     names = {**{name: sql for name, sql in (NAMES | RUN_NAMES).items() if name in shape.names}, **shape.of_runs}
     by_host = "host" in shape.names
-    columns = ", ".join(["cluster", "origin", "segment", *names, *shape.amounts, *(["host"] if by_host else [])])
+    keys = ["cluster", "origin", "segment", *names, *(["host"] if by_host else [])]
+    columns = ", ".join([*keys, *shape.amounts])
+
+    def summed(runs: str, times: list[TimeRange]) -> str:
+        """Where the runs are sharded, each shard then sends a few rows, and not its runs."""
+        slices = run_slices(query.store.series, runs, Grid(times, values), names, shape.amounts, by_host)
+        sums = [f"{combined(amount)} AS {amount}" for amount in shape.amounts]
+        group = [*keys, "longest_wait_ms"] if shape.by_wait else keys
+        return f"SELECT {', '.join([*keys, *sums])} FROM ({slices}) AS time_slice GROUP BY {', '.join(group)}"
 
     logs = [source for source in sources if source.views is None]
     is_rolled_up = names.keys() <= NAMES.keys() and RUN_SPREAD.keys().isdisjoint(shape.amounts)
-    days, ragged = _split(_within(segments, logs), query, by_host or shape.single_runs or not is_rolled_up)
+    days, ragged = _split(_within(segments, logs), query, by_host or shape.by_wait or not is_rolled_up)
     parts: list[str] = []
     mine = values.any_of("cluster", sorted({source.cluster for source in logs}))
     months, other_days = _whole_months(days, query) if set(names) <= set(rollups.MONTHLY_NAMES) else ([], days)
@@ -63,13 +71,9 @@ def facts(
         if periods:
             parts.append(rollups.within(f"(SELECT * FROM {table} WHERE {mine})", Grid(periods, values)))
     if days and any(source.unfinished for source in logs):
-        unfinished = f"(SELECT * FROM runs WHERE {mine} AND ended_at IS NULL)"
-        parts.append(run_slices(query.store.series, unfinished, Grid(days, values), names, shape.amounts))
+        parts.append(summed(f"(SELECT * FROM runs WHERE {mine} AND ended_at IS NULL)", days))
     if ragged:
-        # The bound on the end repeats the grid's own, in a form that an index or a block's range can use.
-        later = f"(ended_at IS NULL OR ended_at >= {ragged[0][0]} OR submitted_at >= {ragged[0][0]})"
-        runs = f"(SELECT * FROM runs WHERE {mine} AND {later})"
-        parts.append(run_slices(query.store.series, runs, Grid(ragged, values), names, shape.amounts, by_host))
+        parts.append(summed(f"(SELECT * FROM runs WHERE {mine})", ragged))
     reported = [
         (source, own) for source in sources if source.views is not None and (own := _within(segments, [source]))
     ]

@@ -12,6 +12,7 @@ from ...model.time.clock import HOUR
 from ...store.rollup.slices import AMOUNTS, RUN_SPREAD, combined
 
 Sums = Mapping[str, Any]
+PERCENTILES = "percentiles"
 
 
 class Aggregate(NamedTuple):
@@ -24,19 +25,15 @@ AGGREGATES = {
     "sized_core_ms": Aggregate("sum(CASE WHEN has_known_cores THEN core_ms ELSE 0 END)", ("core_ms",)),
     "sized_gpu_ms": Aggregate("sum(CASE WHEN has_known_gpus THEN gpu_ms ELSE 0 * gpu_ms END)", ("gpu_ms",)),
     "users": Aggregate("nullif(count(DISTINCT user_name), 0)"),
-    # A slice of a single run has that run's wait as its longest.
-    "percentiles": Aggregate(
-        "percentile_cont(ARRAY[0.5, 0.95]::double precision[]) "
-        "WITHIN GROUP (ORDER BY longest_wait_ms::double precision)",
-        ("longest_wait_ms",),
-    ),
+    # See percentiles.py.
+    PERCENTILES: Aggregate("NULL", ("longest_wait_ms", "waits")),
 }
 # Not from the database: the report works them out from the settings.
 CAPACITY, GPU_CAPACITY, COST, SERVICE_UNITS = "capacity_ms", "gpu_capacity_ms", "cost", "service_units"
 # What each of these sums needs to know the number of.
 CAPACITIES, SIZED = {CAPACITY: "cores", GPU_CAPACITY: "gpus"}, {"sized_core_ms": "cores", "sized_gpu_ms": "gpus"}
 # The sums of a time in which a cluster was watched, and nothing matched.
-NOTHING: Sums = {name: None if name in ("percentiles", "longest_wait_ms") else 0 for name in AGGREGATES}
+NOTHING: Sums = {name: None if name in (PERCENTILES, "longest_wait_ms") else 0 for name in AGGREGATES}
 
 
 @dataclass(frozen=True)
@@ -79,10 +76,9 @@ def _ratio(name: str, unit: str, about: str, above: str, below: str, size: int, 
 
 def _percentile(name: str, about: str, index: int) -> Measure:
     def value(sums: Sums) -> float | None:
-        # The engines interpolate differently in the last bits.
-        return round(sums["percentiles"][index] / 1000, 6) if sums.get("percentiles") else None
+        return round(sums[PERCENTILES][index] / 1000, 6) if sums.get(PERCENTILES) else None
 
-    return Measure(name, "seconds", about, ("percentiles",), value, "longest_wait_ms")
+    return Measure(name, "seconds", about, (PERCENTILES,), value, "longest_wait_ms")
 
 
 def _priced(name: str, unit: str, about: str) -> Measure:

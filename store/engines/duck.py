@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +13,34 @@ import pyarrow as pa
 from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 from . import packing, spare_room
-from .engine import ROWS_AT_ONCE, Row, Session, Values, numbered
+from .engine import ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
 from .memory import MemoryLimit
 
 _FAILURES = (duckdb.OperationalError, duckdb.FatalException)
 _CHECKPOINT_THRESHOLD = "64MiB"
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "enable_external_access": False,
+    "integer_division": True,  # as in PostgreSQL
+    # With it, a bulk load's row groups come out ragged, and are all written a second time.
+    "preserve_insertion_order": False,
+}
 
 
 class _Session:
-    shares_memory = True
-
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, deadline: Deadline | None) -> None:
-        self._cursor, self._deadline = cursor, deadline
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, deadline: Deadline | None, memory_mib: int | None) -> None:
+        self._cursor, self._deadline, self.memory_mib = cursor, deadline, memory_mib
         self.failure: duckdb.Error | None = None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
-        if self._deadline and (allowed := self._deadline.renewal()):
-            self._cursor.execute(f"SET SESSION max_execution_time = {allowed}")
+        self._renew_time_limit()
         with self._noting_failure():
             self._cursor.execute(*numbered(sql, values))
+
+    def _renew_time_limit(self) -> None:
+        if self._deadline and (allowed := self._deadline.renewal()):
+            self._cursor.execute(f"SET SESSION max_execution_time = {allowed}")
 
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
         self.run(sql, values)
@@ -55,15 +65,26 @@ class _Session:
             self.failure = self.failure or error
             raise
 
-    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        batches: Any = self._cursor.sql(sql).to_arrow_reader(100_000)
-        return (batch.cast(schema) for batch in batches)
+    def batches(
+        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        self._renew_time_limit()
+        text, bound = numbered(sql, values)
+        with self._noting_failure():
+            batches: Any = self._cursor.sql(text, params=bound).to_arrow_reader(ROWS_IN_A_BATCH)
+            for batch in batches:
+                if self._deadline:
+                    self._deadline.check()
+                yield batch.rename_columns(schema.names).cast(schema)
+
+    def local(self) -> AbstractContextManager[Session]:
+        return nullcontext(self)
 
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         self.run(packing.insertion(table, columns, rows), values)
 
-    def runs_with_keys(self, staged: str, values: Values) -> str:
-        return packing.runs_with_keys(self, staged)
+    def near_keys(self, keys: str, values: Values) -> str:
+        return packing.near_keys(self, keys, values)
 
     def append(self, name: str, table: pa.Table) -> None:
         self._cursor.register("appended", table)
@@ -82,6 +103,18 @@ class _Session:
 
     def sha256(self, text: str) -> str:
         return f"sha256({text})"
+
+
+@cache
+def _in_memory() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config=_CONFIG)
+
+
+@contextmanager
+def scratch() -> Generator[Session]:
+    """A session with no tables."""
+    with _in_memory().cursor() as cursor:
+        yield _Session(cursor, None, None)
 
 
 class Duck:
@@ -109,12 +142,7 @@ class Duck:
                     "memory_limit": f"{self._memory.mib}MiB",
                     # Fixed, so that a newer DuckDB does not write a file that the last release cannot open.
                     "storage_compatibility_version": "v2.0.0",
-                    "autoinstall_known_extensions": False,
-                    "autoload_known_extensions": False,
-                    "enable_external_access": False,
-                    "integer_division": True,  # as in PostgreSQL
-                    # With it, a bulk load's row groups come out ragged, and are all written a second time.
-                    "preserve_insertion_order": False,
+                    **_CONFIG,
                     "checkpoint_threshold": _CHECKPOINT_THRESHOLD,
                 },
             )
@@ -153,7 +181,7 @@ class Duck:
             # Closing the cursor rolls back, and drops what was staged.
             with database.cursor() as cursor, deadline.interrupted_by(cursor.interrupt) if deadline else nullcontext():
                 cursor.begin()
-                yield (session := _Session(cursor, deadline))
+                yield (session := _Session(cursor, deadline, self._memory.mib))
                 if session.failure:  # GraphQL catches what a field raises
                     raise session.failure
                 cursor.commit()
@@ -183,6 +211,9 @@ class Duck:
             return self.reading()
         self._memory.lower(self._usable())
         return self._transaction()
+
+    def shard(self) -> None:
+        pass
 
     def is_alone(self) -> bool:
         return True

@@ -12,6 +12,11 @@ from ...model.deadline import Deadline
 Row = tuple[Any, ...]
 # Making them into Python's objects takes time too, so the deadline is checked after so many.
 ROWS_AT_ONCE = 2048
+ROWS_IN_A_BATCH = 50_000
+# A key with this added sorts after the keys of its array's elements, which go on with "[".
+PAST_ELEMENTS = "]"
+_SMALLEST_PART_MIB, _PART_OF_A_SERVER_MIB, _LARGEST_PART_MIB = 384, 1024, 2048
+_QUESTIONS_AT_ONCE = 8
 # Session.series, for what builds SQL and runs none.
 Series = Callable[[str, str], str]
 
@@ -63,8 +68,8 @@ def if_it_fits(total: str) -> str:
 class Session(Protocol):
     """One transaction."""
 
-    # Whether its statements take their memory from the same small pool as loads do.
-    shares_memory: bool
+    # The pool that its statements share with all others. None if a server gives each its own memory.
+    memory_mib: int | None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None: ...
 
@@ -74,16 +79,22 @@ class Session(Protocol):
         """Rows in bounded memory. Run nothing else in the session until they are read."""
         ...
 
-    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def batches(
+        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
+    ) -> Iterator[pa.RecordBatch]:
         """The same, as columns."""
         ...
 
-    def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
-        """Insert what a query gives. Runs and roll-ups can be written in no other way."""
+    def local(self) -> AbstractContextManager["Session"]:
+        """One in this process, for SQL that reads only what is staged in it. That spares a shared server."""
         ...
 
-    def runs_with_keys(self, staged: str, values: Values) -> str:
-        """A condition for the runs whose key is in a staged table."""
+    def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
+        """Insert what a query gives. Runs, roll-ups and gauges can be written in no other way."""
+        ...
+
+    def near_keys(self, keys: str, values: Values) -> str:
+        """A quick condition that spares most runs, and none with a `key` of that table, or of such an array."""
         ...
 
     def append(self, name: str, table: pa.Table) -> None:
@@ -107,6 +118,12 @@ class Session(Protocol):
         ...
 
 
+def runs_at_once(session: Session, in_each_mib: int) -> int:
+    """For a question that takes memory for each run, and so works in parts."""
+    share_mib = _PART_OF_A_SERVER_MIB if session.memory_mib is None else session.memory_mib // _QUESTIONS_AT_ONCE
+    return in_each_mib * min(max(share_mib, _SMALLEST_PART_MIB), _LARGEST_PART_MIB)
+
+
 class Engine(Protocol):
     # Whether other processes can write to it too.
     shared: bool
@@ -121,6 +138,10 @@ class Engine(Protocol):
 
     def writing_tokens(self) -> AbstractContextManager[Session]:
         """Waits for no load and no upkeep, so that a token can always be revoked."""
+        ...
+
+    def shard(self) -> None:
+        """Spread the runs over the database's workers, if it has any and they are not there yet."""
         ...
 
     def is_alone(self) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...model.time.clock import HOUR
-from .engine import Session
+from ...model.time.spans import LATEST
+from .engine import PAST_ELEMENTS, Session, Values
 
 _STORED = "packed_"
 
@@ -62,10 +63,17 @@ _ROLLED_UP = {
     **_multiples_of(HOUR, "timed_limit_ms"),
     **_multiples_of(1_024_000, "memory_mib_ms"),
 }
-_TABLES = {"runs": _RUNS, "daily": _ROLLED_UP, "monthly": _ROLLED_UP}
-_TIME = {"runs": "ended_at", "daily": "day", "monthly": "day"}
-# Neighbours are stored in as many bits as the largest of them needs, so a load's runs of one size go together.
-_ORDER = {"runs": "ORDER BY cores, ended_at"}
+_GAUGES = {
+    **_usually(
+        allocated_cores="allocated_containers",
+        pending_cores="pending_containers",
+        containers_released="containers_allocated - allocated_containers",
+    ),
+    **_multiples_of(1024, "allocated_memory_mib", "pending_memory_mib"),
+}
+_TABLES = {"runs": _RUNS, "daily": _ROLLED_UP, "monthly": _ROLLED_UP, "gauges": _GAUGES, "cluster_gauges": _GAUGES}
+# Neighbours are stored in as many bits as the largest of them needs, so a load's rows that are alike go together.
+_ORDER = {"runs": "ORDER BY cores, ended_at", "daily": "ORDER BY job_size, result, day", "monthly": "ORDER BY day"}
 
 
 def is_part(column: str) -> bool:
@@ -95,23 +103,22 @@ def pack(session: Session) -> None:
                 columns.append(f"{name} {kind} {'NOT NULL' if nullable == 'NO' else ''} DEFAULT {default or 'NULL'}")
         session.run(f"ALTER TABLE {table} RENAME TO unpacked_{table}")
         session.run(f"CREATE TABLE {table} ({', '.join(columns)})")
-        rows = f"SELECT * FROM unpacked_{table} ORDER BY {_TIME[table]}"
-        session.insert(table, [name for name, *_ in described], rows)
+        session.insert(table, [name for name, *_ in described], f"SELECT * FROM unpacked_{table}")
         session.run(f"DROP TABLE unpacked_{table}")
 
 
-def runs_with_keys(session: Session, staged: str) -> str:
-    """A key that is worked out lets no block be skipped, so this goes by the times of submission first."""
-    in_key = "try(split_part(key, ':', 1)::bigint * 1000)"
-    [(first, last)] = session.rows(f"SELECT min(key), max(key) FROM {staged}")
-    [(since, until, has_undated)] = session.rows(
-        f"""SELECT min(submitted_at), max(submitted_at), bool_or(submitted_at IS NULL) FROM (
-            SELECT {in_key} AS submitted_at FROM {staged} WHERE {in_key} IS NOT NULL
-            UNION ALL SELECT submitted_at FROM runs
-            WHERE {_STORED}key BETWEEN $first AND $last AND {_STORED}key IN (SELECT key FROM {staged}))""",
-        {"first": first, "last": last},
+def near_keys(session: Session, keys: str, values: Values) -> str:
+    """A key that is worked out lets no block be skipped, so this goes by the times of submission."""
+    [(first, last)] = session.rows(f"SELECT min(key), max(key) FROM {keys}", values)
+    unusual = f"""{_STORED}key >= {values.bind(first)} AND {_STORED}key < {values.bind(last)} || '{PAST_ELEMENTS}'
+        AND split_part({_STORED}key, '[', 1) IN (SELECT split_part(key, '[', 1) FROM {keys})"""
+    seconds = f"""SELECT * FROM (SELECT try_cast(split_part(key, ':', 1) AS bigint) AS second FROM {keys})
+            WHERE second BETWEEN 0 AND {LATEST // 1000}
+        UNION ALL SELECT submitted_at // 1000 FROM runs WHERE {unusual}"""
+    [(count, since, until, is_dated)] = session.rows(
+        f"SELECT count(*), min(second), max(second), bool_and(second IS NOT NULL) FROM ({seconds})", values
     )
-    among = f"key IN (SELECT key FROM {staged})"
-    if has_undated:
-        return among
-    return "false" if since is None else f"submitted_at > {since - 1000} AND submitted_at < {until + 1000} AND {among}"
+    if not (count and is_dated):
+        return "true" if count else "false"
+    return f"""submitted_at > {(since - 1) * 1000} AND submitted_at < {(until + 1) * 1000}
+        AND submitted_at // 1000 IN ({seconds})"""

@@ -1,9 +1,10 @@
 """The shared engine, for several replicas."""
 
+import re
 import secrets
 import threading
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, LiteralString, cast
@@ -15,9 +16,10 @@ from psycopg_pool import ConnectionPool
 from ...model import limits
 from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
+from . import citus
 from . import postgres_locks as locks
 from .copy_text import as_csv
-from .engine import ROWS_AT_ONCE, Row, Session, Values, numbered
+from .engine import PAST_ELEMENTS, ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
 from .postgres_locks import Connection
 from .staging import columns_of
 
@@ -46,23 +48,29 @@ _OPTIONS: dict[str, Any] = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
 }
+# Row estimates for a series are far too high, and would have every small query compiled first.
+_PLANNING = ("jit = off", "work_mem = '64MB'")
 _SETTINGS = (
-    # Row estimates for a series are far too high, and would have every small query compiled first.
-    "jit = off",
-    "work_mem = '64MB'",
+    *_PLANNING,
+    *citus.SETTINGS,
     # A stalled reader holds back vacuum and upgrades. Writers get less time.
     "idle_in_transaction_session_timeout = '15min'",
     # So that the server frees the locks of a replica whose host vanished.
     *("tcp_keepalives_idle = 10", "tcp_keepalives_interval = 5", "tcp_keepalives_count = 3"),
 )
+_ON_WORKERS = "; ".join(f"SET LOCAL {setting}" for setting in _PLANNING)
+# A commit reaches the workers a moment after the coordinator. Halfway through these, a crash is assumed.
+_PAUSES_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.2, 0.5, 0.5)
+_READS_SHARDS = re.compile(r"\b(runs|run_copies|replaced_runs|replaced_run_copies)\b")
 
 
 class _Session:
-    shares_memory = False
+    memory_mib: int | None = None
 
-    def __init__(self, connection: Connection, deadline: Deadline | None = None) -> None:
-        self._connection, self._deadline = connection, deadline
-        self.failure: psycopg.Error | None = None
+    def __init__(self, connection: Connection, deadline: Deadline | None = None, spans_shards: bool = False) -> None:
+        """`spans_shards` is for a snapshot of a Citus cluster."""
+        self._connection, self._deadline, self._spans_shards = connection, deadline, spans_shards
+        self.failure: Exception | None = None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
         self._execute(psycopg.RawCursor(self._connection), sql, values)
@@ -70,6 +78,7 @@ class _Session:
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
         cursor = psycopg.RawCursor(self._connection)
         self._execute(cursor, sql, values)
+        self._check_snapshot(sql)
         if self._deadline is None:
             return cursor.fetchall()
         rows: list[Row] = []
@@ -82,9 +91,16 @@ class _Session:
         for rows in self._fetched(sql, values, ROWS_AT_ONCE):
             yield from rows
 
-    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        for rows in self._fetched(sql, None, 50_000):
+    def batches(
+        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        for rows in self._fetched(sql, values, ROWS_IN_A_BATCH):
             yield from columns_of(schema.names, schema.types, rows).to_batches()
+
+    def local(self) -> AbstractContextManager[Session]:
+        from .duck import scratch  # slow to import, and only loads need it
+
+        return scratch()
 
     def _fetched(self, sql: str, values: Mapping[str, object] | None, size: int) -> Iterator[list[Row]]:
         # A cursor of the server's own goes with the transaction, however early its reader stops.
@@ -92,14 +108,21 @@ class _Session:
         while rows := self.rows(f"FETCH {size} FROM stream"):
             yield rows
         self.run("CLOSE stream")
+        self._check_snapshot(sql)
+
+    def _check_snapshot(self, sql: str) -> None:
+        if self._spans_shards and _READS_SHARDS.search(sql):
+            with self._noting_failure():
+                if not citus.shards_agree(self._connection):
+                    raise citus.shards_differ()
 
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         self.run(f"INSERT INTO {table} ({', '.join(columns)}) {rows}", values)
 
-    def runs_with_keys(self, staged: str, values: Values) -> str:
+    def near_keys(self, keys: str, values: Values) -> str:
         # Keys are nearly sorted, so their range spares most of the stored runs.
-        [(first, last)] = self.rows(f"SELECT min(key), max(key) FROM {staged}")
-        return f"key BETWEEN {values.bind(first)} AND {values.bind(last)} AND key IN (SELECT key FROM {staged})"
+        [(first, last)] = self.rows(f"SELECT min(key), max(key) FROM {keys}", values)
+        return f"key >= {values.bind(first)}::text AND key < {values.bind(last)}::text || '{PAST_ELEMENTS}'"
 
     def append(self, name: str, table: pa.Table) -> None:
         statement = f"COPY {name} ({', '.join(table.column_names)}) FROM STDIN (FORMAT csv)"
@@ -112,6 +135,8 @@ class _Session:
         self.run(f"DROP TABLE IF EXISTS pg_temp.{name}")
         self.run(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
         self.append(name, table)
+        # A tenth of the usual sample tells the planner enough.
+        self.run("SET LOCAL default_statistics_target = 10")
         self.run(f"ANALYZE {name}")
         if len(table) >= _MANY_ROWS:
             # A large load outruns the statistics. Expecting no stored row, a plan would scan these for each that is.
@@ -133,9 +158,14 @@ class _Session:
         if self._deadline and (allowed := self._deadline.renewal()):
             cursor.execute(f"SET LOCAL statement_timeout = {allowed}".encode())
         text, bound = numbered(sql, values)
-        try:
+        with self._noting_failure():
             cursor.execute(cast(LiteralString, text), bound)
-        except psycopg.Error as error:
+
+    @contextmanager
+    def _noting_failure(self) -> Generator[None]:
+        try:
+            yield
+        except (psycopg.Error, Problem) as error:
             self.failure = self.failure or error
             raise
 
@@ -150,7 +180,8 @@ class Postgres:
         self._options: dict[str, Any] = _OPTIONS | {"application_name": f"{locks.PROGRAM} {secrets.token_hex(4)}"}
         try:
             # The pool would hide why it cannot connect.
-            psycopg.connect(url, connect_timeout=10).close()
+            with psycopg.connect(url, connect_timeout=10) as connection:
+                citus.check_not_a_worker(connection)
         except psycopg.ProgrammingError:
             # Its message repeats the URL, password included.
             raise Problem(
@@ -181,49 +212,54 @@ class Postgres:
             raise
 
     @contextmanager
-    def _transaction(self, opening: str) -> Generator[Connection]:
+    def _connection(self) -> Generator[Connection]:
+        """It commits at the end."""
         try:
             with self._pool.connection() as connection:
-                connection.execute(opening.encode())
                 yield connection
         except _FAILURES as error:
             raise _unavailable(error) from error
 
     @contextmanager
     def reading(self, deadline: Deadline | None = None) -> Generator[Session]:
-        with self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY") as connection:
+        with self._connection() as connection:
+            session = _Session(connection, deadline, _begin(connection, _begin_snapshot))
             if deadline is None:
-                yield _Session(connection)
+                yield session
                 return
             try:
                 with deadline.interrupted_by(partial(_interrupt, connection)):
-                    yield (session := _Session(connection, deadline))
+                    yield session
                 if session.failure:  # GraphQL catches what a field raises
                     raise session.failure
             except psycopg.errors.QueryCanceled:
                 raise deadline.passed() from None
 
-    def _writing(self) -> AbstractContextManager[Connection]:
-        # Each statement must see what the writer before us committed while we waited for the lock.
-        return self._transaction(
-            f"""SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-            SET LOCAL lock_timeout = '{limits.LOCK_SECONDS.value} s';
-            SET LOCAL idle_in_transaction_session_timeout = '{limits.STALL_SECONDS.value} s'"""
-        )
-
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
-        with self._writers, self._writing() as connection:
-            locks.take(connection, locks.STORE, shared=cluster is not None)
-            if cluster is not None:
-                locks.take(connection, locks.CLUSTER, cluster)
+        with self._writers, self._connection() as connection:
+            is_sharded = _begin(connection, partial(_begin_as_only_writer, cluster=cluster))
             yield _Session(connection)
+            if is_sharded:
+                citus.count_commit(connection)
 
     @contextmanager
     def writing_tokens(self) -> Generator[Session]:
-        with self._writing() as connection:
+        with self._connection() as connection:
+            _begin_writing(connection)
             locks.take(connection, locks.TOKENS)
             yield _Session(connection)
+
+    def shard(self) -> None:
+        def is_due() -> bool:
+            return citus.has_workers(connection) and not _is_sharded(connection)
+
+        with self._connection() as connection:
+            if is_due():
+                connection.rollback()
+                _begin_as_only_writer(connection, None)
+                if is_due():
+                    citus.shard(connection)
 
     def is_alone(self) -> bool:
         others = f"""SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
@@ -251,6 +287,45 @@ class Postgres:
     def close(self) -> None:
         self._pool.close()
         self._held.close()
+
+
+def _begin(connection: Connection, begin: Callable[[Connection], None]) -> bool:
+    """Returns whether the runs are sharded. Then the transaction has begun on the workers too, at the same commit."""
+    for turn, pause in enumerate(_PAUSES_SECONDS):
+        begin(connection)
+        if not _is_sharded(connection):
+            return False
+        if citus.join_workers(connection, _ON_WORKERS):
+            return True
+        connection.rollback()
+        if turn == len(_PAUSES_SECONDS) // 2:
+            citus.finish_commits(connection)
+        time.sleep(pause)
+    raise citus.shards_differ()
+
+
+def _is_sharded(connection: Connection) -> bool:
+    return connection.execute(citus.IS_SHARDED).fetchall()[0][0]
+
+
+def _begin_snapshot(connection: Connection) -> None:
+    connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+
+
+def _begin_writing(connection: Connection) -> None:
+    # Each statement must see what the writer before us committed while we waited for the lock.
+    connection.execute(
+        f"""SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        SET LOCAL lock_timeout = '{limits.LOCK_SECONDS.value} s';
+        SET LOCAL idle_in_transaction_session_timeout = '{limits.STALL_SECONDS.value} s'""".encode()
+    )
+
+
+def _begin_as_only_writer(connection: Connection, cluster: str | None) -> None:
+    _begin_writing(connection)
+    locks.take(connection, locks.STORE, shared=cluster is not None)
+    if cluster is not None:
+        locks.take(connection, locks.CLUSTER, cluster)
 
 
 def _interrupt(connection: Connection) -> None:

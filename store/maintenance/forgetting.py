@@ -10,6 +10,7 @@ from ...model.time.intervals import TimeRange
 from ..engines.engine import Session
 from ..rollup import rollups
 from ..tables import findings, forgotten, gauges, import_digests, versions
+from ..tables.open_findings import OF_REMOVAL
 from ..tables.writer import NO_LOAD, Writer
 from .migrations import DERIVED, LOADED
 
@@ -56,15 +57,7 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
             AND runs.origin = run_copies.origin AND runs.key = run_copies.key AND runs.attempt = run_copies.attempt)""",
         values,
     )
-    session.run(
-        f"""DELETE FROM changes WHERE {_MINE} AND EXISTS (SELECT 1 FROM runs WHERE {_chosen("runs", span)}
-            AND runs.origin = changes.origin AND runs.job_id = changes.job_id AND changes.changed_at
-                BETWEEN runs.submitted_at - {FARTHEST_ZONE_MS} AND runs.ended_at + {FARTHEST_ZONE_MS})
-            AND NOT EXISTS (SELECT 1 FROM runs WHERE {_MINE} AND NOT ({_chosen("runs", span)})
-                AND runs.origin = changes.origin AND runs.job_id = changes.job_id
-                AND runs.submitted_at - {FARTHEST_ZONE_MS} <= changes.changed_at)""",
-        values,
-    )
+    _forget_changes(session, cluster, span)
     _carry_gauges_over(session, cluster, span)
     for table, like in {"slots": "figures", "gauges": "polls", "sizes": "polls", **{t: t for t in _MOMENTS}}.items():
         session.run(f"DELETE FROM {table} WHERE {_chosen(like, span)}", values)
@@ -78,6 +71,17 @@ def forget(session: Session, cluster: str, span: TimeRange | None, zone: ZoneInf
     if first is not None:
         for month in clock.buckets(*clock.whole_days(first, last + 1, zone), Interval.MONTH, zone):
             rollups.redo(session, cluster, [month], zone)
+
+
+def _forget_changes(session: Session, cluster: str, span: TimeRange) -> None:
+    """Those during a run that goes, unless a run that stays may need them."""
+    goes = _chosen("runs", span)
+    during = f"""SELECT origin, job_id, changed_at
+        FROM (SELECT origin, job_id, changed_at FROM changes WHERE {_MINE}) AS change JOIN runs USING (origin, job_id)
+        WHERE {_MINE} AND submitted_at - {FARTHEST_ZONE_MS} <= changed_at GROUP BY origin, job_id, changed_at
+        HAVING bool_and({goes}) AND bool_or(changed_at <= ended_at + {FARTHEST_ZONE_MS})"""
+    sql = f"DELETE FROM changes WHERE {_MINE} AND (origin, job_id, changed_at) IN ({during})"
+    session.run(sql, {"cluster": cluster})
 
 
 def _cut_out(session: Session, table: str, chosen: str, cluster: str, span: TimeRange) -> None:
@@ -102,7 +106,7 @@ def _chosen(table: str, span: TimeRange | None) -> str:
         return _MINE
     # A list that was seen again after the span still stands then.
     ended = f" AND seen_at < {span[1]}" if table == "snapshots" else ""
-    kept = f" AND NOT {findings.OF_REMOVAL}" if table == "findings" else ""
+    kept = f" AND NOT {OF_REMOVAL}" if table == "findings" else ""
     return f"{_MINE} AND {_MOMENTS[table]} >= {span[0]} AND {_MOMENTS[table]} < {span[1]}{ended}{kept}"
 
 
@@ -110,9 +114,11 @@ def _carry_gauges_over(session: Session, cluster: str, span: TimeRange) -> None:
     """Only changes are stored, so the last one in the span moves to the first poll after it, on the same UTC day."""
     since, until = span
     day = until // clock.DAY * clock.DAY
-    columns = ", ".join(name for name, _ in session.columns("gauges") if name != "sampled_at")
-    session.run(
-        f"""INSERT INTO gauges (sampled_at, {columns}) SELECT resumed_at, {columns} FROM (
+    columns = [name for name, _ in session.columns("gauges") if name != "sampled_at"]
+    session.insert(
+        "gauges",
+        ["sampled_at", *columns],
+        f"""SELECT resumed_at, {", ".join(columns)} FROM (
             SELECT *, row_number() OVER (PARTITION BY source, queue, partition_name ORDER BY sampled_at DESC) AS age
             FROM gauges JOIN (
                 SELECT source, min(sampled_at) AS resumed_at FROM polls

@@ -169,6 +169,10 @@ _FORMAT_2 = (
     f"CREATE TABLE notices (id {_TEXT} NOT NULL, sent_at bigint NOT NULL)",
 )
 _INDEXES_2 = (
+    "CREATE INDEX runs_by_user ON runs (user_name, submitted_at)",
+    """CREATE INDEX runs_by_life ON runs USING brin (
+        least(submitted_at, started_at, ended_at, seen_at), greatest(submitted_at, ended_at, seen_at)
+    ) WITH (autosummarize = on)""",
     "CREATE INDEX changes_by_job ON changes (cluster, job_id)",
     "CREATE UNIQUE INDEX loads_by_id ON loads (id)",
     "CREATE INDEX loads_by_source ON loads (cluster, source, id)",

@@ -7,61 +7,76 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+
 from ...model.enums import Interval
+from ...model.records import Run
 from ...model.time import clock
 from ...model.time.intervals import Intervals, TimeRange, merged
 from ..engines.engine import Session, Values, differences, if_it_fits
-from .slices import AMOUNTS, NAMES, Grid, run_slices
-from .summing import Summing
+from .slices import AMOUNTS, NAMES, Grid, lives_in, run_slices
+from .summing import Summing, most_of_months, most_of_runs
 
 # Without the two names that vary from job to job, a month is a few rows for each user. Its `day` is its first.
 MONTHLY_NAMES = tuple(name for name in NAMES if name not in ("result", "job_size"))
 _KEYS = {"daily": ", ".join(NAMES), "monthly": ", ".join(MONTHLY_NAMES)}
 _COLUMNS = {table: f"cluster, origin, day, {keys}, {', '.join(AMOUNTS)}" for table, keys in _KEYS.items()}
-# Rows that are alike take less room side by side.
-_ORDER = {"daily": "job_size, result, day", "monthly": "day"}
 # So many share few daily rows with those before, and finding those few would cost more than it saves.
 _MANY_RUNS = 20_000
+# The names by which a few runs' rows are told from the others of their days.
+_NARROWING = ("user_name", "account", "queue")
 
 
-def add(session: Session, cluster: str, runs: str, count: int, days: Intervals, zone: ZoneInfo) -> None:
+def add(session: Session, cluster: str, runs: pa.Table, days: Intervals, zone: ZoneInfo) -> None:
     """Add runs that the roll-ups do not hold yet. They lie within `days`."""
     values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
-    summing = Summing(session, runs, months, values)
-    fresh = _summed(summing, "daily", _slices(session, runs, split, values))
-    session.run(f"CREATE TEMP TABLE fresh AS {fresh}", values)
-    if count >= _MANY_RUNS:
-        _insert(session, "daily", "SELECT * FROM fresh", values)
+    with session.local() as local:
+        local.stage("added", runs)
+        most = most_of_runs(local, "added", values) + most_of_months(session, months, values)
+        slices = _slices(local, "(SELECT $cluster::text AS cluster, * FROM added)", split, values)
+        by_day = _table(local, Summing(local, most), "daily", slices, values)
+        local.stage("added_days", by_day)
+        by_month = _table(local, Summing(local, most), "monthly", _by_month("added_days", months, values), values)
+    if len(runs) >= _MANY_RUNS:
+        session.append("daily", by_day)
     else:
-        _merge(session, summing, "daily", "SELECT * FROM fresh", split, values)
-    _merge(session, summing, "monthly", _by_month("fresh", months, values), months, values)
-    session.run("DROP TABLE fresh")
+        _merge(session, Summing(session, most), "daily", by_day, split, values)
+    _merge(session, Summing(session, most), "monthly", by_month, months, values)
     _note_days(session, cluster, split)
 
 
+def _table(session: Session, summing: Summing, table: str, rows: str, values: Values) -> pa.Table:
+    names = _COLUMNS[table].split(", ")
+    schema = pa.schema([(name, pa.int64() if name in ("day", *AMOUNTS) else pa.string()) for name in names])
+    summed = session.batches(_summed(summing, table, rows), schema, values)
+    return pa.Table.from_batches(summed, schema).combine_chunks()
+
+
 def _merge(
-    session: Session, summing: Summing, table: str, fresh: str, periods: list[TimeRange], values: Values
+    session: Session, summing: Summing, table: str, fresh: pa.Table, periods: list[TimeRange], values: Values
 ) -> None:
     """Rows of the same day and user are summed again, or frequent small loads would grow it as large as the runs."""
+    session.stage("fresh", fresh)
     columns = _COLUMNS[table]
     touched = f"""cluster = $cluster AND day >= {periods[0][0]} AND day < {periods[-1][1]} AND EXISTS (
-        SELECT 1 FROM ({fresh}) AS arrived WHERE arrived.day = {table}.day
-            AND coalesce(arrived.user_name, '') = coalesce({table}.user_name, ''))"""
-    both = f"SELECT {columns} FROM ({fresh}) AS arrived UNION ALL SELECT {columns} FROM {table} WHERE {touched}"
+        SELECT 1 FROM fresh WHERE fresh.day = {table}.day
+            AND coalesce(fresh.user_name, '') = coalesce({table}.user_name, ''))"""
+    both = f"SELECT {columns} FROM fresh UNION ALL SELECT {columns} FROM {table} WHERE {touched}"
     session.run(f"CREATE TEMP TABLE summed AS {_summed(summing, table, both)}", values)
     session.run(f"DELETE FROM {table} WHERE {touched}", values)
     _insert(session, table, "SELECT * FROM summed", values)
     session.run("DROP TABLE summed")
 
 
-def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, users: Collection[str] | None = None) -> None:
-    """Work some days out again from the runs. Subtracting would lose maxima, and the difference of 0 and unknown."""
+def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, like: Collection[Run] = ()) -> None:
+    """Work some days out again from the runs: all their rows, or at least those that held the runs in `like`.
+
+    Subtracting would lose maxima, and the difference of 0 and unknown.
+    """
     values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
-    whose = "cluster = $cluster"
-    if users is not None:
-        whose += " AND " + values.any_of("coalesce(user_name, '')", list(users))
-    runs = _runs_from(whose, days[0][0])
-    summing = Summing(session, runs, months, values)
+    whose = " AND ".join(["cluster = $cluster", *(_named_as(like, name, values) for name in _NARROWING if like)])
+    runs = _runs_in(whose, days[0][0], days[-1][1])
+    summing = Summing(session, most_of_runs(session, runs, values) + most_of_months(session, months, values))
     for table, periods, rows in (
         ("daily", split, _slices(session, runs, split, values)),
         ("monthly", months, _by_month(f"(SELECT * FROM daily WHERE {whose})", months, values)),
@@ -70,6 +85,12 @@ def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, users:
         session.run(f"DELETE FROM {table} WHERE {whose} AND day = ANY({starts}::bigint[])", values)
         _insert(session, table, _summed(summing, table, rows), values)
     _note_days(session, cluster, split)
+
+
+def _named_as(runs: Collection[Run], column: str, values: Values) -> str:
+    names = {getattr(run, column) for run in runs}
+    known = values.any_of(column, sorted(names - {None}))
+    return f"({known} OR {column} IS NULL)" if None in names else known
 
 
 def rebuild(session: Session, zone: ZoneInfo) -> None:
@@ -85,8 +106,9 @@ def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
         values = Values(cluster=cluster)
         mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
         days = _each(Interval.DAY, [(since, until)], zone)
-        runs = _runs_from("cluster = $cluster", since)
-        summed = partial(_summed, Summing(session, runs, [(since, until)], values))
+        runs = _runs_in("cluster = $cluster", since, until)
+        most = most_of_runs(session, runs, values) + most_of_months(session, [(since, until)], values)
+        summed = partial(_summed, Summing(session, most))
         right = summed("daily", _slices(session, runs, days, values))
         ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"
         pairs = (
@@ -118,8 +140,8 @@ def _months(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, TimeRange]]
             yield cluster, month
 
 
-def _runs_from(whose: str, since: int) -> str:
-    return f"(SELECT * FROM runs WHERE {whose} AND (ended_at >= {since} OR submitted_at >= {since}))"
+def _runs_in(whose: str, since: int, until: int) -> str:
+    return f"(SELECT * FROM runs WHERE {whose} AND {lives_in(since, until)})"
 
 
 def _each(interval: Interval, times: Intervals, zone: ZoneInfo) -> list[TimeRange]:
@@ -150,7 +172,7 @@ def _summed(summing: Summing, table: str, rows: str) -> str:
 
 
 def _insert(session: Session, table: str, summed: str, values: Values) -> None:
-    session.insert(table, _COLUMNS[table].split(", "), f"{summed} ORDER BY {_ORDER[table]}", values)
+    session.insert(table, _COLUMNS[table].split(", "), summed, values)
 
 
 def _note_days(session: Session, cluster: str, days: list[TimeRange]) -> None:

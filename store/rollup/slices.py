@@ -19,6 +19,8 @@ MAY_RUN_UNTIL = f"""CASE WHEN time_limit_ms IS NULL THEN seen_at + {UNLIMITED}
 COUNTED = f"NOT provisional AND NOT {OVERDUE}"
 # A job's submit and its end are counted on this run alone.
 LAST_ATTEMPT = "(result <> 'REQUEUED' AND NOT requeued)"
+_FIRST_OF, _LAST_OF = ("submitted_at", "started_at", "ended_at", "seen_at"), ("submitted_at", "ended_at", "seen_at")
+FIRST_MOMENT, LAST_MOMENT = f"least({', '.join(_FIRST_OF)})", f"greatest({', '.join(_LAST_OF)})"
 
 _SIZES = " ".join(f"WHEN cores <= {2**n} THEN '{2 ** (n - 1) + 1}-{2**n}'" for n in range(2, 21))
 # What a slice can be grouped by, beside its cluster and origin.
@@ -169,6 +171,17 @@ class Grid:
         return series(self.cell(f"greatest({first}, {self.since})"), self.cell(f"least({last}, {self.until - 1})"))
 
 
+def lives_in(since: int | None, until: int | None) -> str:
+    """The condition for the runs that have any moment, from submission to end, in this time.
+
+    Each bound is said twice: as PostgreSQL's index has it, and as DuckDB can skip blocks by it.
+    """
+    bounds = [(FIRST_MOMENT, _FIRST_OF, f"< {until}")] if until is not None else []
+    bounds += [(LAST_MOMENT, _LAST_OF, f">= {since}")] if since is not None else []
+    said = (f"({' OR '.join(f'{name} {bound}' for name in names)}) AND {sql} {bound}" for sql, names, bound in bounds)
+    return " AND ".join(said) or "true"
+
+
 def run_slices(
     series: Series, runs: str, grid: Grid, names: Mapping[str, str], amounts: Collection[str], by_host: bool = False
 ) -> str:
@@ -176,7 +189,6 @@ def run_slices(
 
     `names` has the SQL that gives each from a run.
     """
-    first, last = "least(submitted_at, started_at, ended_at, seen_at)", "greatest(submitted_at, ended_at, seen_at)"
     whole = ("run_from", "run_until")
     spread = {name: share(f"({sql})", whole, ("lo", "hi")) for name, sql in SPREAD.items()}
     expressions = {**spread, **{name: share(name, whole, ("lo", "hi")) for name in RUN_SPREAD}, **BOOKED}
@@ -192,9 +204,9 @@ def run_slices(
         SELECT {", ".join(["cluster", "origin", "segment", *columns])}
         FROM (
             SELECT *, coalesce(started_at, ended_at, seen_at) AS run_from, coalesce(ended_at, seen_at) AS run_until,
-                {worked_out}{grid.cells(series, first, last)} AS cell
+                {worked_out}{grid.cells(series, FIRST_MOMENT, LAST_MOMENT)} AS cell
             FROM {runs} AS chosen
-            WHERE {first} < {grid.until} AND {last} >= {grid.since} AND {COUNTED}
+            WHERE {lives_in(grid.since, grid.until)} AND {COUNTED}
         ) AS run JOIN {grid.table} AS grid USING (cell)
         WHERE {_SUBMITS} OR {_STOPS} OR {_RUNS}"""
     if not by_host:

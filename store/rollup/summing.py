@@ -11,23 +11,24 @@ _ADDED = [amount for amount in AMOUNTS if combined(amount).startswith("sum")]
 _OF_RUNS = (*USED, "wait_ms", "time_limit_ms", "jobs")
 
 
-class Summing:
-    """For some runs, and what the roll-ups hold of the cluster's months."""
+def most_of_runs(session: Session, runs: str, values: Values) -> float:
+    """No sum of theirs is larger."""
+    sql = f"SELECT sum(greatest({', '.join(_OF_RUNS)})::double precision) FROM {runs} AS run"
+    return session.rows(sql, values)[0][0] or 0
 
-    def __init__(self, session: Session, runs: str, months: list[TimeRange], values: Values) -> None:
-        since, until = months[0][0], months[-1][1]
+
+def most_of_months(session: Session, months: list[TimeRange], values: Values) -> float:
+    """The same for what the roll-ups hold of the cluster."""
+    sql = f"""SELECT sum(greatest({", ".join(_ADDED)})::double precision) FROM monthly
+        WHERE cluster = $cluster AND day >= {months[0][0]} AND day < {months[-1][1]}"""
+    return session.rows(sql, values)[0][0] or 0
+
+
+class Summing:
+    def __init__(self, session: Session, most: float) -> None:
         self._series = session.series
         # Spreading a sum doubles the time of a small load, and hardly any site needs it.
-        [(most,)] = session.rows(
-            f"""SELECT sum(largest::double precision) FROM (
-                SELECT greatest({", ".join(_OF_RUNS)}) AS largest FROM {runs} AS run
-                WHERE least(submitted_at, started_at, ended_at) < {until}
-                UNION ALL SELECT greatest({", ".join(_ADDED)}) FROM monthly
-                WHERE cluster = $cluster AND day >= {since} AND day < {until}
-            ) AS amounts""",
-            values,
-        )
-        self._may_overflow = (most or 0) > _LARGEST_SUM
+        self._may_overflow = most > _LARGEST_SUM
 
     def summed(self, keys: str, rows: str) -> str:
         if not self._may_overflow:

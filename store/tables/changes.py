@@ -22,14 +22,19 @@ def load(writer: Writer, batch: Sequence[Change]) -> set[tuple[str, str]]:
     new = [change for change in dict.fromkeys(map(storable, batch)) if change not in known[change[:2]]]
     if not new:
         return set()
-    staged = writer.insert("changes", new)
+    writer.insert("changes", new)
+    _stage_ids(writer, {change.job_id for change in new}, "newly_changed_ids")
     since = min(change.changed_at for change in new) - FARTHEST_ZONE_MS
     return set(
         writer.rows(
             f"""SELECT DISTINCT origin, key FROM runs WHERE cluster = $cluster AND ended_at >= {since}
-                AND job_id IN (SELECT job_id FROM {staged} AS change)"""
+                AND job_id IN (SELECT job_id FROM newly_changed_ids)"""
         )
     )
+
+
+def _stage_ids(writer: Writer, job_ids: Collection[str], name: str) -> None:
+    writer.session.stage(name, columns_of(["job_id"], [pa.string()], [(job_id,) for job_id in job_ids]))
 
 
 def any_stored(session: Session, cluster: str) -> bool:
@@ -40,7 +45,7 @@ def of_jobs(writer: Writer, job_ids: Collection[str], staged_as: str) -> default
     """By origin and job id."""
     found = defaultdict[tuple[str, str], list[Change]](list)
     if job_ids and any_stored(writer.session, writer.cluster):
-        writer.session.stage(staged_as, columns_of(["job_id"], [pa.string()], [(job_id,) for job_id in job_ids]))
+        _stage_ids(writer, job_ids, staged_as)
         named = f"cluster = $cluster AND job_id IN (SELECT job_id FROM {staged_as})"
         for row in writer.rows(f"SELECT load_id, {_COLUMNS} FROM changes WHERE {named}"):
             writer.earlier.add(row[0])

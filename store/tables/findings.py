@@ -7,40 +7,12 @@ from itertools import starmap
 from typing import NamedTuple
 
 from ...model.findings import FindingCode
-from ...model.history.attempts import SAME_START_MS
 from ...model.records import Fetched
 from ...model.time.intervals import Intervals, TimeRange, merged
 from ..engines.engine import Values
-from . import forgotten
-from .coverage import UNSURE
+from .open_findings import still_open
 from .writer import Writer
 
-OF_REMOVAL = f"code = '{FindingCode.FORGOTTEN.name}'"
-# What a poll missed is mended by a log that was read afterwards: once all the runs that should be there are, or where
-# their number is not known, if the log brings any or reaches over all of that time.
-_ENDED_THEN = "runs.cluster = findings.cluster AND runs.ended_at BETWEEN findings.since AND findings.until"
-_MENDED_BY_A_LOG = f"""(cluster, id) IN (SELECT cluster, id FROM findings JOIN vouched USING (cluster)
-    WHERE format = mended_by AND vouched.since < findings.until AND vouched.until > findings.happened_at
-        AND read_at >= findings.until AND coalesce(
-            expected_runs <= (SELECT count(*) FROM runs WHERE {_ENDED_THEN}),
-            (vouched.since <= findings.since AND vouched.until >= findings.until)
-            OR EXISTS (SELECT 1 FROM runs WHERE {_ENDED_THEN} AND runs.load_id = vouched.load_id)))"""
-# A record that was set aside stops mattering once a whole copy of it is loaded, and an attempt once its end is.
-# An array element that was cut before its index has only the array's key, and a record that was cut before
-# its end is dated by when it was written.
-# A reply about one credential does not bring back the others that a file lost.
-OPEN = f"""(NOT {OF_REMOVAL} OR {forgotten.IS_STILL_MISSING}) AND NOT {_MENDED_BY_A_LOG}
-    AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.cluster = findings.cluster
-        AND runs.ended_at >= coalesce(findings.since, findings.happened_at) - 2000
-        AND CASE WHEN code = '{FindingCode.AMOUNT_UNKNOWN.name}'
-            THEN runs.started_at <= findings.happened_at + {SAME_START_MS}
-            ELSE abs(runs.ended_at - findings.happened_at) <= 2000 OR attempt = 0 END
-        AND (runs.key = findings.record_key OR starts_with(runs.key, findings.record_key || '[')))
-    AND NOT EXISTS (SELECT 1 FROM figures WHERE figures.cluster = findings.cluster AND figures.view = findings.view
-        AND figures.key = findings.record_key AND figures.starts_at = findings.until - 1)
-    AND NOT EXISTS (SELECT 1 FROM fetched WHERE fetched.cluster = findings.cluster AND fetched.view = findings.view
-        AND findings.record_key IS NULL AND fetched.since < findings.until AND fetched.until >= findings.until
-        AND (fetched.only_key IS NULL OR fetched.only_key = '{UNSURE}'))"""
 _SET_ASIDE = f"code IN ('{FindingCode.RECORD_SET_ASIDE.name}', '{FindingCode.END_BEFORE_START.name}')"
 _MAY_BE_CUT = f"code = '{FindingCode.POSSIBLY_LOST.name}' AND mended_by IS NULL"
 _OF_A_FILE = f"({_SET_ASIDE} OR {_MAY_BE_CUT}) AND view IS NULL AND since IS NOT NULL"
@@ -112,20 +84,20 @@ def mend_earlier_files(writer: Writer, still_there: Collection[str]) -> Interval
 
     `still_there` are the ids of the findings that it had itself.
     """
-    values = Values()
+    values = writer.values()
     gone = f"""cluster = $cluster AND {_OF_A_FILE} AND NOT {values.any_of("id", sorted(still_there))}
         AND load_id IN (SELECT earlier_id FROM rests_on WHERE load_id = $load)"""
+    if not writer.rows(f"SELECT 1 FROM findings WHERE {gone} LIMIT 1", values):
+        return []
     mended = f"""{gone} AND load_id IN (
         SELECT earlier.id FROM loads AS earlier JOIN loads AS own ON own.id = $load
         JOIN (
             SELECT load_id, count(*) FILTER (WHERE {_SET_ASIDE}) AS lost FROM findings
-            WHERE {gone} AND {OPEN} GROUP BY load_id
+            WHERE {still_open(writer.session, gone, values)} GROUP BY load_id
         ) AS damage ON damage.load_id = earlier.id
         WHERE own.new + own.updated >= lost
             AND own.since <= earlier.since AND own.until >= earlier.until
             AND own.unchanged + own.updated >= earlier.new + earlier.updated + earlier.unchanged)"""
-    if not writer.rows(f"SELECT 1 FROM findings WHERE {gone} LIMIT 1", values):
-        return []
     changed = _times(writer, mended, values)
     writer.delete("findings", mended, values)
     return changed

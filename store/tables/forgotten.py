@@ -1,21 +1,29 @@
 """What `forget` took of each day. It stays missing until each day has as many runs and as much core time again."""
 
 from ...model.time.clock import DAY
-from ..engines.engine import Session
+from ..engines.engine import Row, Session, Values
 from .writer import NO_LOAD
 
-# For a row of `findings`. The days are UTC's, so they outlast a change of zone.
-IS_STILL_MISSING = f"""(cluster, id) IN (
-    SELECT cluster, finding_id FROM (
-        SELECT cluster, finding_id, origin, min(since) AS since, max(until) AS until,
-            sum(runs) AS runs, sum(core_ms) AS core_ms
-        FROM forgotten GROUP BY cluster, finding_id, origin, since / {DAY}
-    ) AS gone WHERE (
-        SELECT count(*) < gone.runs OR coalesce(sum(back.core_ms), 0) < gone.core_ms FROM runs AS back
-        WHERE back.cluster = gone.cluster AND back.origin = coalesce(gone.origin, back.origin)
-            AND back.ended_at / {DAY} = gone.since / {DAY}
-            AND back.ended_at >= gone.since AND back.ended_at < gone.until
-    ))"""
+
+def still_missing(session: Session, chosen: str, values: Values) -> list[Row]:
+    """The cluster and id of those of the chosen findings. The days are UTC's, so they outlast a change of zone."""
+    gone = f"""(SELECT cluster, finding_id, origin, min(since) AS since, max(until) AS until,
+            sum(runs) AS taken, sum(core_ms) AS taken_core_ms
+        FROM forgotten WHERE (cluster, finding_id) IN (SELECT cluster, id FROM findings WHERE {chosen})
+        GROUP BY cluster, finding_id, origin, since / {DAY}) AS gone"""
+    days = session.rows(f"SELECT cluster, finding_id, origin, since, until FROM {gone}", values)
+    if not days:
+        return []
+    first, last = min(day[3] for day in days), max(day[4] for day in days)
+    whole_again = session.rows(
+        f"""SELECT gone.cluster, finding_id, gone.origin, since, until FROM {gone}
+        JOIN runs ON runs.cluster = gone.cluster AND runs.origin = coalesce(gone.origin, runs.origin)
+            AND ended_at / {DAY} = since / {DAY} AND ended_at >= since AND ended_at < until
+        WHERE ended_at >= {first} AND ended_at < {last} GROUP BY 1, 2, 3, 4, 5, taken, taken_core_ms
+        HAVING count(*) >= taken AND coalesce(sum(core_ms), 0) >= taken_core_ms""",
+        values,
+    )
+    return sorted({day[:2] for day in set(days) - set(whole_again)})
 
 
 def note(session: Session, cluster: str, finding_id: str, chosen: str) -> None:

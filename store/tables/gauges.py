@@ -109,7 +109,9 @@ def _rewrite(
 
 def copy_whole_clusters(session: Session) -> None:
     session.run("DELETE FROM cluster_gauges")
-    session.run(f"INSERT INTO cluster_gauges {WHOLE_CLUSTERS} ORDER BY sampled_at")
+    columns = [name for name, _ in session.columns("gauges")]
+    whole = f"SELECT {', '.join(columns)} FROM ({WHOLE_CLUSTERS}) AS whole ORDER BY sampled_at"
+    session.insert("cluster_gauges", columns, whole)
 
 
 def leaf_queues(session: Session, cluster: str) -> tuple[str, ...]:

@@ -12,6 +12,12 @@ from .outcome import Outcome
 from .runs import Job, Revision
 from .writer import Writer
 
+# What tells whether a run is stored already, or bears on one that is.
+_COMPARED = (
+    *("key", "job_id", "user_name", "result", "requeued", "cores", "forwarded_to"),
+    *("submitted_at", "started_at", "ended_at", "seen_at", "wait_ms"),
+)
+
 
 def load(
     writer: Writer,
@@ -51,7 +57,7 @@ def _load_table(
 ) -> tuple[Intervals, list[Run]]:
     """Adds to the revision the jobs that turn out to have been requeued."""
     origin = Origin[table["origin"][0].as_py()]
-    writer.session.stage(run_tables.ARRIVING, table)
+    writer.session.stage(run_tables.ARRIVING, table.select(_COMPARED))
     doubted = findings.note(writer, doubles.of_runs(writer, loading, origin, run_tables.ARRIVING))
     if origin.traits.resubmits:
         for key, is_stored_so in resubmissions.followed_keys(writer, origin, run_tables.ARRIVING).items():

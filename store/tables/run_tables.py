@@ -49,13 +49,13 @@ class _Case(Enum):
 
 
 def load(writer: Writer, table: Any, unusual: Sequence[str], outcome: Outcome) -> tuple[Intervals, list[Run]]:
-    """The table is of one origin, and staged as ARRIVING. `unusual` are keys that other records bear on.
+    """The table is of one origin, and its keys are staged as ARRIVING. `unusual` are those that other records bear on.
 
     Returns the days that changed, and the runs that are left to load.
     """
     cases = _cases(writer, table) | dict.fromkeys(unusual, _Case.OTHER)
     if not cases:
-        return _insert(writer, ARRIVING, len(table), outcome), []
+        return _insert(writer, table, outcome), []
 
     def of_case(case: _Case) -> Any:
         return table.filter(_among(table, [key for key, own in cases.items() if own is case]))
@@ -65,17 +65,17 @@ def load(writer: Writer, table: Any, unusual: Sequence[str], outcome: Outcome) -
     if len(read_anew := of_case(_Case.READ_ANEW)):
         days += _renew(writer, read_anew, outcome)
     if len(new := table.filter(pc.invert(_among(table, list(cases))))):
-        writer.session.stage("arriving_new", new)
-        days += _insert(writer, "arriving_new", len(new), outcome)
+        days += _insert(writer, new, outcome)
     return days, rows_of(Runs(of_case(_Case.OTHER)))
 
 
-def _insert(writer: Writer, name: str, count: int, outcome: Outcome) -> Intervals:
-    session, cluster, zone = writer.session, writer.cluster, writer.zone
-    outcome.new += count
-    staged = writer.insert_from("runs", name, Run._fields)
-    days = _days(session, name, zone)
-    rollups.add(session, cluster, staged, count, days, zone)
+def _insert(writer: Writer, table: Any, outcome: Outcome) -> Intervals:
+    outcome.new += len(table)
+    writer.append("runs", table)
+    with writer.session.local() as local:
+        local.stage("inserted", table)
+        days = _days(local, "inserted", writer.zone)
+    rollups.add(writer.session, writer.cluster, table, days, writer.zone)
     return days
 
 
@@ -116,7 +116,7 @@ def _among(table: Any, keys: list[str]) -> Any:
 def _same_jobs(writer: Writer, table: Any, staged: str) -> tuple[str, Values]:
     """The condition for the stored runs of a staged table's jobs."""
     values = writer.values({"origin": table["origin"][0].as_py()})
-    return f"{_OF_LOG} AND {writer.session.runs_with_keys(staged, values)}", values
+    return f"{_OF_LOG} AND {writer.session.near_keys(staged, values)} AND key IN (SELECT key FROM {staged})", values
 
 
 def _cases(writer: Writer, table: Any) -> dict[str, _Case]:
@@ -124,6 +124,7 @@ def _cases(writer: Writer, table: Any) -> dict[str, _Case]:
     near, values = _same_jobs(writer, table, ARRIVING)
     cases: dict[str, _Case] = {}
     if writer.rest_on("runs", near, values):
+        session.stage("arriving_whole", table)
         can_renew = not Origin[table["origin"][0].as_py()].traits.loses_usage
         rows = session.rows(
             f"""SELECT key, CASE
@@ -131,15 +132,18 @@ def _cases(writer: Writer, table: Any) -> dict[str, _Case]:
                 WHEN bool_and({_SAME}) THEN {_Case.STORED.value}
                 WHEN {can_renew} AND bool_and({_READ_ANEW}) THEN {_Case.READ_ANEW.value}
                 ELSE {_Case.OTHER.value} END
-            FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN {ARRIVING} USING (key) GROUP BY key""",
+            FROM (SELECT * FROM runs WHERE {near}) AS stored JOIN arriving_whole AS arriving USING (key)
+            GROUP BY key""",
             values,
         )
         by_value = tuple(_Case)
         cases = {key: by_value[case] for key, case in rows}
         copied = f"SELECT key FROM run_copies WHERE {_OF_LOG} AND key IN (SELECT key FROM {ARRIVING})"
         cases |= {key: _Case.OTHER for (key,) in session.rows(copied, values)}
-    others = session.rows(
-        f"""SELECT key FROM {ARRIVING} GROUP BY key
-        HAVING count(*) > 1 OR count(ended_at) = 0 OR max(abs(reported_wall_ms - wall_ms)) > {STAGING_MS}"""
-    )
+    with session.local() as local:
+        local.stage("arriving_whole", table)
+        others = local.rows(
+            f"""SELECT key FROM arriving_whole GROUP BY key
+            HAVING count(*) > 1 OR count(ended_at) = 0 OR max(abs(reported_wall_ms - wall_ms)) > {STAGING_MS}"""
+        )
     return cases | {key: _Case.OTHER for (key,) in others}

@@ -16,7 +16,7 @@ from ...model.records import Run
 from ...model.time import clock
 from ...model.time.intervals import Intervals, merged
 from ..engines.engine import Session, Values
-from ..engines.staging import columns_of, record_of
+from ..engines.staging import columns_of, record_of, table_of
 from ..rollup import rollups
 from ..rollup.slices import LONGEST_LIMIT, UNLIMITED
 from . import changes, findings
@@ -169,14 +169,14 @@ def _replace(writer: Writer, jobs: list[Job], removed: list[Run], added: list[Ru
     if removed:
         for table, condition, values in _rows_of(writer, jobs, "changed_jobs"):
             writer.delete(table, condition, values)
-    staged = writer.insert("runs", added)
+    writer.append("runs", table := table_of(added))
     if copies:
         writer.insert("run_copies", copies)
 
     if days := days_of([run for run in added if run.ended_at is not None], zone):
-        rollups.add(session, cluster, staged, len(added), days, zone)
+        rollups.add(session, cluster, table, days, zone)
     if gone := [run for run in removed if run.ended_at is not None]:
-        rollups.redo(session, cluster, days_of(gone, zone), zone, {run.user_name or "" for run in gone})
+        rollups.redo(session, cluster, days_of(gone, zone), zone, gone)
     return days_of(added + removed, zone)
 
 
@@ -204,9 +204,9 @@ def _rows_of(writer: Writer, jobs: Collection[Job], staged_as: str) -> Iterator[
     for number, origin in enumerate(sorted({origin for origin, _ in jobs})):
         staged, values = f"{staged_as}_{number}", Values(origin=str(origin))
         writer.session.stage(staged, columns_of(["key"], [pa.string()], [(key,) for own, key in jobs if own == origin]))
-        of_log = "cluster = $cluster AND origin = $origin"
-        yield "runs", f"{of_log} AND {writer.session.runs_with_keys(staged, values)}", values
-        yield "run_copies", f"{of_log} AND key IN (SELECT key FROM {staged})", values
+        theirs = f"cluster = $cluster AND origin = $origin AND key IN (SELECT key FROM {staged})"
+        yield "runs", f"{theirs} AND {writer.session.near_keys(staged, values)}", values
+        yield "run_copies", theirs, values
 
 
 def _fetch(writer: Writer, jobs: Collection[Job]) -> tuple[dict[Job, list[Run]], dict[Job, list[Run]]]:

@@ -51,7 +51,7 @@ def load(writer: Writer, lists: Sequence[Unfinished], outcome: Outcome) -> Inter
         )
     }
     if after:
-        writer.insert("runs", list(after.values()), staged_as="listed_runs")
+        writer.insert("runs", list(after.values()))
         for run in _hide(writer, newest.at):
             del after[run.key, run.attempt]
 
@@ -112,7 +112,7 @@ def _hide(writer: Writer, listed_at: int) -> list[Run]:
         same = f"SELECT 1 FROM {table} AS hidden WHERE hidden.key = runs.key AND hidden.attempt = runs.attempt"
         writer.delete("runs", f"{_ENTRIES} AND EXISTS ({same})", values)
     if unlogged:
-        writer.insert("runs", unlogged, staged_as="unlogged_runs")
+        writer.insert("runs", unlogged)
     return hidden
 
 

@@ -4,8 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import pyarrow
+
 from ..engines.engine import Row, Session, Values
 from ..engines.staging import table_of
+
+# The stubs are only partly typed without NumPy and pandas.
+pa: Any = pyarrow
 
 # Each row of these knows its load. A twin of each, replaced_NAME, keeps the rows that a later load replaced.
 JOURNALED = (
@@ -32,10 +37,14 @@ class Writer:
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
         return self.session.rows(sql, self.values(values))
 
-    def insert(self, table: str, records: Sequence[Any], staged_as: str | None = None) -> str:
-        """Insert records, and return SQL that reads them again within this transaction."""
-        self.session.stage(name := staged_as or f"new_{table}", table_of(records))
-        return self.insert_from(table, name, records[0]._fields)
+    def insert(self, table: str, records: Sequence[Any]) -> None:
+        self.append(table, table_of(records))
+
+    def append(self, table: str, columns: Any) -> None:
+        """`columns` is an Arrow table."""
+        for name, value in (("cluster", self.cluster), ("load_id", self.load_id)):
+            columns = columns.append_column(name, pa.repeat(value, len(columns)))
+        self.session.append(table, columns)
 
     def insert_rows(self, table: str, columns: str, rows: Sequence[Row]) -> None:
         """`columns` is like "name text, since bigint"."""
@@ -45,12 +54,9 @@ class Writer:
 
     def insert_from(
         self, table: str, source: str, fields: Sequence[str], values: Mapping[str, object] | None = None
-    ) -> str:
-        columns = ", ".join(fields)
-        staged = f"(SELECT $cluster::text AS cluster, {columns} FROM {source})"
-        rows = f"SELECT $load::bigint, * FROM {staged} AS staged"
+    ) -> None:
+        rows = f"SELECT $load::bigint, $cluster::text, {', '.join(fields)} FROM {source}"
         self.session.insert(table, ("load_id", "cluster", *fields), rows, self.values(values))
-        return staged
 
     def rest_on(self, table: str, condition: str, values: Mapping[str, object] | None = None) -> set[int]:
         """Say that these rows bear on what is stored. Returns their loads."""

@@ -1,3 +1,8 @@
+import csv
+import io
+import re
+from itertools import chain
+
 import pytest
 
 from corehours.model.schedulers import Origin
@@ -70,8 +75,30 @@ def test_a_cluster_with_profiles_alone_says_why_it_lists_nothing(site):
 
 @pytest.mark.parametrize("ascending", [False, True])
 def test_an_export_that_is_sorted_in_parts_has_the_order_of_the_pages(embedded, monkeypatch, ascending):
-    monkeypatch.setattr(exports, "_ROWS", 3)
+    monkeypatch.setattr(exports, "runs_at_once", lambda *_: 3)
     embedded.load(*(job(cores=3, cpu_us=None if n % 4 == 0 else n % 7 * 10**9 + 1) for n in range(20)))
     asked = {"orderBy": "cpuEfficiency", "ascending": ascending}
     exported = [line.partition(",")[0] for line in embedded.ask("jobs", format="csv", **asked).text.splitlines()[1:]]
     assert (len(exported), exported) == (20, [row["id"] for row in embedded.get("jobs", **asked)["rows"]])
+
+
+@pytest.mark.parametrize("more", [{}, {"host": "b"}], ids=["all", "of_a_host"])
+@pytest.mark.parametrize("rates", [[], [{"core_hour": "0.07"}]], ids=["unpriced", "priced"])
+def test_an_export_has_the_cells_of_a_page(site, rates, more):
+    site.restart(rates=rates)
+    on = {"=a": 1, "b": 2}
+    site.load(
+        job("2024-03-09T10:00", "2024-03-11T10:00", on=on, name='=1,"2"\r\n', account="", cpu_us=123_456_789),
+        job("2024-03-10T06:59:59.250", "2024-03-10T07:00:00.001", on=on, name="-é", exit_code=-1, time_limit_ms=HOUR),
+        job("2024-03-10T10:00", seen="2024-03-10T10:30", on=on, live='{"allocated_cores":3}'),
+        job(start=None, end="2024-03-10T10:00"),
+    )
+
+    def cells(**page):
+        asked = {"since": "2024-03-10", "until": "2024-03-11", "timezone": "America/New_York", **more, **page}
+        rows = csv.reader(io.StringIO(site.ask("jobs", format="csv", **asked).raise_for_status().text, newline=""))
+        return [[float(cell) if re.fullmatch(r"[\d.]+(e-\d+)?", cell) else cell for cell in row] for row in rows]
+
+    assert cells() == cells(first=100)
+    assert len(cells()) == (4 if more else 5)
+    assert {"2024-03-10T01:59:59.250-05:00", "2024-03-10T03:00:00.001-04:00", "'=a b"} < set(chain(*cells()))

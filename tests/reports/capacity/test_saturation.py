@@ -116,7 +116,7 @@ def test_without_a_capacity_it_says_which_setting_to_add(site):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_rebuilt_saturation_equals_a_model_that_looks_at_every_second(site, seed, monkeypatch):
     if seed % 2:  # so that the span is rebuilt in parts, whose edges runs and waits cross
-        monkeypatch.setattr(timeline, "_RUNS_AT_ONCE", 1)
+        monkeypatch.setattr(timeline, "runs_at_once", lambda *_: 1)
     random, midnight = Random(seed), ms("2024-03-06") // 1000
     since, until, threshold = midnight - 5000, midnight + 4000, random.choice([0.5, 0.95, 1])
     site.restart(clusters={"c1": {"capacity": [{"cores": 12}, {"since": "2024-03-06", "cores": 20}]}})

@@ -1,0 +1,49 @@
+"""PostgreSQL's plans, by what they read and not by how long they take."""
+
+import psycopg
+
+from corehours.store.engines import postgres
+from support.records import job
+from support.site import Site
+
+
+def rows_read(plan):
+    own = plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0) + plan.get("Rows Removed by Join Filter", 0)
+    return own * plan["Actual Loops"] + sum(map(rows_read, plan.get("Plans", ())))
+
+
+def explaining(monkeypatch):
+    """Collects how many rows each query on the runs reads."""
+    counts, rows = [], postgres._Session.rows
+
+    def explained(session, sql, values=None):
+        if sql.lstrip().startswith("SELECT") and "FROM runs" in sql:
+            [([found],)] = rows(session, f"EXPLAIN (ANALYZE, TIMING off, FORMAT json) {sql}", values)
+            counts.append(rows_read(found["Plan"]))
+        return rows(session, sql, values)
+
+    monkeypatch.setattr(postgres._Session, "rows", explained)
+    return counts
+
+
+def test_a_load_that_outruns_the_statistics_does_not_pair_each_run_with_each(tmp_path, postgres_store_url, monkeypatch):
+    runs = [job(job_id=number + 1) for number in range(5000)]
+    with psycopg.connect(postgres_store_url, autocommit=True) as connection:
+        connection.execute("ALTER TABLE runs SET (autovacuum_enabled = false)")
+        with Site(tmp_path, database_url=postgres_store_url) as site:
+            site.load(*(job("2020-01-01T10:00", "2020-01-01T11:00") for _ in range(500)), cluster="older")
+            connection.execute("ANALYZE runs")
+            site.load(*runs)
+            counts = explaining(monkeypatch)
+            assert site.load(*runs).unchanged == 5000
+    assert 5000 < max(counts) < 20 * 5000
+
+
+def test_a_page_of_one_users_jobs_does_not_read_the_others(tmp_path, postgres_store_url, monkeypatch):
+    with Site(tmp_path, database_url=postgres_store_url) as site:
+        site.load(*(job(user_name=f"user{number % 100}") for number in range(2000)))
+        with psycopg.connect(postgres_store_url, autocommit=True) as connection:
+            connection.execute("ANALYZE")
+        counts = explaining(monkeypatch)
+        assert len(site.get("jobs", user="user7")["rows"]) == 20
+    assert 20 <= max(counts) < 500
