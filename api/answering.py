@@ -57,11 +57,18 @@ async def answer(request: Request, caller: Caller, question: bytes, work: Callab
     if isinstance(found, Response):
         found.headers["cache-status"] = f"corehours; {status}"
         return found
-    headers = {**found.headers, "cache-status": f"corehours; {status}"}
-    held = request.headers.get("if-none-match", "")
-    if request.method != "POST" and (held == "*" or found.headers["etag"] in held):
-        return Response(status_code=304, headers=headers)
-    return Response(found.body, headers=headers)
+    held = request.headers.get("if-none-match")
+    if held and request.method != "POST" and (held == "*" or found.headers["etag"] in held):
+        return Response(status_code=304, headers={**found.headers, "cache-status": f"corehours; {status}"})
+    return _Whole(found, status)
+
+
+class _Whole(Response):
+    """Its headers were encoded when it was first sent."""
+
+    def __init__(self, found: CachedResponse, status: str) -> None:
+        self.status_code, self.background, self.body = 200, None, found.body
+        self.raw_headers = [*found.raw_headers, (b"cache-status", f"corehours; {status}".encode())]
 
 
 async def answer_body(

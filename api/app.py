@@ -42,8 +42,10 @@ async def _index(request: Request) -> Response:
     return response
 
 
+# Starlette tries them in turn, so the one that is asked most comes first.
+_REPORTS = sorted(REPORTS, key=lambda report: report.name != "usage")
 ROUTES = [
-    *(Route(report.path, endpoints.endpoint(report)) for report in REPORTS),
+    *(Route(report.path, endpoints.endpoint(report)) for report in _REPORTS),
     *routes_of(openapi.ENDPOINTS),
     Route("/", _index),
     *pages.ROUTES,

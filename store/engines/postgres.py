@@ -35,6 +35,8 @@ _FAILURES = (
     psycopg.errors.InsufficientPrivilege,
     psycopg.errors.ReadOnlySqlTransaction,
     psycopg.errors.IdleInTransactionSessionTimeout,
+    # Citus reports a worker that dies in the middle of a statement as one.
+    psycopg.errors.InternalError_,
 )
 _MANY_ROWS = 5_000
 _WRITERS_AT_ONCE = 8

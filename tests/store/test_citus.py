@@ -132,6 +132,11 @@ def test_a_worker_that_is_away_gives_503_and_loses_nothing(sharded, citus):
     assert (sharded.imported(log)["new"], totals(sharded)) == (40, {80})
 
 
+def test_the_error_of_a_worker_that_dies_in_a_statement_is_no_fault_of_ours(sharded):
+    with pytest.raises(Problem, match="cannot be used: EOF detected"), sharded.service.engine.writing("c1") as session:
+        session.run("DO 'BEGIN RAISE internal_error USING MESSAGE = ''EOF detected''; END'")
+
+
 def test_a_shard_that_moves_under_a_question_is_not_taken_for_empty(sharded, citus):
     sharded.load(*jobs())
     shards = "SELECT shardid, nodename, nodeport FROM pg_dist_shard_placement JOIN pg_dist_shard USING (shardid)"
