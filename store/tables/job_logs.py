@@ -15,7 +15,7 @@ from .writer import Writer
 # What tells whether a run is stored already, or bears on one that is.
 _COMPARED = (
     *("key", "job_id", "user_name", "result", "requeued", "cores", "forwarded_to"),
-    *("submitted_at", "started_at", "ended_at", "seen_at", "wait_ms"),
+    *("submitted_at", "started_at", "ended_at", "seen_at", "wait_ms", "wall_ms"),
 )
 
 
