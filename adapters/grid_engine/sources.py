@@ -48,7 +48,7 @@ def _poll(poll: Poll) -> Iterator[Item]:
         jobs = qstat.listed(text)
     # The log may have whole seconds, and a job's end must not seem to come before its last sighting.
     at = poll.now() // 1000 * 1000
-    yield Unfinished(_ORIGIN, at, _runs(_with_details(poll, jobs), at, poll.settings))
+    yield Unfinished(_ORIGIN, at, _runs(_with_details(poll, jobs), at, poll.hints.settings))
 
     with output_of(poll, "qhost", "-xml", "-q", "-F") as text:
         listed = hosts.listed(text)
@@ -58,7 +58,7 @@ def _poll(poll: Poll) -> Iterator[Item]:
     yield from (whole, *queues)
     yield Gauges("qstat", whole.at, (cluster._replace(total_cores=whole.cores), *each))
     yield Checkpoint(to_builtins(gpus))
-    if gpus.are_per_slot not in (None, poll.settings.gpus_per_task):
+    if gpus.are_per_slot not in (None, poll.hints.settings.gpus_per_task):
         unit, value = ("slot", "true") if gpus.are_per_slot else ("job or host", "false")
         raise Shortfall(
             Code.SOURCE_FAILED,
