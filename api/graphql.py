@@ -34,6 +34,7 @@ _IN_URL = (
     Parameter("extensions", f"A JSON object. {_EXTENSIONS}"),
     Parameter("onError", _ON_ERROR),
 )
+_EXAMPLE = {"query": "{ usage(groupBy: [CLUSTER]) { rows { cluster coreHours } } }"}
 _NAMES_ME = re.compile(r"\bme\b")
 
 
@@ -47,12 +48,14 @@ class GraphQLRequest(msgspec.Struct, rename="camel"):
     on_error: Annotated[Literal["PROPAGATE", "NULL"] | None, Meta(description=_ON_ERROR)] = None
 
 
-@ENDPOINTS.serving(Operation("POST", "/graphql", "graphql", "Run a GraphQL query.", _RETURNS, body=GraphQLRequest))
+@ENDPOINTS.serving(
+    Operation("POST", "/graphql", "graphql", "Run a GraphQL query.", _RETURNS, body=GraphQLRequest, example=_EXAMPLE)
+)
 @ENDPOINTS.serving(Operation("GET", "/graphql", "graphqlByUrl", "Run a GraphQL query.", _RETURNS, parameters=_IN_URL))
 async def graphql(request: Request) -> Response:
     is_posted = request.method == "POST"
     if not is_posted and pages.from_browser(request) and not request.query_params.keys() & {"query", "extensions"}:
-        return pages.graphiql()
+        return await pages.file(request, "explorer.html")
     caller = await caller_of(request, Role.READER, "read")
     expected = 'JSON like {"query": "{ ... }"}'
     asked = decoded(await small_body(request), GraphQLRequest, expected) if is_posted else _from_url(request)

@@ -1,14 +1,13 @@
-"""What a browser gets: the page, the widgets, Swagger UI and GraphiQL."""
+"""What a browser gets: the page, the widgets, Swagger UI and the explorer."""
 
 from pathlib import Path
 
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
-from strawberry.http.ides import get_graphql_ide_html
 
 _FILES = StaticFiles(
     directory=Path(__file__).with_name("page"), packages=[("plotly", "package_data"), ("swagger_ui", "static")]
@@ -36,10 +35,6 @@ async def file(request: Request, name: str) -> Response:
         # It holds no data. On a page that `cors_origins` leaves out, it must load to be able to say so.
         response.headers["access-control-allow-origin"] = "*"
     return response
-
-
-def graphiql() -> Response:
-    return HTMLResponse(get_graphql_ide_html("graphiql"), headers={"vary": "Accept"})
 
 
 async def _docs(request: Request) -> Response:

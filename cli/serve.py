@@ -119,6 +119,7 @@ def start_logging() -> None:
 
 def _load_demo(service: "Service") -> None:
     from ..demo.invoicing import close_months
+    from ..demo.samples import load_samples
     from ..demo.site import files
     from ..service.imports import Options, import_file
 
@@ -127,6 +128,7 @@ def _load_demo(service: "Service") -> None:
     for file in files(now):
         options = Options(file=file.name, at=str(file.at // 1000))
         import_file(service, None, file.cluster, options, iter([file.content]))
+    load_samples(service, now)
     close_months(service, now)
 
 

@@ -17,7 +17,7 @@ from .writers.lsf_listings import lsb_params, resource_pools, shared_resources
 from .writers.moab_log import event_lines, statistics_xml
 from .writers.moab_profiles import profile_xml
 from .writers.slurm import sacct_lines
-from .writers.yarn import apps_json, scheduler_json
+from .writers.yarn import apps_json
 
 _PARAMETERS = {"DEFAULT_QUEUE": "normal", "MBD_SLEEP_TIME": 20, "CLEAN_PERIOD": 3600, "MAX_JOB_ARRAY_SIZE": 1000}
 # By how many days ago they were seen.
@@ -48,12 +48,15 @@ def first_day(now: int) -> datetime:
     return datetime(today.year, today.month, 1, tzinfo=UTC) - relativedelta(months=3 + (today.month - 1) % 3)
 
 
+def history_of(cluster: Cluster, now: int) -> list[Run]:
+    return list(runs(cluster, int(first_day(now).timestamp()), now // 1000))
+
+
 def files(now: int) -> Iterator[File]:
     """Another `now` gives another history, so the files of two moments do not belong in one store."""
     since, now = int(first_day(now).timestamp()) * 1000, now // 1000 * 1000
     for name, cluster in CLUSTERS.items():
-        history = list(runs(cluster, since // 1000, now // 1000))
-        for file, text, at in _WRITERS[cluster.scheduler](cluster, history, since, now):
+        for file, text, at in _WRITERS[cluster.scheduler](cluster, history_of(cluster, now), since, now):
             yield File(name, file, "".join(text).encode(), at)
 
 
@@ -106,7 +109,6 @@ def _slurm(cluster: Cluster, history: list[Run], since: int, now: int) -> _Writt
 
 def _yarn(cluster: Cluster, history: list[Run], since: int, now: int) -> _Written:
     yield "apps.json", apps_json(history), now
-    yield "scheduler.json", [scheduler_json(history, cluster.cores, cluster.memory_gib << 10)], now
 
 
 _WRITERS = {Scheduler.LSF: _lsf, Scheduler.MOAB: _moab, Scheduler.SLURM: _slurm, Scheduler.YARN: _yarn}

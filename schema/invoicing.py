@@ -14,6 +14,7 @@ def invoices(
     number: Annotated[str | None, argument("Only the invoice with this number.")] = None,
     first: First = None,
     after: After = None,
+    payer: Annotated[str | None, argument("Only those of this account, unit or person.")] = None,
 ) -> InvoicePage | None:
     """The invoices whose period lies in the span."""
-    return report.invoices(context.query, span_of(during), number, context.page(first, after))
+    return report.invoices(context.query, span_of(during), number, payer, context.page(first, after))

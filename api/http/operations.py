@@ -37,6 +37,8 @@ class Operation:
     in_path: Mapping[str, str] = field(default_factory=dict[str, str])
     parameters: Sequence[Parameter] = ()
     body: Content | None = None
+    # A JSON body that works, where one made up from its schema would not.
+    example: Mapping[str, object] | None = None
     # For the document. The endpoint asks for its caller, with the role that it needs.
     token: Literal["required", "optional", "none"] = "required"
 

@@ -1,7 +1,7 @@
 // The service's public API. A question is { report, args, select }, in GraphQL's terms, and gives both spellings.
 
 const TOKEN = "corehours.token";
-const ENUMS = new Set(["interval", "groupBy", "orderBy", "type", "result", "scheduler"]);
+const ENUMS = new Set(["interval", "groupBy", "orderBy", "type", "result", "scheduler", "compare", "dimension"]);
 
 export const token = () => sessionStorage.getItem(TOKEN);
 export const signIn = (secret) => sessionStorage.setItem(TOKEN, secret);
@@ -28,43 +28,67 @@ export function graphqlOf({ report, args = {}, select }) {
 
 export const pathOf = (report) => `v1/${report.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
-/** `rest` holds what GraphQL says by selecting fields. */
-export function restOf({ report, args = {}, rest = {} }, more = {}) {
-  const url = new URL(pathOf(report), location.href);
-  const flat = given(args).flatMap(([name, value]) => (isObject(value) ? given(value) : [[name, value]]));
-  for (const [name, value] of given({ ...Object.fromEntries(flat), ...rest, ...more })) {
-    for (const each of [value].flat()) url.searchParams.append(name, each);
-  }
+function urlOf(path, parameters) {
+  const url = new URL(path, location.href);
+  for (const [name, value] of given(parameters)) for (const each of [value].flat()) url.searchParams.append(name, each);
   return url.href;
 }
+
+const flat = (args, prefix = "") => given(args).flatMap(([name, value]) =>
+  (isObject(value) ? flat(value, name === "not" ? "not." : "") : [[prefix + name, value]]));
+
+/** `rest` holds what GraphQL says by selecting fields. */
+const restOf = ({ report, args = {}, rest = {} }, more = {}) =>
+  urlOf(pathOf(report), { ...Object.fromEntries(flat(args)), ...rest, ...more });
 
 // A token stays off the screen. The address is percent-encoded, so it holds no quote.
 export const curlOf = (question) =>
   `curl ${token() ? '-H "Authorization: Bearer $COREHOURS_TOKEN" ' : ""}'${restOf(question)}'`;
 
+const NO_ANSWER = "The service did not answer. Check that it runs, and load the page again.";
+const authorization = () => token() && { authorization: `Bearer ${token()}` };
+
+function refusal(status, body) {
+  const message = body?.detail ?? body?.errors?.[0].message ?? `The service answered ${status}.`;
+  if (status === 401) dispatchEvent(new CustomEvent("unauthenticated", { detail: message }));
+  return Object.assign(new Error(message), { status });
+}
+
 async function send(url, options = {}) {
-  const headers = { ...options.headers, ...(token() && { authorization: `Bearer ${token()}` }) };
-  const response = await fetch(url, { ...options, headers }).catch(() => {
-    throw new Error("The service did not answer. Check that it runs, and load the page again.");
+  const response = await fetch(url, { ...options, headers: { ...options.headers, ...authorization() } }).catch(() => {
+    throw new Error(NO_ANSWER);
   });
   if (response.ok) return response;
-  const body = await response.json().catch(() => ({}));
-  const message = body.detail ?? body.errors?.[0].message ?? `The service answered ${response.status}.`;
-  if (response.status === 401) dispatchEvent(new CustomEvent("unauthenticated", { detail: message }));
-  throw Object.assign(new Error(message), { status: response.status });
+  throw refusal(response.status, await response.json().catch(() => null));
 }
 
-export const get = async (path) => (await send(path)).json();
+/** Any route that answers in JSON. */
+export const call = async (method, path, parameters = {}) => (await send(urlOf(path, parameters), { method })).json();
 
-export async function run(query) {
+export async function run(query, variables = undefined) {
   const headers = { "content-type": "application/json" };
-  return (await send("graphql", { method: "POST", headers, body: JSON.stringify({ query }) })).json();
+  return (await send("graphql", { method: "POST", headers, body: JSON.stringify({ query, variables }) })).json();
 }
 
-export async function ask(question) {
-  const { data, errors } = await run(graphqlOf(question));
+export async function dataOf(query) {
+  const { data, errors } = await run(query);
   if (errors) throw new Error(errors.map((error) => error.message).join(" "));
-  return data[question.report];
+  return data;
 }
 
-export const csv = async (question) => (await send(restOf(question, { first: null, after: null, format: "csv" }))).blob();
+export const ask = async (question) => (await dataOf(graphqlOf(question)))[question.report];
+
+/** All of a question's rows, in one of REST's formats. */
+export const fileOf = (question, format) => send(restOf(question, { first: null, after: null, format }));
+
+/** fetch cannot tell how much has been sent. */
+export const upload = (path, parameters, file, onprogress) => new Promise((resolve, reject) => {
+  const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+  request.open("POST", urlOf(path, parameters));
+  for (const header of Object.entries(authorization() ?? {})) request.setRequestHeader(...header);
+  request.upload.onprogress = ({ loaded, total }) => onprogress(loaded / total);
+  request.onerror = () => reject(new Error(NO_ANSWER));
+  request.onload = () =>
+    (request.status < 300 ? resolve(request.response) : reject(refusal(request.status, request.response)));
+  request.send(file);
+});

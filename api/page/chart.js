@@ -3,17 +3,29 @@ import { isDuration, isShare, local, shown } from "./format.js";
 
 // These stay apart in light and dark, and for most people with colour blindness.
 export const COLOURS = ["#3b7dd8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8f6fd6", "#b8b02a"];
+// For more groups than that. Pointing at one names it.
+export const MANY_COLOURS = [
+  ...COLOURS, "#27548f", "#a86f00", "#0b6b52", "#96456f", "#a5d3ee", "#f0a070", "#c3b1ee", "#dcd77a",
+  "#6fd0b0", "#e8b5d2", "#8c6d4f", "#5c4496",
+];
 export const GREY = "#8b949e";
 
 /** Plotly reads markup in any label. */
 export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-const CONFIG = {
+const DOUBLE_CLICK_MS = 350;
+// A finger on a chart must scroll the page, so only a mouse zooms.
+export const canZoom = () => !matchMedia("(pointer: coarse)").matches;
+
+const config = () => ({
   responsive: true,
   displaylogo: false,
   showSendToCloud: false,
-  modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
-};
+  doubleClickDelay: DOUBLE_CLICK_MS,
+  doubleClick: "reset",
+  modeBarButtons: [["resetScale2d", "toImage"]],
+  ...(!canZoom() && { displayModeBar: false }),
+});
 
 // Plotly needs the element's size, and holds on to it until it is purged.
 customElements.define("corehours-chart", class extends HTMLElement {
@@ -25,7 +37,7 @@ export function chart(about, traces, { xaxis, yaxis, ...layout } = {}, onclick =
   const plot = el("div"), element = el("corehours-chart", { role: "figure", "aria-label": about }, plot);
   element.draw = () => {
     const style = getComputedStyle(document.body), line = style.getPropertyValue("--line");
-    const axis = { automargin: true, gridcolor: line, zerolinecolor: line, linecolor: line };
+    const axis = { automargin: true, gridcolor: line, zerolinecolor: line, linecolor: line, fixedrange: !canZoom() };
     Plotly.newPlot(plot, traces, {
       height: 320,
       margin: { l: 10, r: 10, t: 24, b: 10 },
@@ -35,15 +47,26 @@ export function chart(about, traces, { xaxis, yaxis, ...layout } = {}, onclick =
       modebar: { bgcolor: "transparent", color: GREY, activecolor: style.color },
       colorway: COLOURS,
       hovermode: "closest",
+      dragmode: canZoom() && "zoom",
       hoverlabel: { namelength: -1 },
       legend: { orientation: "h", traceorder: "normal", yref: "container", y: 0, yanchor: "bottom" },
       xaxis: { ...axis, showgrid: false, ...xaxis },
       yaxis: { ...axis, ...yaxis },
       ...layout,
-    }, CONFIG);
-    if (onclick) plot.on("plotly_click", ({ points: [point] }) => onclick(point));
+    }, config());
+    if (onclick) onSingleClick(plot, onclick);
   };
   return element;
+}
+
+/** A double click zooms out, and Plotly reports its first half as a click. */
+function onSingleClick(plot, onclick) {
+  let pause;
+  plot.on("plotly_click", ({ points: [point], event }) => {
+    clearTimeout(pause);
+    if (!(event.detail > 1)) pause = setTimeout(() => plot.isConnected && onclick(point), DOUBLE_CLICK_MS);
+  });
+  plot.on("plotly_doubleclick", () => clearTimeout(pause));
 }
 
 /**
@@ -59,7 +82,7 @@ export function overTime(title, series, { stacked = false, onclick = null, range
     hovertext: rows.map((row) => `${plain(name)}<br>${shown("start", row.start)}: ${shown(field, row[field])}`),
     hoverinfo: "text",
     marker: { color: colour, size: 5 },
-    ...(stacked ? { type: "bar" } : { type: "scatter", mode: "lines+markers", line: { color: colour, width: 1.5 } }),
+    ...(stacked ? { type: "bar" } : { type: "scatter", mode: rows.length > 100 ? "lines" : "lines+markers", line: { color: colour, width: 1.5 } }),
   }));
   const yaxis = {
     title: { text: plain(title) + (isDuration(unit) ? " (minutes)" : "") },
@@ -68,7 +91,9 @@ export function overTime(title, series, { stacked = false, onclick = null, range
     range,
   };
   const xaxis = { type: "date", ...extent(traces.flatMap(({ x }) => x)) };
-  const layout = { barmode: "stack", showlegend: series.length > 1, xaxis, yaxis };
+  // Room for the legend, whose entries are some 110 pixels wide.
+  const height = 300 + 20 * Math.ceil((110 * series.length) / Math.min(innerWidth - 60, 1300));
+  const layout = { height, barmode: "stack", showlegend: series.length > 1, xaxis, yaxis };
   const clicked = onclick && ((point) => onclick(series[point.curveNumber].rows[point.pointNumber]));
   return chart(`${title} over time`, traces, layout, clicked);
 }

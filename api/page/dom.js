@@ -14,6 +14,12 @@ export function fill(element, ...children) {
 }
 
 export const note = (...children) => el("p", { class: "note" }, children);
-export const failure = (error) => el("p", { class: "error", role: "alert" }, error.message);
+export const link = (href, ...children) => el("a", { href }, children);
+export const button = (text, onclick, attributes = {}) => el("button", { type: "button", onclick, ...attributes }, text);
+export const field = (id, title, control) => el("div", {}, el("label", { for: id }, title), control);
+
+/** A part of a view that is no question. */
+export const card = (title, ...children) =>
+  el("section", { "aria-label": title }, el("div", { class: "heading" }, el("h2", {}, title)), children);
 
 const present = (value) => value !== null && value !== undefined && value !== false;

@@ -2,7 +2,7 @@
 
 export const isShare = (name) => /efficiency|accuracy|utilization|share|spread/i.test(name);
 export const isDuration = (name) => /seconds/i.test(name);
-export const isDecimal = (name) => ["quantity", "rate", "amount"].includes(name);
+export const isDecimal = (name) => ["quantity", "rate", "amount", "total"].includes(name);
 const isMoment = (name) => /^(start|end|at|since|until)$|At$/.test(name);
 
 const places = (digits) => ({ minimumFractionDigits: digits, maximumFractionDigits: digits });
@@ -15,14 +15,14 @@ export function shown(name, value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (["end", "until"].includes(name) && local(value).endsWith(" 00:00")) return lastDay(value);
   if (isMoment(name)) return local(value).replace(/ 00:00$/, "");
-  if (isDecimal(name)) return decimal(value);
+  if (isDecimal(name) && typeof value === "string") return decimal(value);
   if (typeof value === "string") return value;
   if (isShare(name)) return `${(100 * value).toLocaleString("en", places(1))} %`;
   if (isDuration(name)) return duration(value);
-  if (name === "cost") return value.toLocaleString("en", places(2));
+  if (/^cost/.test(name)) return value.toLocaleString("en", places(2));
   const whole = Number.isInteger(value) && (COUNT.test(name) || !/hours|Mean/i.test(name));
   // Rounding must not turn a little into nothing.
-  if (value && Math.abs(value) < 0.05) return value.toLocaleString("en", { maximumSignificantDigits: 1 });
+  if (value && Math.abs(value) < 0.05) return value.toLocaleString("en", { maximumSignificantDigits: 2 });
   return value.toLocaleString("en", places(whole ? 0 : 1));
 }
 
@@ -33,7 +33,17 @@ export const local = (moment) => moment.slice(0, 16).replace("T", " ");
 export const lastDay = (end) => new Date(Date.parse(`${end.slice(0, 19)}Z`) - 1).toISOString().slice(0, 10);
 
 /** Money is grouped as text, since a float would round it. */
-export const decimal = (text) => text.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en"));
+export const decimal = (text) => text.replace(/\d+/, (whole) => BigInt(whole).toLocaleString("en"));
+
+/** XXX is the code for no currency. */
+export const money = (amount, currency) => `${decimal(amount)} ${currency.replace("XXX", "")}`.trim();
+
+/** How a figure differs from an earlier one. A share differs by points. */
+export function changeOf(name, now, before) {
+  if (now === null || before === null || before === undefined || !(before || isShare(name))) return "–";
+  const change = 100 * (isShare(name) ? now - before : now / before - 1);
+  return `${change.toLocaleString("en", { ...places(1), signDisplay: "exceptZero" })} ${isShare(name) ? "points" : "%"}`;
+}
 
 function duration(exact) {
   const seconds = Math.round(exact), minutes = Math.round(exact / 60);

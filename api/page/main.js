@@ -1,54 +1,82 @@
 // Draws the view that the address names.
 
-import { go, state } from "./address.js";
-import { ask, signIn, signOut, token } from "./api.js";
-import { el, failure, fill } from "./dom.js";
-import { SPAN } from "./span.js";
+import { go, state, toView } from "./address.js";
+import { signIn, signOut, token } from "./api.js";
+import { el, fill } from "./dom.js";
+import { stopWatching, watch } from "./live.js";
+import { failure } from "./messages.js";
+import { refreshPanels } from "./panel.js";
+import { signInForm } from "./sign-in.js";
+import { forgetViewer, look, viewer } from "./viewer.js";
 import { capacity } from "./views/capacity.js";
 import { costs } from "./views/costs.js";
-import { empty, signInForm } from "./views/entrance.js";
+import { distributions } from "./views/distributions.js";
+import { empty } from "./views/empty.js";
 import { health } from "./views/health.js";
+import { home } from "./views/home.js";
+import { invoices } from "./views/invoices.js";
 import { jobs } from "./views/jobs.js";
+import { loads } from "./views/loads.js";
 import { lsf } from "./views/lsf.js";
 import { moab } from "./views/moab.js";
 import { usage } from "./views/usage.js";
-import { learn } from "./vocabulary.js";
+import { label, learn } from "./vocabulary.js";
 
 const VIEWS = {
-  usage: ["Usage", usage],
-  capacity: ["Capacity", capacity],
-  jobs: ["Jobs", jobs],
-  lsf: ["LSF", lsf],
-  moab: ["Moab", moab],
-  costs: ["Costs", costs],
-  health: ["Data health", health],
+  home: { title: "Home", draw: home },
+  usage: { title: "Usage", draw: usage },
+  distributions: { title: "Distributions", draw: distributions },
+  jobs: { title: "Jobs", draw: jobs },
+  capacity: { title: "Capacity", draw: capacity, ofWholeClusters: true },
+  lsf: { title: "LSF", draw: lsf, scheduler: "LSF" },
+  moab: { title: "Moab", draw: moab, scheduler: "MOAB" },
+  costs: { title: "Costs", draw: costs },
+  invoices: { title: "Invoices", draw: invoices },
+  health: { title: "Data health", draw: health, ofWholeClusters: true },
+  loads: { title: "Loads", draw: loads, ofWholeClusters: true, needsNoData: true },
 };
-const CLUSTERS = { report: "clusters", select: ["rows { name scheduler coverage { origin since until } }"] };
-const main = document.getElementById("view"), account = document.getElementById("account");
-let turn = 0;
+const [main, account, tabs, limits] = ["view", "account", "views", "limits"].map((id) => document.getElementById(id));
+let turn = 0, clusters = [], isWaitingForData = false;
+
+function chosenView() {
+  const named = state().get("view");
+  if (Object.hasOwn(VIEWS, named)) return named;
+  return viewer && !viewer.seesWholeClusters && !location.search ? "home" : "usage";
+}
 
 async function draw() {
-  const mine = ++turn, name = Object.hasOwn(VIEWS, state().get("view")) ? state().get("view") : "usage";
-  const [title, view] = VIEWS[name];
+  const mine = ++turn;
   main.setAttribute("aria-busy", "true");
-  document.title = `${title} · corehours`;
   try {
-    const [{ rows: clusters }] = await Promise.all([ask(CLUSTERS), learn()]);
+    const [found] = await Promise.all([look(), learn()]);
     if (mine !== turn) return;
-    const content = clusters.length ? await view(clusters) : empty();
-    if (mine === turn) show(name, el("h1", { class: "unseen" }, title), content);
+    clusters = found;
+    const name = chosenView(), view = VIEWS[name];
+    // So that its controls lead back to it.
+    if (name === "home" && !location.search) history.replaceState(null, "", "?view=home");
+    watch(refresh);
+    isWaitingForData = !clusters.length && !view.needsNoData;
+    const content = isWaitingForData ? empty() : await view.draw(clusters);
+    if (mine === turn) show(name, name !== "home" && el("h1", { class: "unseen" }, view.title), content);
   } catch (error) {
-    if (mine === turn) show(name, failure(error));
+    if (mine === turn && error.status !== 401) show(chosenView(), failure(error));
   }
 }
 
+const refresh = () => (isWaitingForData ? draw() : refreshPanels());
+
+function isOffered({ ofWholeClusters, scheduler }) {
+  if (ofWholeClusters && viewer && !viewer.seesWholeClusters) return false;
+  return !scheduler || clusters.some((cluster) => cluster.scheduler === scheduler);
+}
+
 function show(current, ...content) {
-  const focused = document.activeElement, kept = [...state()].filter(([name]) => SPAN.includes(name));
-  fill(document.getElementById("views"), Object.entries(VIEWS).map(([name, [title]]) => el("a", {
-    id: `view-${name}`,
-    href: `?${new URLSearchParams([["view", name], ...kept])}`,
-    "aria-current": name === current && "page",
-  }, title)));
+  const focused = document.activeElement;
+  document.title = `${VIEWS[current]?.title ?? "Sign in"} · corehours`;
+  fill(tabs, Object.entries(VIEWS).filter(([, view]) => isOffered(view)).map(([name, { title }]) =>
+    el("a", { id: `view-${name}`, href: toView(name), "aria-current": name === current && "page" }, title)));
+  const limited = viewer?.limits.map(([kind, names]) => `${label(kind).toLowerCase()} ${names.join(", ")}`) ?? [];
+  fill(limits, `This token sees only the records of ${limited.join(" that are also of ")}.`).hidden = !limited.length;
   fill(main, content).removeAttribute("aria-busy");
   // The keyboard keeps its place.
   if (!focused.isConnected) (document.getElementById(focused.id) ?? main).focus({ preventScroll: true });
@@ -58,11 +86,15 @@ function show(current, ...content) {
 
 function clear() {
   turn++;
+  stopWatching();
+  forgetViewer();
+  clusters = [];
   main.replaceChildren();
+  fill(limits).hidden = true;
 }
 
 function askForToken(refusal) {
-  turn++;
+  clear();
   signOut();
   show(null, signInForm(refusal, (secret) => { signIn(secret); draw(); }));
   account.hidden = true;
@@ -73,6 +105,8 @@ account.addEventListener("click", () => {
   if (!token()) return askForToken(null);
   signOut();
   clear();
+  // The address may name the person's own.
+  history.replaceState(null, "", location.pathname);
   draw();
 });
 // The browser keeps a page that was left, and Back would show it again after a later Sign out.

@@ -17,10 +17,13 @@ const PERIODS = {
   "last-12m": ["Last 12 months", 365],
   "this-year": ["This year", 365],
   "last-year": ["Last year", 365],
+  "this-fiscal-year": ["This fiscal year", 365],
+  "last-fiscal-year": ["Last fiscal year", 365],
   all: ["All that is stored"],
   dates: ["Dates …"],
 };
-export const SPAN = ["period", "since", "through"];
+export const ALL_TIME = { period: "all", since: null, through: null };
+const DATES = [{ id: "since", title: "First day", type: "date" }, { id: "through", title: "Last day", type: "date" }];
 
 /** Gives `during`, its controls and an interval that suits it. Old data is shown whole, not as an empty month. */
 export function span(clusters, usual = "last-30d") {
@@ -32,14 +35,18 @@ export function span(clusters, usual = "last-30d") {
   const days = PERIODS[period]?.[1] ?? ((Date.parse(through) + DAY_MS || last) - (Date.parse(since) || first)) / DAY_MS;
   const titles = Object.entries(PERIODS).map(([name, [title]]) => [name, title]);
   return {
+    hasEnds: period === "dates" ? Boolean(since && through) : period !== "all",
+    days,
+    isAll: period === "all",
     during: period === "all" ? {} : period === "dates" ? { since, through } : { period },
     interval: days <= 2 ? "hour" : days <= 100 ? "day" : days <= 300 ? "week" : "month",
     control: [
       choice("period", "Period", titles, period, { since: null, through: null }),
-      period === "dates" && typed(["since", "First day", "date"], ["through", "Last day", "date"]),
+      period === "dates" && typed(DATES),
     ],
   };
 }
 
 /** The changes to the address that narrow it to one bucket's days. */
-export const narrowedTo = ({ start, end }) => ({ period: null, interval: null, since: start.slice(0, 10), through: lastDay(end) });
+export const narrowedTo = ({ start, end }) =>
+  ({ period: null, interval: null, since: start.slice(0, 10), through: lastDay(end) });

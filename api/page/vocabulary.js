@@ -1,12 +1,12 @@
 // Names and meanings, from the service's own descriptions.
 
-import { get, pathOf } from "./api.js";
+import { call, pathOf } from "./api.js";
 
 export let catalog;
 let openapi;
 
 export async function learn() {
-  if (!catalog) [catalog, openapi] = await Promise.all([get("v1/catalog"), get("openapi.json")]);
+  if (!catalog) [catalog, openapi] = await Promise.all([call("GET", "v1/catalog"), call("GET", "openapi.json")]);
 }
 
 const SPELLINGS = { cpu: "CPU", gpu: "GPU", gpus: "GPUs", gib: "GiB", mib: "MiB", qos: "QoS", id: "ID", rtm: "RTM" };
@@ -33,7 +33,7 @@ export function meanings(report) {
   return Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, field.description]));
 }
 
-export const choices = (report, name) => {
+export const optionsOf = (report, name) => {
   const { schema } = openapi.paths[`/${pathOf(report)}`].get.parameters.find((each) => each.name === name);
   return (schema.items ?? schema).enum;
 };

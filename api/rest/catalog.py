@@ -12,6 +12,7 @@ from ...model import limits
 from ...model.dimensions import Dimension
 from ...model.errors import Code
 from ...model.findings import FindingCode
+from ...model.moab.glossary import GLOSSARY
 from ...model.questions import WarningCode
 from ...model.settings.declared import Settings
 from ...reports.query.measures import MEASURES
@@ -59,6 +60,13 @@ class ErrorTerm(Term):
     status: Annotated[int, Meta(description="Its HTTP status in REST.")]
 
 
+class AttributeTerm(Term):
+    """One of Moab's attributes. A star in its name stands for any text."""
+
+    unit: Annotated[str | None, Meta(description="That of its value.")]
+    rule: Annotated[str, Meta(description="How slots are combined.")]
+
+
 class Catalog(Struct):
     """The words of the API."""
 
@@ -69,6 +77,7 @@ class Catalog(Struct):
     warnings: Annotated[list[WarningTerm], Meta(description="The codes that answers can carry.")]
     findings: Annotated[list[FindingTerm], Meta(description="The codes of findings.")]
     errors: Annotated[list[ErrorTerm], Meta(description="The codes of refusals and failures.")]
+    attributes: Annotated[list[AttributeTerm], Meta(description="Moab's glossary.")]
 
 
 def catalog(settings: Settings) -> Catalog:
@@ -80,6 +89,10 @@ def catalog(settings: Settings) -> Catalog:
         warnings=[WarningTerm(code.name, code.meaning, code.incomplete) for code in WarningCode],
         findings=[FindingTerm(code.name, code.meaning, code.blocks) for code in FindingCode],
         errors=[ErrorTerm(code.name, code.meaning, code.status) for code in Code],
+        attributes=[
+            AttributeTerm(name, entry.description or "", entry.unit, entry.rule.value)
+            for name, entry in GLOSSARY.items()
+        ],
     )
 
 
@@ -88,7 +101,7 @@ def catalog(settings: Settings) -> Catalog:
         "GET",
         "/v1/catalog",
         "catalog",
-        "Measures, dimensions, formats, limits and codes.",
+        "Measures, dimensions, formats, limits, codes and Moab's attributes.",
         Returns("The answer.", Catalog),
         token="none",
     )

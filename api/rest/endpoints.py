@@ -9,6 +9,7 @@ from ...model.access import Role
 from ...model.errors import Code, Problem
 from ...reports.invoicing.answers import InvoicePage
 from ...reports.moab.answers import ProfilePage, SchedulerStatistics
+from ...reports.quality.answers import Reconciliation
 from ...reports.query.answers import Report
 from ...reports.query.context import QueryContext
 from ...schema.context import Context
@@ -17,7 +18,7 @@ from ..auth.access import caller_of, service_of
 from ..http.parameters import read_all
 from ..http.scope_keys import CALLER
 from . import focus, invoice_page
-from .rendering import as_csv, as_json, as_json_in_chunks
+from .rendering import as_csv, as_json, as_json_in_chunks, unfolded_csv
 from .routes import ReportRoute
 
 WARNINGS_HEADER = "Corehours-Warnings"
@@ -63,6 +64,8 @@ def _reply(report: ReportRoute, request: Request, accepts_csv: bool, query: Quer
         return Reply("text/html; charset=utf-8", invoice_page.printable(result), headers | invoice_page.HEADERS)
     if isinstance(result, InvoicePage) and form == "focus":
         return Reply("text/csv; charset=utf-8", focus.as_focus(result.rows), headers)
+    if isinstance(result, Reconciliation):
+        return Reply("text/csv; charset=utf-8", unfolded_csv(report.row_fields, "figures", result.rows), headers)
     if isinstance(result, Report) and result.tables is not None:
         from .table_csv import tables_as_csv  # slow to import
 

@@ -107,6 +107,8 @@ def _declared(operation: Operation) -> Json:
         more["parameters"] = [*in_path, *map(_parameter, operation.parameters)]
     if operation.body:
         more["requestBody"] = {"required": True, "content": _content(operation.body)}
+    if operation.example:
+        more["requestBody"]["content"]["application/json"]["example"] = operation.example
     if operation.token in _SECURITY:
         more["security"] = _SECURITY[operation.token]
     return _operation(operation.name, operation.summary, responses, **more)

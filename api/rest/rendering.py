@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cache
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any, cast
 
 import msgspec
@@ -94,6 +95,15 @@ def as_csv(
     rows = iter(rows)
     while batch := list(islice(rows, _ROWS_IN_A_CHUNK)):
         yield csv_lines(map(cells, batch))
+
+
+def unfolded_csv(fields: dict[str, Field], inner: str, rows: Iterable[Any]) -> Iterator[bytes]:
+    """With a line for each item of a list within the rows."""
+    columns: dict[str, Field] = {}
+    for name, field in fields.items():
+        columns |= fields_of(field.type) if name == inner else {name: field}
+    lines = (SimpleNamespace(**vars(row), **vars(item)) for row in rows for item in getattr(row, inner))
+    return as_csv(columns, None, lines, ())
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:

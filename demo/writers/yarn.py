@@ -1,7 +1,7 @@
 """Writes runs as Hadoop 3.4 would report them, for the demo and for tests."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from ...adapters.yarn.application import GPU
 from ...model.enums import Result
@@ -104,31 +104,3 @@ _AFTER = _members(
         "timeouts": {"timeout": [{"type": "LIFETIME", "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}]},
     }
 )
-
-
-def scheduler_json(runs: Sequence[Run], cores: int, memory_mib: int) -> str:
-    """The Fair scheduler's reply, while the runs that have not ended hold or ask for what they requested."""
-    paths = sorted({run.queue or "root" for run in runs})
-    live = [run for run in runs if run.ended_at is None]
-
-    def resources(some: list[Run]) -> dict[str, int]:
-        kib = sum(run.requested_memory_kib or 0 for run in some)
-        return {"memory": kib >> 10, "vCores": sum(run.requested_cores or 0 for run in some)}
-
-    def queue(name: str) -> dict[str, object]:
-        own = [run for run in live if f"{run.queue}.".startswith(f"{name}.")]
-        running = [run for run in own if run.started_at]
-        depth = name.count(".") + 2
-        below = dict.fromkeys(".".join(path.split(".")[:depth]) for path in paths if path.startswith(f"{name}."))
-        leaf = {"numActiveApps": len(running), "numPendingApps": len(own) - len(running)}
-        return {
-            "queueName": name,
-            "schedulingPolicy": "DRF",
-            "usedResources": resources(running),
-            "reservedResources": resources([]),
-            "demandResources": resources(own),
-            "clusterResources": {"memory": memory_mib, "vCores": cores},
-            **({"childQueues": {"queue": [queue(child) for child in below]}} if below else leaf),
-        }
-
-    return json.dumps({"scheduler": {"schedulerInfo": {"type": "fairScheduler", "rootQueue": queue("root")}}})

@@ -49,6 +49,7 @@ class StatementLine:
     currency: str = about("That of the statement.")
     kind: LineKind = about("USE, FACTOR, TIER or SPLIT.")
     description: str = about("Which rate, factor, tier or split it is.")
+    complete: bool = about("That of the statement, so that its CSV says it too.")
 
 
 @strawberry.type(description="A preview of a bill. `close` issues it.")

@@ -18,7 +18,7 @@ from .bill import Bill
 from .closed import compare_with_invoices
 from .own_use import Scope
 
-_COLUMNS = ("start", "end", "resource", "quantity", "rate", "amount", "currency", "kind", "description")
+_COLUMNS = ("start", "end", "resource", "quantity", "rate", "amount", "currency", "kind", "description", "complete")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ def statement(query: QueryContext, question: Question) -> Statement:
     group_by, currency = checked_grouping(question.group_by), query.settings.currency
     scope = Scope(query.bounds(question.during), group_by, question.where, question.unit_depth)
     bill, zone = Bill(query, scope), scope.bounds.zone
+    closed = compare_with_invoices(query, scope, bill)
+    warnings = [*bill.warnings(), *closed.warnings]
+    is_complete = not any(each.is_incomplete for each in (*warnings, *query.setting_faults()))
     rows = [
         StatementLine(
             keys=list(keys),
@@ -45,19 +48,18 @@ def statement(query: QueryContext, question: Question) -> Statement:
             currency=currency,
             kind=line.kind,
             description=line.description,
+            complete=is_complete,
             **dimension_values(group_by, keys),
         )
         for keys, lines in query.deadline.watching(bill.lines.items())
         for line in lines
     ]
-    closed = compare_with_invoices(query, scope, bill)
-    warnings = [*bill.warnings(), *closed.warnings]
     return Statement(
         rows=rows,
         columns=[*map(str.lower, group_by), *_COLUMNS],
         currency=currency,
         total=rounded(sum(bill.totals.values(), Fraction()), decimals_of(currency)),
-        complete=not any(each.is_incomplete for each in (*warnings, *query.setting_faults())),
+        complete=is_complete,
         closed=closed.is_closed,
         invoiced=closed.invoiced,
         difference=closed.difference,

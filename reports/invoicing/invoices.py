@@ -19,6 +19,7 @@ from ...model.time.spans import Span
 from ...store.tables import invoices as stored
 from ..query.answers import warning
 from ..query.context import QueryContext
+from ..query.filters import checked_text
 from ..query.paging import Pager
 from .answers import SUBTOTALS, Invoice, InvoiceLine, InvoicePage, InvoicePerson
 
@@ -28,12 +29,14 @@ _Place = tuple[Annotated[int, Meta(ge=0, lt=_BEYOND_ALL)]]
 _COLUMNS = ("number", "payer", "start", "end", "issued_at", "currency", *SUBTOTALS.values(), "total")
 
 
-def invoices(query: QueryContext, during: Span, number: str | None, page: Page) -> InvoicePage:
-    pager, session, bounds = Pager(page, (during, number), _Place), query.store.invoices(), query.bounds(during)
+def invoices(query: QueryContext, during: Span, number: str | None, payer: str | None, page: Page) -> InvoicePage:
+    pager, session, bounds = Pager(page, (during, number, payer), _Place), query.store.invoices(), query.bounds(during)
     wanted = range(1, _BEYOND_ALL) if number is None else _numbered(number)
     if pager.after:
         wanted = range(max(wanted.start, pager.after[0] + 1), wanted.stop)
-    audiences = query.deadline.watching(stored.audiences(session, bounds.stretch, wanted))
+    audiences = query.deadline.watching(
+        stored.audiences(session, bounds.stretch, wanted, payer and checked_text("payer", payer))
+    )
     numbers = [each for each, audience in audiences if audience.includes(query.caller)]
     shown, periods = numbers[: pager.size], query.store.closed_periods().all
 
@@ -50,7 +53,7 @@ def invoices(query: QueryContext, during: Span, number: str | None, page: Page) 
 
 
 def invoice_with_id(query: QueryContext, identity: str) -> Invoice | None:
-    found = invoices(query, Span(), identity.removeprefix(ID_PREFIX), Page()).rows
+    found = invoices(query, Span(), identity.removeprefix(ID_PREFIX), None, Page()).rows
     return next((each for each in found if each.id == identity), None)
 
 

@@ -45,6 +45,7 @@ class DailyStatisticsRow:
 @strawberry.type(description="A page of daily statistics.")
 class DailyStatisticsPage(Report):
     rows: Rows[DailyStatisticsRow] = about("By day, then by slotSeconds, largest first.")
+    total: DailyStatisticsRow = about("All rows of all pages together. It has no keys.")
     next: str | None = next_page()
     warnings: list[AnswerWarning] = warnings_field()
     columns: strawberry.Private[Sequence[str] | None]

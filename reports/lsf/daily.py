@@ -27,6 +27,8 @@ _AMOUNTS = ("ended", "slots", "core_ms", "cpu_us", "system_us")
 _SUMS = """sum(ended), sum(slots), sum(core_ms), sum(cpu_us), sum(system_us), sum(cpu_us - system_us),
     sum(CASE WHEN core_ms IS NOT NULL THEN cpu_us END), sum(CASE WHEN cpu_us IS NOT NULL THEN core_ms END),
     bool_or(core_ms IS NULL), bool_or(cpu_us IS NULL AND core_ms > 0)"""
+# The others say what is lacking.
+_AMOUNTS_SUMMED = 8
 _FIGURES = (
     *("total_jobs", "total_slots", "slot_seconds", "slot_seconds_mean"),
     *("system_seconds", "user_seconds", "cpu_seconds", "cpu_efficiency"),
@@ -70,6 +72,7 @@ def daily_statistics(query: QueryContext, question: Question, page: Page) -> Dai
     shown, cursor = pager.page(placed, lambda row: row[:width], basis=plan.buckets[0][0] if plan.buckets else None)
     return DailyStatisticsPage(
         rows=map(answer, shown),
+        total=_total(plan, [row[width:] for row in rows]),
         columns=["start", "end", *names, *_FIGURES],
         next=cursor,
         warnings=list(_warnings(plan, [row[width:] for row in rows])),
@@ -147,8 +150,15 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
             ON shift.cluster = run.cluster AND shift.origin = run.origin AND ended_at >= since AND ended_at < until"""
 
 
+def _total(plan: Plan, sums: list[Row]) -> DailyStatisticsRow:
+    start, end = (clock.local(at, plan.zone) for at in plan.span) if plan.span else (None, None)
+    known = ([row[place] for row in sums if row[place] is not None] for place in range(_AMOUNTS_SUMMED))
+    added = tuple(sum(amounts) if amounts else None for amounts in known)
+    return DailyStatisticsRow(start=start, end=end, keys=[], **_figures(added))
+
+
 def _figures(sums: Row) -> dict[str, Any]:
-    jobs, slots, core_ms, cpu_us, system_us, user_us, rated_cpu_us, rated_core_ms = sums[:8]
+    jobs, slots, core_ms, cpu_us, system_us, user_us, rated_cpu_us, rated_core_ms = sums[:_AMOUNTS_SUMMED]
 
     def over(amount: int | None, size: int | None) -> float | None:
         return int(amount) / int(size) if amount is not None and size else None

@@ -40,11 +40,13 @@ def add(session: Session, issued: Sequence[IssuedInvoice], rules_id: str, people
         session.run(f"INSERT INTO {table} SELECT * FROM {values.table(columns, rows)} AS issued", values)
 
 
-def audiences(session: Session, span: TimeRange, numbers: range) -> Iterator[tuple[int, Audience]]:
+def audiences(session: Session, span: TimeRange, numbers: range, payer: str | None) -> Iterator[tuple[int, Audience]]:
     """Of those whose period lies in the span, by number."""
     rows = session.rows(
         f"""SELECT number, audience FROM invoices WHERE since >= {span[0]} AND until <= {span[1]}
-        AND number >= {numbers.start} AND number < {numbers.stop} ORDER BY number"""
+        AND number >= {numbers.start} AND number < {numbers.stop} AND payer = coalesce($payer::text, payer)
+        ORDER BY number""",
+        {"payer": payer},
     )
     return ((number, msgspec.json.decode(audience, type=Audience)) for number, audience in rows)
 

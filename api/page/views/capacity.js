@@ -1,9 +1,10 @@
-import { state } from "../address.js";
-import { COLOURS, chart, overTime } from "../chart.js";
-import { choice, clusterChoice, controls } from "../controls.js";
-import { note } from "../dom.js";
+import { href, state } from "../address.js";
+import { ask } from "../api.js";
+import { COLOURS, GREY, chart, overTime } from "../chart.js";
+import { choice, clusterChoice, controls, unused } from "../controls.js";
+import { el, link, note } from "../dom.js";
 import { shown } from "../format.js";
-import { WARNINGS, panel, rows } from "../panel.js";
+import { WARNINGS, panel, rows, total } from "../panel.js";
 import { span } from "../span.js";
 import { figures, table } from "../table.js";
 
@@ -11,6 +12,24 @@ const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const HOURS = [...Array(24).keys()];
 const THEN = ["waitingJobsWhenFullMean", "waitingJobsWhenFullMax", "waitSecondsWhenFullMean"];
 const QUEUE = ["name", "partition", "runningJobs", "waitingJobs", "allocatedCores", "pendingCores", "allocatedMemoryMib", "pendingMemoryMib", "seenAt"];
+const PARTS = {
+  allocatedCoreHours: ["Allocated", COLOURS[0]],
+  idleWhileWaitingCoreHours: ["Idle while jobs waited", COLOURS[1]],
+  idleCoreHours: ["Idle", GREY],
+  downCoreHours: ["Down", COLOURS[5]],
+};
+// Each chart, with its lines.
+const HISTORY = [
+  ["Pending memory (MiB)", { pendingMemoryMibMean: "Mean", pendingMemoryMibMax: "Most" }],
+  ["Containers a second", { containerAllocationsPerSecond: "Allocated", containerReleasesPerSecond: "Released" }],
+  ["Jobs, mean", { runningJobsMean: "Running", waitingJobsMean: "Waiting" }],
+];
+const HEADLINES = [
+  ["pendingMemoryMibMean", "Pending memory, mean MiB"],
+  ["containerAllocationsPerSecond", "Containers allocated a second"],
+  ["containerReleasesPerSecond", "Containers released a second"],
+  ["waitingJobsMean", "Jobs waiting, mean"],
+];
 
 /** Of the time for which it is known. */
 function shareFull(all) {
@@ -18,7 +37,7 @@ function shareFull(all) {
   return sum("hoursObserved") ? sum("hoursFull") / sum("hoursObserved") : null;
 }
 
-export function capacity(clusters) {
+export async function capacity(clusters) {
   const cluster = state().get("cluster") ?? (clusters.find(({ scheduler }) => scheduler === "YARN") ?? clusters[0]).name;
   const time = span(clusters.filter(({ name }) => name === cluster)), threshold = state().get("threshold") ?? "0.95";
   const asking = (interval, ...select) => ({
@@ -26,31 +45,75 @@ export function capacity(clusters) {
     args: { cluster, during: time.during, interval, threshold: Number(threshold) },
     select: [...select, WARNINGS],
   });
-  const daily = asking("day", rows("start hoursObserved hoursFull", THEN), `total { hoursObserved hoursFull utilization ${THEN.join(" ")} }`);
+  const daily = asking("day", rows("start reconstructed hoursObserved hoursFull", THEN), total("hoursObserved hoursFull utilization", THEN));
   const thresholds = [80, 90, 95, 99, 100].map((percent) => [String(percent / 100), `${percent} % in use`]);
+  const lastSeen = { report: "queues", args: { cluster }, select: [rows(QUEUE), WARNINGS], mayBeEmpty: true };
+  const queues = [...new Set((await ask(lastSeen)).rows.map(({ name }) => name))];
+  const queue = queues.find((name) => name === state().get("queue")) ?? null;
+  const historyLink = { name: "name", cell: (row) => link(href({ queue: row.name }), row.name) };
 
   return [
-    controls(clusterChoice(clusters, cluster), time.control, choice("threshold", "Full from", thresholds, threshold)),
-    panel("Hours full each day, and the queue then", daily, ({ rows: days, total }, about) => {
-      const share = shareFull(days), line = (name, field) => ({ name, rows: days, field });
-      return [
-        figures(
-          ["Hours full a day", shown("hours", share === null || total.hoursObserved < 23 ? null : 24 * share), "Of each 24 hours observed. It takes a day."],
-          ["Utilization", shown("utilization", total.utilization), about.utilization],
-          ["Jobs waiting when full", shown(THEN[0], total[THEN[0]]), about[THEN[0]]],
-          ["Wait when full", shown(THEN[2], total[THEN[2]]), about[THEN[2]]],
-          ["Hours observed", shown("hoursObserved", total.hoursObserved), about.hoursObserved]),
-        share !== null && [
-          overTime("Hours full", [line("Hours full", "hoursFull")], { stacked: true, range: [0, 25] }),
-          overTime("Jobs waiting while full", [line("Mean", THEN[0]), line("Most", THEN[1])]),
-        ],
-      ];
-    }),
+    controls(clusterChoice(clusters, cluster, false, { queue: null }), time.control, choice("threshold", "Full from", thresholds, threshold),
+      queues.length > 0 && choice("queue", "History of the queue", [["", "Whole cluster"], ...queues.map((name) => [name, name])], queue ?? "")),
+    unused({ cluster, queue }),
+    queue && queueHistory(cluster, queue, time),
+    panel("Hours full each day, and the queue then", daily, fullDays),
     panel("When in the week it is full", asking("hour", rows("start hoursObserved hoursFull")), ({ rows: hours }) =>
       (shareFull(hours) === null ? note("It is not known for any hour of this period.") : week(hours))),
-    panel("Queues, as last seen", { report: "queues", args: { cluster }, select: [rows(QUEUE), WARNINGS] }, (answer, about) =>
-      table(QUEUE, answer.rows, about, "No sample of the queues is stored. Polling the cluster takes them.")),
+    availability(cluster, time),
+    !queue && queues.length > 0 && queueHistory(cluster, null, time),
+    panel("Queues, as last seen", lastSeen, (answer, about) => table([historyLink, ...QUEUE.slice(1)], answer.rows, about,
+      "No sample of the queues is stored, so they have no history either. Polling the cluster takes samples.")),
   ];
+}
+
+function fullDays({ rows: days, total: all }, about) {
+  const share = shareFull(days), line = (name, field) => ({ name, rows: days, field });
+  const known = days.filter(({ hoursObserved }) => hoursObserved), rebuilt = known.filter((day) => day.reconstructed).length;
+  const covered = !rebuilt ? "Hours observed" : rebuilt === known.length ? "Hours rebuilt" : "Hours observed or rebuilt";
+  const which = rebuilt === known.length ? "These figures are" : `${rebuilt} of these ${known.length} days are wholly or partly`;
+  return [
+    figures(
+      ["Hours full a day", shown("hours", share === null || all.hoursObserved < 23 ? null : 24 * share), "Of each 24 hours that are known. It takes a day."],
+      ["Utilization", shown("utilization", all.utilization), about.utilization],
+      ["Jobs waiting when full", shown(THEN[0], all[THEN[0]]), about[THEN[0]]],
+      ["Wait when full", shown(THEN[2], all[THEN[2]]), about[THEN[2]]],
+      [covered, shown("hoursObserved", all.hoursObserved), about.hoursObserved]),
+    rebuilt > 0 && note(`${which} rebuilt from job records, as no samples were taken then. Records do not show reservations or hosts that were down.`),
+    share !== null && [
+      overTime("Hours full", [line("Hours full", "hoursFull")], { stacked: true, range: [0, 25] }),
+      overTime("Jobs waiting while full", [line("Mean", THEN[0]), line("Most", THEN[1])]),
+    ],
+  ];
+}
+
+function availability(cluster, { during, interval }) {
+  const fields = Object.keys(PARTS);
+  const question = { report: "availability", args: { cluster, during, interval }, select: [rows("start", fields), total(fields), WARNINGS] };
+  return panel("Where the core time went", question, (answer, about) => {
+    const known = fields.filter((field) => answer.total[field] !== null), whole = known.reduce((sum, field) => sum + answer.total[field], 0);
+    const shareOf = (field) => known.includes(field) && answer.total.idleCoreHours !== null && whole > 0 && shown("share", answer.total[field] / whole);
+    const series = known.map((field) => ({ name: PARTS[field][0], colour: PARTS[field][1], rows: answer.rows, field }));
+    return [
+      figures(...fields.map((field) => [`${PARTS[field][0]}, core-hours`, shown(field, answer.total[field]), about[field], shareOf(field)])),
+      series.length > 0 && overTime("Core-hours", series, { stacked: true }),
+    ];
+  });
+}
+
+function queueHistory(cluster, queue, { during, interval, days }) {
+  const fields = HISTORY.flatMap(([, lines]) => Object.keys(lines));
+  const args = { cluster, queue, during, interval: days <= 8 ? "hour" : interval };
+  const question = { report: "queueHistory", args, select: [rows("start", fields), total(fields), WARNINGS] };
+  return panel(`History of ${queue ?? "all queues"}`, question, (answer, about) => {
+    const known = HISTORY.filter(([, lines]) => Object.keys(lines).some((field) => answer.total[field] !== null));
+    if (!known.length) return note("Unknown: it was not sampled in this period.");
+    const series = (lines) => Object.entries(lines).map(([field, name]) => ({ name, field, rows: answer.rows }));
+    return [
+      figures(...HEADLINES.map(([field, title]) => [title, shown(field, answer.total[field]), about[field]])),
+      el("div", { class: "side-by-side" }, known.map(([title, lines]) => overTime(title, series(lines)))),
+    ];
+  });
 }
 
 function week(hours) {

@@ -1,60 +1,71 @@
-import { state } from "../address.js";
+import { cursor, state, toView } from "../address.js";
 import { camel } from "../api.js";
 import { choice, controls, dimensions, filters } from "../controls.js";
-import { note } from "../dom.js";
-import { decimal, shown } from "../format.js";
-import { WARNINGS, panel, rows } from "../panel.js";
+import { link, note } from "../dom.js";
+import { money, shown } from "../format.js";
+import { none } from "../messages.js";
+import { WARNINGS, panel, rows, total } from "../panel.js";
 import { span } from "../span.js";
-import { bar, figures, table } from "../table.js";
+import { AT_FIRST, bar, bars, figures, table } from "../table.js";
 import { label } from "../vocabulary.js";
-import { groupName } from "./usage.js";
+import { groupName, nothingUsed } from "./usage.js";
 
 const LINE = ["start", "end", "description", "quantity", "rate", "amount"];
 const BUDGET = ["name", "start", "end", "measure", "limit", "used", "remaining", "elapsedShare", "runsOutAt"];
 const DEPTHS = [["", "Whole paths"], ["1", "First level"], ["2", "Two levels"], ["3", "Three levels"]];
 const MEASURES = ["cost", "coreHours"];
 
-/** XXX is the code for no currency. */
-const totalOf = ({ rows: lines, total, currency }) =>
-  (lines.length && lines.every(({ amount }) => amount === null) ? shown("amount", null) : `${decimal(total)} ${currency.replace("XXX", "")}`);
+/** With no priced line, it is 0 only if nothing is lacking. */
+function totalOf({ rows: lines, total: sum, currency, complete }) {
+  const isKnown = lines.some(({ amount }) => amount !== null) || (complete && !lines.length);
+  return isKnown ? money(sum, currency) : shown("amount", null);
+}
 
 export function costs(clusters) {
-  const time = span(clusters, "last-month"), { where, control } = filters();
+  const time = span(clusters, "last-month"), { where, control } = filters(time.during);
   const group = state().get("groupBy") ?? "unit", depth = group === "unit" && state().get("unitDepth");
   const args = { during: time.during, groupBy: [group], where, unitDepth: depth ? Number(depth) : null };
   const named = { name: group, cell: (row) => groupName(row, group) };
-  const spelt = (name) => ({ name, cell: (row) => label(camel(row[name])) });
-
   const totals = {
     report: "usage",
-    args: { ...args, orderBy: "cost", after: state().get("after") },
-    select: [rows(group, MEASURES), "total { cost }", "next", WARNINGS],
+    args: { ...args, orderBy: "cost", first: AT_FIRST, after: cursor() },
+    select: [rows(group, MEASURES), total(MEASURES), "next", WARNINGS],
     rest: { measures: MEASURES },
     paged: true,
   };
-  const statement = { report: "statement", args, select: [rows(group, LINE), "total currency complete", WARNINGS] };
+  const statement = {
+    report: "statement",
+    args,
+    select: [rows(group, LINE), "total currency complete closed invoiced difference", WARNINGS],
+  };
 
   return [
     controls(time.control, choice("groupBy", "Group by", dimensions(), group),
       group === "unit" && choice("unitDepth", "Units", DEPTHS, depth ?? ""), control),
-    panel(`Cost by ${label(group).toLowerCase()}`, totals, (answer, about) => {
-      const largest = Math.max(...answer.rows.map((row) => row.cost));
-      const bars = { name: "bar", title: "", cell: (row) => bar(row.cost / largest) };
-      return [
-        table([named, "cost", bars, "coreHours"], answer.rows, about, "Nothing was used in this period."),
-        note(answer.total.cost === null ? "No rate applies. Prices are the [[rates]] of the settings."
-          : "These have rates and factors. The statement adds tiers and splits, and rounds each line."),
-      ];
-    }),
-    Object.values(time.during).some(Boolean) ? panel("Statement", statement, (answer, about) => [
-      figures(["Total", totalOf(answer)], ["Complete", shown("complete", answer.complete)]),
-      table([named, ...LINE], answer.rows, about, "No lines."),
-    ]) : note("For a statement, choose a period."),
-    panel("Budgets, as they stand now", { report: "budgets", select: [rows(BUDGET), WARNINGS] }, (answer, about) => {
-      const used = { name: "bar", title: "", cell: (row) => bar(row.used / row.limit || 0, row.runsOutAt ? "short" : "") };
-      const amount = (name) => ({ name, cell: (row) => shown(camel(row.measure), row[name]) });
-      const columns = ["name", "start", "end", spelt("measure"), amount("limit"), amount("used"), used, amount("remaining"), "elapsedShare", "runsOutAt"];
-      return table(columns, answer.rows, about, "None to show. Budgets are the [[budgets]] of the settings.");
-    }),
+    panel(`Cost by ${label(group).toLowerCase()}`, totals, (answer, about) => [
+      table([named, "cost", bars(answer.rows, "cost"), "coreHours"], answer.rows, about, nothingUsed(answer), answer.total),
+      answer.rows.length > 0 && note(answer.total.cost === null ? "No rate applies. Prices are the [[rates]] of the settings."
+        : "These have rates and factors. The statement adds tiers and splits, and rounds each line."),
+    ]),
+    time.hasEnds ? panel("Statement", statement, (answer, about) => [
+      figures(["Total", totalOf(answer)], ["Complete", shown("complete", answer.complete)],
+        answer.invoiced && ["Invoiced", link(toView("invoices"), money(answer.invoiced, answer.currency))],
+        answer.difference && ["Changed since", money(answer.difference, answer.currency)]),
+      table([named, ...LINE], answer.rows, about, none(answer, "Nothing was used in this period.")),
+    ]) : note("For a statement, choose a period that has a first and a last day."),
+    budgets(),
   ];
+}
+
+/** All that the caller may see, or those of these names. */
+export function budgets(names = null) {
+  const question = { report: "budgets", args: { name: names?.length === 1 ? names[0] : null }, select: [rows(BUDGET), WARNINGS], mayBeEmpty: true };
+  const used = { name: "bar", title: "", cell: (row) => bar(row.used / row.limit || 0, row.runsOutAt ? "short" : "") };
+  const amount = (name) => ({ name, cell: (row) => shown(camel(row.measure), row[name]) });
+  const columns = [
+    "name", "start", "end", { name: "measure", cell: (row) => label(camel(row.measure)) },
+    amount("limit"), amount("used"), used, amount("remaining"), "elapsedShare", "runsOutAt",
+  ];
+  return panel("Budgets, as they stand now", question, (answer, about) =>
+    table(columns, answer.rows.filter(({ name }) => !names || names.includes(name)), about, "There is no budget to show."));
 }

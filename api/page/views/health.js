@@ -1,16 +1,20 @@
 // Whether the figures can be trusted.
 
-import { state } from "../address.js";
+import { confirmed } from "../actions.js";
+import { cursor, state } from "../address.js";
+import { call } from "../api.js";
 import { COLOURS, chart, overTime, plain } from "../chart.js";
-import { clusterChoice, controls } from "../controls.js";
-import { el, note } from "../dom.js";
+import { clusterChoice, controls, unused } from "../controls.js";
+import { button, el, field, note } from "../dom.js";
 import { local, shown } from "../format.js";
+import { none, worded } from "../messages.js";
 import { WARNINGS, panel, rows } from "../panel.js";
 import { span } from "../span.js";
 import { AT_FIRST, figures, table } from "../table.js";
+import { viewer } from "../viewer.js";
 
 const POLLED = ["lastCollectedAt", "lastError"];
-const FINDING = ["at", "cluster", "code", "message"];
+const FINDING = ["id", "at", "cluster", "code", "message", "blocks", "acceptedAt", "acceptedBy", "note"];
 const CLUSTERS = {
   report: "clusters",
   select: [rows("name scheduler timezone cores coverage { origin since until }", POLLED, `sources { name ${POLLED.join(" ")} }`), WARNINGS],
@@ -20,25 +24,44 @@ const origins = ({ coverage }) => new Set(coverage.map(({ origin }) => origin)).
 
 export function health(clusters) {
   const chosen = state().get("cluster"), time = span(clusters.filter(({ name }) => !chosen || name === chosen));
-  // Moab's five profiles can be compared even without a log.
+  // A Moab cluster should have both its profiles and a log.
   const compared = chosen ? [chosen] : clusters.filter((each) => origins(each) > 1 || each.scheduler === "MOAB").map(({ name }) => name);
   const findings = {
     report: "findings",
-    args: { cluster: chosen, during: time.during, first: AT_FIRST, after: state().get("after") },
+    args: { cluster: chosen, during: time.during, first: AT_FIRST, after: cursor() },
     select: [rows(FINDING), "next", WARNINGS],
     paged: true,
   };
   return [
     controls(clusterChoice(clusters, chosen ?? "", true), time.control),
+    unused({ cluster: chosen }),
     panel("What is stored, and how fresh it is", CLUSTERS, (answer, about) =>
       stored(answer.rows.filter(({ name }) => !chosen || name === chosen), about)),
+    panel("Findings", findings, listed),
     compared.map((cluster) => panel(`Do the sources of ${cluster} agree?`, {
       report: "reconciliation",
       args: { cluster, during: time.during },
       select: [rows("start spread figures { origin credentialType coreHours }"), WARNINGS],
     }, agreement)),
-    panel("Findings", findings, (answer, about) => table(FINDING, answer.rows, about, "Nothing was found wrong in this period.")),
   ];
+}
+
+function listed(answer, about) {
+  const message = { name: "message", cell: (row) => worded(row.message) };
+  const columns = ["at", "cluster", "code", message, { name: "status", cell: status }];
+  return table(columns, answer.rows, { ...about, status: about.blocks }, none(answer, "Nothing was found wrong in this period."));
+}
+
+function status(finding) {
+  const { blocks, acceptedAt, acceptedBy, note: why } = finding;
+  if (blocks) return [el("b", {}, "Blocks"), " ", viewer.isAdmin && button("Accept", () => accept(finding))];
+  return acceptedAt ? `Accepted by ${acceptedBy} on ${local(acceptedAt).slice(0, 10)}: ${why}` : "For information";
+}
+
+function accept({ id, cluster, message }) {
+  const why = field("why", "Why it need not block", el("input", { id: "why", name: "note", required: true, size: 40 }));
+  const told = [el("p", {}, worded(message)), note("No figure changes. Statements of that time can then be complete, and show your reason.")];
+  confirmed("Accept this finding?", told, "Accept it", (given) => call("POST", "v1/acceptances", { finding: id, cluster, ...given }), why);
 }
 
 function stored(clusters, about) {
@@ -64,8 +87,13 @@ function stored(clusters, about) {
 }
 
 function agreement({ rows: days }) {
-  const compared = days.filter(({ spread }) => spread !== null);
-  if (!compared.length) return note("No day of this period has two sources to compare.");
+  // Moab's types of profile come from one source, so their agreeing proves little.
+  const compared = days.filter((day) => new Set(day.figures.map(({ origin }) => origin)).size > 1);
+  if (!compared.length) {
+    const hasProfiles = days.some((day) => day.figures.some(({ credentialType }) => credentialType));
+    return note("Nothing was compared: no day of this period has two sources.",
+      hasProfiles && " There are only Moab's profiles. Import the job log to check them against it.");
+  }
   const source = ({ origin, credentialType }) => [origin, credentialType].filter(Boolean).join(" ");
   const names = [...new Set(days.flatMap((day) => day.figures.map(source)))];
   const hours = (day, name) => day.figures.find((each) => source(each) === name)?.coreHours ?? null;

@@ -1,77 +1,119 @@
-import { go, href, state } from "../address.js";
-import { COLOURS, GREY, overTime } from "../chart.js";
-import { choice, controls, dimensions, filterable, filters } from "../controls.js";
-import { el, note } from "../dom.js";
-import { shown } from "../format.js";
-import { WARNINGS, panel, rows } from "../panel.js";
+import { FILTERS, go, href, state, toHome, toView } from "../address.js";
+import { GREY, MANY_COLOURS, canZoom, overTime } from "../chart.js";
+import { choice, controls, dimensions, filters } from "../controls.js";
+import { el, link, note } from "../dom.js";
+import { changeOf, shown } from "../format.js";
+import { none } from "../messages.js";
+import { WARNINGS, panel, rows, total } from "../panel.js";
 import { narrowedTo, span } from "../span.js";
-import { bar, figures, table } from "../table.js";
-import { catalog, choices, label } from "../vocabulary.js";
+import { bars, figures, table } from "../table.js";
+import { catalog, label, optionsOf } from "../vocabulary.js";
 
 // A click on a group keeps that group, and splits it by the next of these that is not yet fixed.
 const FINER = { cluster: "queue", queue: "user", account: "user", unit: "person", user: "cluster" };
-const addsUp = (measure) => /Hours$|^jobs|^cost$/.test(measure) && measure !== "capacityCoreHours";
+export const COMPARISONS = [["", "Nothing"], ["periodBefore", "The period before"], ["yearBefore", "A year before"]];
+export const HAVE_HOMES = ["user", "person", "account", "unit"];
 
+const addsUp = (measure) => /Hours$|^jobs|^cost$|^serviceUnits$/.test(measure) && !measure.startsWith("capacity");
 export const groupName = (row, group) => (row.other ? "(all others)" : row[group] ?? "(unattributed)");
+export const previous = (...measures) => `previous { start end ${measures.flat().join(" ")} }`;
+
+/** For `figures`, with the change where the row has an earlier one. */
+export function headline(row, name, about) {
+  const before = row.previous?.[name] ?? null;
+  const remark = before === null ? "unknown before" : `${changeOf(name, row[name], before)} from ${shown(name, before)}`;
+  return [label(name), shown(name, row[name]), about[name], row.previous && row[name] !== null && remark];
+}
+
+export const comparedWith = ({ previous: before }) =>
+  before?.start && note(`Changes are against ${shown("start", before.start)} through ${shown("end", before.end)}.`);
+
+export const nothingUsed = (answer) =>
+  (answer.total.coreHours === null ? "Unknown: there are no records of this period." : none(answer, "Nothing was used in this period."));
 
 function into(row, group, where) {
-  if (row.other || row[group] === null || !filterable().includes(group)) return null;
+  if (row.other || row[group] === null || !FILTERS.includes(group)) return null;
   const finer = [FINER[group], "user", "queue", "result"].find((each) => each && each !== group && !where[each]);
   return { [group]: row[group], groupBy: finer ?? group };
 }
 
 export function usage(clusters) {
-  const time = span(clusters), { where, control } = filters();
+  const time = span(clusters), { where, control } = filters(time.during);
   const measure = state().get("measure") ?? "coreHours", group = state().get("groupBy") ?? "user";
   const interval = state().get("interval") ?? time.interval, top = state().get("top") ?? "8";
-  const groupBy = group === "none" ? [] : [group];
+  const groupBy = group === "none" ? [] : [group], compare = time.hasEnds ? state().get("compare") : null;
   const args = { during: time.during, groupBy, where, orderBy: measure, top: groupBy.length ? Number(top) : null };
-  const measures = [...new Set([measure, "coreHours", "jobsEnded"])];
+  const measures = [...new Set([measure, "coreHours", "jobsEnded"])], before = compare ? [previous(measures)] : [];
   const title = label(measure) + (groupBy.length ? ` by ${label(group).toLowerCase()}` : "");
 
+  // More groups than colours could not be told apart.
+  const drawnTop = args.top && Math.min(args.top, MANY_COLOURS.length);
   const inTime = {
     report: "usage",
-    // More groups than colours could not be told apart.
-    args: { ...args, top: args.top && Math.min(args.top, COLOURS.length), interval, fill: true, first: 10_000 },
-    select: [rows("start end other", groupBy, measure), `total { start end ${measures.join(" ")} }`, "next", WARNINGS],
+    args: { ...args, top: drawnTop, interval, fill: true, first: 10_000, compare },
+    select: [rows("start end other", groupBy, measure), total("start end", measures, before), "next", WARNINGS],
     rest: { measures },
   };
-  const ranked = { report: "usage", args, select: [rows("other", groupBy, measures), WARNINGS], rest: { measures } };
-  const jobs = new URLSearchParams([...state()].filter(([name]) => !["view", "measure", "groupBy", "interval", "top"].includes(name)));
+  const ranked = {
+    report: "usage",
+    args: { ...args, compare },
+    select: [rows("other", groupBy, measures, before), total("coreHours"), WARNINGS],
+    rest: { measures },
+  };
+
+  function drawn(answer) {
+    if (answer.next) return note("That is too much to draw. Choose a longer interval or fewer groups, or download it.");
+    if (!answer.rows.some((row) => row[measure] !== null) && answer.total.coreHours) {
+      return note(`Unknown: these records do not give ${label(measure)}.`);
+    }
+    if (!answer.rows.length || answer.total.coreHours === null && answer.total[measure] === null) return note(nothingUsed(answer));
+    const onclick = (row) => go(href({ ...narrowedTo(row), ...into(row, group, where) }));
+    return [
+      overTime(label(measure), series(answer.rows, groupBy[0], measure), { stacked: addsUp(measure), onclick }),
+      note(drawnTop < args.top && el("b", {}, `The chart has the largest ${drawnTop}, and the table below has ${args.top}. `),
+        canZoom() ? "Drag to zoom, and double-click to zoom out. Click" : "Tap", " the chart to look closer, or ",
+        link(toView("jobs"), "list the jobs"), "."),
+    ];
+  }
+
+  function listed(answer, about) {
+    const named = (row) => {
+      const changes = into(row, group, where);
+      return changes ? link(href(changes), row[group]) : groupName(row, group);
+    };
+    const earlier = (row) => row.previous?.[measure];
+    const columns = [
+      { name: group, cell: named }, measure, bars(answer.rows, measure),
+      compare && { name: "figure", title: "Before", cell: (row) => shown(measure, earlier(row)) },
+      compare && { name: "figure", title: "Change", cell: (row) => changeOf(measure, row[measure], earlier(row)) },
+      ...measures.slice(1),
+      HAVE_HOMES.includes(group) && { name: "go", title: "", cell: (row) => homeLink(row, group) },
+    ];
+    return table(columns, answer.rows, about, nothingUsed(answer));
+  }
 
   return [
     controls(time.control,
-      choice("interval", "Interval", choices("usage", "interval"), interval),
+      choice("interval", "Interval", optionsOf("usage", "interval"), interval),
       choice("measure", "Measure", catalog.measures.map(({ name }) => name), measure),
       choice("groupBy", "Group by", ["none", ...dimensions()], group),
       groupBy.length > 0 && choice("top", "Largest", ["5", "8", "20", "100"], top),
+      time.hasEnds && choice("compare", "Compare with", COMPARISONS, compare ?? ""),
       control),
-    panel(`${title}, each ${interval}`, inTime, (answer, about) => [
-      figures(...measures.map((name) => [label(name), shown(name, answer.total[name]), about[name]])),
-      answer.next ? note("That is too much to draw. Choose a longer interval or fewer groups, or download it.")
-        : !answer.rows.length ? note("Nothing was used in this period.")
-        : overTime(label(measure), series(answer.rows, groupBy[0], measure), {
-          stacked: addsUp(measure),
-          onclick: (row) => go(href({ ...narrowedTo(row), ...into(row, group, where) })),
-        }),
-      answer.rows.length > 0 && note("Click the chart to look closer, or ", el("a", { href: `?view=jobs&${jobs}` }, "list the jobs"), "."),
+    panel(`${title}, each ${label(interval).toLowerCase()}`, inTime, (answer, about) => [
+      figures(...measures.map((name) => headline(answer.total, name, about))), comparedWith(answer.total), drawn(answer),
     ]),
-    groupBy.length > 0 && panel(`${title}, over the whole period`, ranked, (answer, about) => {
-      const largest = Math.max(...answer.rows.map((row) => row[measure]));
-      const named = (row) => {
-        const changes = into(row, group, where);
-        return changes ? el("a", { href: href(changes) }, row[group]) : groupName(row, group);
-      };
-      const bars = { name: "bar", title: "", cell: (row) => bar(row[measure] / largest, row.other ? "other" : "") };
-      return table([{ name: group, cell: named }, measure, bars, ...measures.slice(1)], answer.rows, about);
-    }),
+    groupBy.length > 0 && panel(`${title}, over the whole period`, ranked, listed),
   ];
 }
 
-function series(all, group, field) {
+const homeLink = (row, group) => !row.other && row[group] !== null
+  && el("a", { href: toHome(group, row[group]), class: "onward", "aria-label": `Home of ${row[group]}` });
+
+export function series(all, group, field) {
   if (!group) return [{ name: label(field), rows: all, field }];
   const size = (own) => (own[0].other ? -1 : own.reduce((sum, row) => sum + row[field], 0));
   const groups = [...Map.groupBy(all, (row) => (row.other ? true : row[group])).values()];
   return groups.sort((a, b) => size(b) - size(a)).map((own, i) =>
-    ({ name: groupName(own[0], group), rows: own, field, colour: own[0].other ? GREY : COLOURS[i] }));
+    ({ name: groupName(own[0], group), rows: own, field, colour: own[0].other ? GREY : MANY_COLOURS[i] }));
 }

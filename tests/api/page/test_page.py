@@ -1,16 +1,14 @@
 """The page, in Chromium."""
 
-import csv
 import re
 import subprocess
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from corehours.model.enums import Result
 from corehours.model.samples import Gauges, QueueState
 from corehours.model.schedulers import Scheduler
+from support.browsing import address, cells, choose, click, download, downloaded, figure, region, settled, traces, visit
 from support.records import job, ms
 from support.site import client
 
@@ -18,62 +16,19 @@ pytestmark = pytest.mark.xdist_group("demo")
 MARKUP = '<img src=x onerror="alert(1)"><b>&amp;%{y}</b>'
 
 
-def settled(page):
-    expect(page.locator("[aria-busy]")).to_have_count(0)
-
-
-def visit(page, url):
-    page.goto(url)
-    settled(page)
-
-
-def click(page, name, role="link"):
-    page.get_by_role(role, name=name, exact=True).first.click()
-    settled(page)
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).select_option(label=option)
-    settled(page)
-
-
-def cells(place):
-    rows = place.locator("tbody tr").evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.innerText))")
-    return [[cell for cell in row if cell] for row in rows]
-
-
-def figure(page, title):
-    return page.locator(f"dt:text-is('{title}') + dd").first.inner_text()
-
-
-def address(page):
-    return parse_qs(urlsplit(page.url).query)
-
-
-def downloaded(page, panel):
-    with page.expect_download() as download:
-        page.get_by_role("region", name=panel, exact=True).get_by_role("button", name="Download CSV").click()
-    return list(csv.DictReader(download.value.path().read_text().splitlines()))
-
-
-@pytest.fixture
-def small(embedded):
-    """On 5 March user01 uses 6 core-hours and user02 1; on the 6th user01 uses 12."""
-    embedded.restart(anonymous="read", rates=[{"core_hour": "0.25"}], clusters={"c1": {"capacity": [{"cores": 6}]}})
-    embedded.load(job("2024-03-05T23:00", "2024-03-06T02:00", 6), job(user_name="user02", result=Result.FAILED))
-    return embedded
-
-
 def test_every_view_of_the_demo_has_figures_and_a_working_curl_line_and_fits_a_phone(page, demo):
     page.set_viewport_size({"width": 380, "height": 800})
     visit(page, demo.url)
     lsf = ("LSF", "Parameters", "Parameter changes", "Shared resources", "Resource pools")
-    for view in ("Usage", "Capacity", "Jobs", *lsf, "Moab", "Costs", "Data health"):
+    others = ("Moab", "Costs", "Invoices", "Data health", "Loads", "Home", "physics")
+    for view in ("Usage", "Distributions", "Capacity", "Jobs", *lsf, *others):
         click(page, view)
         assert page.locator(".error").all_inner_texts() == [], view
         assert "synthetic" in page.locator(".warnings").first.inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") <= 380, view
-        for panel in page.locator("section").all():
+        overflows = "tables => tables.some(table => table.scrollWidth > table.clientWidth)"
+        assert not page.locator(".scrolls").evaluate_all(overflows), view
+        for panel in page.locator(".panel").all():
             assert panel.locator("tbody tr, .js-plotly-plot").count(), (view, panel.inner_text())
             line = panel.locator(".curl").text_content()
             subprocess.run(f"{line} --fail --silent --noproxy '*'", shell=True, check=True, stdout=subprocess.DEVNULL)
@@ -90,8 +45,13 @@ def test_a_new_users_questions_take_a_few_clicks(page, demo):
     click(page, "Capacity")
     assert page.get_by_label("Cluster", exact=True).input_value() == "demo-yarn"
     assert 0 < float(figure(page, "Hours full a day")) < 24
+    choose(page, "Period", "Last 7 days")
+    choose(page, "History of the queue", "root.adhoc")
+    assert float(figure(page, "Containers allocated a second")) > 0
+    assert len(region(page, "History of root.adhoc").locator(".js-plotly-plot").all()) == 3
 
     click(page, "Costs")
+    click(page, "Remove the filter queue root.adhoc")
     choose(page, "Period", "Last quarter")
     rows = downloaded(page, "Cost by unit")
     before_tiers = sum(float(line["amount"]) for line in bill["rows"] if line["kind"] != "TIER")
@@ -110,7 +70,7 @@ def test_a_new_users_questions_take_a_few_clicks(page, demo):
 
 def test_a_click_on_a_bar_drills_down_and_back_returns(page, small):
     visit(page, small.url)
-    assert page.evaluate("document.querySelector('.js-plotly-plot').data.map(trace => [trace.name, trace.x[0]])") == [
+    assert [[name, times[0]] for name, times in traces(page, "name", "x")] == [
         ["user01", "2024-03-05 00:00"],
         ["user02", "2024-03-05 00:00"],
     ]
@@ -132,8 +92,10 @@ def test_a_click_on_a_bar_drills_down_and_back_returns(page, small):
 
 def test_capacity_costs_and_warnings_are_those_of_the_records(page, small):
     visit(page, f"{small.url}/?view=capacity")
-    assert (figure(page, "Hours full a day"), figure(page, "Hours observed")) == ("1.5", "48.0")
-    week = page.evaluate("[...document.querySelectorAll('.js-plotly-plot')].at(-1).data[0].z")
+    assert (figure(page, "Hours full a day"), figure(page, "Hours rebuilt")) == ("1.5", "48.0")
+    expect(page.locator("main")).to_contain_text("These figures are rebuilt from job records")
+    assert (figure(page, "Allocated, core-hours"), figure(page, "Down, core-hours")) == ("19.0", "\N{EN DASH}")
+    [[week]] = traces(region(page, "When in the week it is full"), "z")
     full = [(day, hour) for day, hours in enumerate(week) for hour, share in enumerate(hours) if share]
     assert (full, week[0][0]) == ([(1, 23), (2, 0), (2, 1)], None)
 
@@ -141,14 +103,17 @@ def test_capacity_costs_and_warnings_are_those_of_the_records(page, small):
     assert figure(page, "Total").startswith("4.75")
     assert figure(page, "Complete") == "no"
     expect(page.locator(".gap").first).to_contain_text("2024-03-07 through 2024-03-31")
-    assert [row["amount"] for row in downloaded(page, "Statement")] == ["4.50", "0.25"]
+    lines = downloaded(page, "Statement")
+    assert [(row["amount"], row["complete"]) for row in lines] == [("4.50", "false"), ("0.25", "false")]
+    assert download(page, "Statement").suggested_filename == "statement-INCOMPLETE.csv"
 
 
 def test_the_query_can_be_edited_and_run_and_a_mistake_is_explained(page, small):
     visit(page, f"{small.url}/?view=jobs&result=failed")
     assert [row[3] for row in cells(page)] == ["user02"]
     page.get_by_text("Ask this yourself").click()
-    editor = page.get_by_label("GraphQL query")
+    click(page, "Edit and run it in the explorer")
+    editor = page.get_by_label("Query", exact=True)
     editor.fill(editor.input_value().replace("FAILED", "COMPLETED"))
     editor.press("Control+Enter")
     expect(page.locator(".response")).to_contain_text('"coreHours": 18')
@@ -162,6 +127,8 @@ def test_jobs_come_in_pages_and_the_download_has_all(page, small):
     first = cells(page)
     click(page, "Next page")
     assert (len(first), len({row[1] for row in first + cells(page)}), len(downloaded(page, "Jobs"))) == (50, 62, 62)
+    click(page, "Previous page")
+    assert cells(page) == first
 
 
 def test_markup_in_names_stays_text(page, small):
@@ -171,22 +138,23 @@ def test_markup_in_names_stays_text(page, small):
     assert page.locator(".legendtext").first.text_content() == MARKUP
     click(page, MARKUP)
     assert figure(page, "Core-hours") == "100.0"
-    for view in ("list the jobs", "Capacity", "LSF"):
+    for view in ("list the jobs", "Capacity", "LSF", "Home"):
         click(page, view)
-        assert any(MARKUP in row for row in cells(page)), view
+        assert MARKUP in page.locator("main").inner_text(), view
         expect(page.locator("main img")).to_have_count(0)
 
 
 def test_signing_in_by_keyboard_shows_what_the_token_may_see(page, embedded):
     embedded.restart(root_path="/under/here")
     secret = embedded.token(users=["user02"])["authorization"].split()[1]
-    visit(page, f"{embedded.url}/under/here")
+    visit(page, f"{embedded.url}/under/here/?view=usage")
     page.keyboard.type("wrong\n")
     expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
     page.keyboard.type(f"{secret}\n")
     expect(page.locator("main")).to_contain_text("corehours import --cluster")
 
     embedded.load(job(cores=6), job(user_name="user02"))
+    expect(page.locator("tbody tr")).to_have_count(1)
     page.reload()
     settled(page)
     page.keyboard.press("Tab")
@@ -194,7 +162,7 @@ def test_signing_in_by_keyboard_shows_what_the_token_may_see(page, embedded):
     for key in ("Tab", "Tab", "Tab", "ArrowDown"):
         page.keyboard.press(key)
     settled(page)
-    assert address(page) == {"measure": ["gpuHours"]}
+    assert address(page) == {"view": ["usage"], "measure": ["gpuHours"]}
     expect(page.get_by_label("Measure")).to_be_focused()
     assert cells(page) == [["user02", "\N{EN DASH}", "1.0", "1"]]
     assert len(downloaded(page, "GPU-hours by user, over the whole period")) == 1
@@ -237,12 +205,20 @@ def test_swagger_ui_runs_a_request_offline(page, small):
     expect(page.locator(".live-responses-table")).to_contain_text("LSF_ACCT")
 
 
+def test_swaggers_example_for_graphql_runs_as_it_stands(page, small):
+    page.goto(f"{small.url}/docs")
+    page.locator(".opblock-post", has_text="/graphql").get_by_role("button").first.click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"coreHours": 19')
+
+
 def test_only_a_browser_gets_html_and_only_the_pages_files_are_served(embedded):
     as_browser = {"accept": "text/html,*/*"}
     with client(embedded.url) as http:
         assert "script-src 'self';" in http.get("/", headers=as_browser).headers["content-security-policy"]
         assert "/docs" in http.get("/").json()["routes"]
-        assert "GraphiQL" in http.get("/graphql", headers=as_browser).text
+        assert "script-src 'self';" in http.get("/graphql", headers=as_browser).headers["content-security-policy"]
         assert http.get("/graphql?query={__typename}", headers=as_browser).status_code == 401
         script = http.get("/page/main.js")
         assert http.get("/page/main.js", headers={"if-none-match": script.headers["etag"]}).status_code == 304
