@@ -106,9 +106,10 @@ def _declared(operation: Operation) -> Json:
     if in_path or operation.parameters:
         more["parameters"] = [*in_path, *map(_parameter, operation.parameters)]
     if operation.body:
-        more["requestBody"] = {"required": True, "content": _content(operation.body)}
-    if operation.example:
-        more["requestBody"]["content"]["application/json"]["example"] = operation.example
+        content = _content(operation.body)
+        if operation.example:
+            content["application/json"]["example"] = operation.example
+        more["requestBody"] = {"required": True, "content": content}
     if operation.token in _SECURITY:
         more["security"] = _SECURITY[operation.token]
     return _operation(operation.name, operation.summary, responses, **more)
