@@ -66,7 +66,7 @@ class Cluster(Commands):
     def polled(self, **settings):
         settings = ClusterSettings(scheduler=Scheduler.GRID_ENGINE, command_prefix=tuple(self.prefix), **settings)
         [source] = registry.sources(settings)
-        hints = Hints(ZoneInfo("UTC"), int(time.time() * 1000))
+        hints = Hints(ZoneInfo("UTC"), int(time.time() * 1000), settings=settings)
         return list(source.poll(Poll(settings, hints, None, threading.Event())))
 
 

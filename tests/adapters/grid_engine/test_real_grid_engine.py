@@ -196,7 +196,8 @@ def accounted(cluster):
 def sizes_of(cluster):
     settings = ClusterSettings(scheduler=Scheduler.GRID_ENGINE, command_prefix=cluster.prefix, gpus_per_task=True)
     [source] = registry.sources(settings)
-    items = source.poll(Poll(settings, Hints(ZoneInfo("UTC"), int(time.time() * 1000)), None, threading.Event()))
+    hints = Hints(ZoneInfo("UTC"), int(time.time() * 1000), settings=settings)
+    items = source.poll(Poll(settings, hints, None, threading.Event()))
     return [(size.queue, size.cores, size.down_cores, size.gpus) for size in items if isinstance(size, Size)]
 
 
