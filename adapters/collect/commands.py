@@ -15,6 +15,7 @@ from typing import IO, TextIO
 from ...model import limits
 from ...model.errors import Code, Problem, quoted
 from ...model.settings.declared import ClusterSettings
+from ..input.bad_record import BadRecord
 from ..input.text import Text
 from ..source import Poll
 
@@ -46,6 +47,26 @@ class Output:
         if self.status:
             ending = f"failed with status {self.status}" if self.status > 0 else f"was ended by signal {-self.status}"
             raise _failed(f"{self.name} {ending}. {_last_words(self.errors.strip() or self.head)}")
+
+    def unreadable(self, cause: Exception) -> Problem:
+        """Output that cannot be read is a failed poll, which the next good one clears."""
+        clause = str(cause).removesuffix(".")
+        return _failed(f"The output of {self.name} cannot be read: {clause}. Run it by hand to see.")
+
+    @contextmanager
+    def reading(self) -> Generator[TextIO]:
+        """The text of a command that succeeded. A fault that its reader raises fails the poll."""
+        self.check()
+        try:
+            yield self.text
+        except (BadRecord, Problem) as fault:
+            raise self.unreadable(fault) from None
+
+
+@contextmanager
+def output_of(poll: Poll, *command: str) -> Generator[TextIO]:
+    with run(poll, command) as output, output.reading() as text:
+        yield text
 
 
 @contextmanager

@@ -1,32 +1,16 @@
-"""Runs Grid Engine's commands, and reads their XML."""
+"""Reads the XML that Grid Engine's commands print."""
 
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from typing import TextIO
 
 from lxml import etree
 
-from ...model.errors import Code, Problem, quoted
-from ..collect.commands import run
+from ...model.errors import quoted
 from ..input.bad_record import BadRecord
-from ..source import Poll
 
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
 
 _CHUNK_CHARACTERS = 1 << 16
-
-
-@contextmanager
-def output_of(poll: Poll, *command: str) -> Generator[TextIO]:
-    """Output that cannot be read is a failed poll, which the next good one clears."""
-    with run(poll, command) as output:
-        output.check()
-        try:
-            yield output.text
-        except BadRecord as error:
-            raise Problem(
-                Code.SOURCE_FAILED, f"The output of {output.name} cannot be read: {error}. Run it by hand to see."
-            ) from None
 
 
 def elements(text: TextIO, root: str, tag: str) -> Iterator[Element]:

@@ -13,10 +13,10 @@ from ...model.samples import Gauges
 from ...model.schedulers import Origin, Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time.clock import HOUR
+from ..collect.commands import output_of
 from ..runs import checked_runs
 from ..source import Checkpoint, Heading, Item, Poll, Shortfall, Source
 from . import hosts, qstat
-from .commands import output_of
 from .qstat import Details, Job
 from .request import GPU_NAMES, with_request
 from .runs import JOB

@@ -158,17 +158,12 @@ def _first_known(poll: Poll, *commands: str) -> Generator[Output]:
 
 @contextmanager
 def _judged(output: Output) -> Generator[None]:
-    """Output that cannot be read is a failed poll, which the next good one clears."""
     try:
         yield
     except Damaged as damage:
-        raise _unreadable(output, f"{damage}.") from None
+        raise output.unreadable(damage) from None
     except Problem as problem:
-        raise _unreadable(output, problem.message) if problem.code is Code.BAD_INPUT else problem from None
-
-
-def _unreadable(output: Output, cause: str) -> Problem:
-    return Problem(Code.SOURCE_FAILED, f"The output of {output.name} cannot be read: {cause} Run it by hand to see.")
+        raise output.unreadable(problem) if problem.code is Code.BAD_INPUT else problem from None
 
 
 def _refuses(output: Output, words: re.Pattern[str]) -> bool:

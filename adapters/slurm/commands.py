@@ -1,21 +1,20 @@
-"""Runs Slurm's commands, and reads what sacct answers."""
+"""Runs sacct, and reads what it answers."""
 
 import re
 import secrets
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from ...model.errors import Code, Problem, quoted
 from ...model.records import Record
-from ..collect.commands import Output, run
+from ..collect.commands import run
 from ..source import Poll
 from . import layout, parsable
 from .table import Damaged
 
 # The name comes last, since it can hold anything.
-COLUMNS = (
+_COLUMNS = (
     *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "End"),
     *("ElapsedRaw", "Suspended", "ExitCode", "State", "NNodes", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES"),
     *("Timelimit", "TotalCPU", "SystemCPU", "MaxRSS", "NTasks", "TRESUsageInTot", "NodeList", "JobName"),
@@ -35,29 +34,16 @@ class TooWide(Problem):
 def sacct(poll: Poll, *selection: str) -> Iterator[Record]:
     # sacct escapes nothing, so with a delimiter that can be guessed, a job's name could pass for another's record.
     delimiter = "|" + "".join(secrets.choice("!#$%&*;<>?@^~") for _ in range(7))
-    with output_of(poll, *_SACCT, *selection, f"--delimiter={delimiter}", f"--format={','.join(COLUMNS)}") as output:
-        if complaint := _NO_DATABASE.search(output.errors):
-            raise Damaged(None, f"it says {quoted(output.errors[complaint.start() :].strip(), 200)}")
-        if not layout.recognises(output.head):
-            raise Damaged(None, "it has no header")
-        yield from parsable.read(output.text, replace(poll.hints, zone=ZoneInfo("UTC")), poll.now())
-
-
-@contextmanager
-def output_of(poll: Poll, *command: str) -> Generator[Output]:
-    """Output that cannot be read is a failed poll, which the next good one clears."""
-    with run(poll, command) as output:
+    with run(poll, [*_SACCT, *selection, f"--delimiter={delimiter}", f"--format={','.join(_COLUMNS)}"]) as output:
         if _TOO_WIDE in output.errors:
             raise TooWide(
                 Code.SOURCE_FAILED,
                 f"{output.name} was refused: {_TOO_WIDE}. "
                 "Raise MaxQueryTimeRange in slurmdbd.conf, or make this user a Slurm operator.",
             )
-        output.check()
-        try:
-            yield output
-        except (Damaged, Problem) as error:
-            cause = str(error).removesuffix(".")
-            raise Problem(
-                Code.SOURCE_FAILED, f"The output of {output.name} cannot be read: {cause}. Run it by hand to see."
-            ) from None
+        with output.reading() as text:
+            if complaint := _NO_DATABASE.search(output.errors):
+                raise Damaged(None, f"it says {quoted(output.errors[complaint.start() :].strip(), 200)}")
+            if not layout.recognises(output.head):
+                raise Damaged(None, "it has no header")
+            yield from parsable.read(text, replace(poll.hints, zone=ZoneInfo("UTC")), poll.now())

@@ -13,9 +13,10 @@ from ...model.schedulers import Origin, Scheduler
 from ...model.settings.declared import ClusterSettings
 from ...model.time import clock
 from ...model.time.clock import DAY, HOUR
+from ..collect.commands import output_of
 from ..source import Checkpoint, Heading, Item, Poll, Source
 from . import nodes, queue, unlisted
-from .commands import TooWide, output_of, sacct
+from .commands import TooWide, sacct
 
 # A plain window leaves out the jobs that never became eligible. Asked for by state, they are found by their end.
 _SELECTIONS = ((), ("--state=CANCELLED,DEADLINE",))
@@ -140,11 +141,11 @@ def _stamp(at: int) -> str:
 
 def _queues(poll: Poll) -> Iterator[Item]:
     yield Heading("sinfo and squeue", Scheduler.SLURM)
-    with output_of(poll, "sinfo", "--all", "--local", "--Node", f"--format={nodes.FORMAT}") as output:
-        listing = nodes.counted(output.text)
+    with output_of(poll, "sinfo", "--all", "--local", "--Node", f"--format={nodes.FORMAT}") as text:
+        listing = nodes.counted(text)
     yield from listing.sizes(poll.now())
-    with output_of(poll, "squeue", "--all", "--local", "--array", f"--format={queue.FORMAT}") as output:
-        cluster, *each = queue.states(output.text, partitions=list(listing.partitions))
+    with output_of(poll, "squeue", "--all", "--local", "--array", f"--format={queue.FORMAT}") as text:
+        cluster, *each = queue.states(text, partitions=list(listing.partitions))
     # Jobs can share a CPU, which only sinfo counts once.
     cluster = cluster._replace(
         allocated_cores=listing.cluster.allocated_cores, total_cores=listing.cluster.usable_cores

@@ -8,13 +8,14 @@ from typing import TextIO
 
 from ...model.errors import quoted
 from ...model.records import SetAside
+from ..input.bad_record import BadRecord
 
 _LONGEST_LINE = 1 << 20
 # Before its header, --long prints the date and --clusters the cluster.
 _PREAMBLE_LINES = 20
 
 
-class Damaged(Exception):
+class Damaged(BadRecord):
     """A sample is all or nothing, since part of a list would pass for a quiet cluster."""
 
     def __init__(self, line: int | None, cause: str) -> None:
