@@ -5,9 +5,10 @@ import sys
 
 import click
 
+from ..model.errors import printable
 from .client import checked, connected
 from .imports import counted
-from .tables import printable, warn
+from .tables import warn
 
 
 @click.command(epilog="\b\nExample:\n  corehours collect --cluster hpc2")

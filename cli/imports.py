@@ -12,10 +12,10 @@ import click
 import httpx
 from xxhash import xxh3_128
 
-from ..model.errors import Code, Problem
+from ..model.errors import Code, Problem, printable
 from ..model.settings.declared import checked_name
 from .client import checked, connected
-from .tables import printable, warn
+from .tables import warn
 
 # The file is at fault, so the next one may still load.
 _OF_THE_FILE = (Code.UNKNOWN_FORMAT, Code.WRONG_SCHEDULER, Code.BAD_INPUT, Code.TOO_LARGE, Code.WOULD_DOUBLE)

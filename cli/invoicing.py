@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from ..model.errors import printable
 from .asking import require_consent
 from .client import checked, connected
-from .tables import print_table, printable, shown, warn
+from .tables import print_table, shown, warn
 
 _Json = dict[str, Any]
 

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from ..model.enums import bare
-from .tables import print_table, printable, shown
+from ..model.errors import printable
+from .tables import print_table, shown
 
 _Json = dict[str, Any]
 _SPAN = ("start", "end")

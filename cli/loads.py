@@ -4,10 +4,10 @@ from urllib.parse import quote
 
 import click
 
+from ..model.errors import printable
 from ..model.settings.declared import checked_name
 from .asking import require_consent
 from .client import checked, connected
-from .tables import printable
 
 _MOST_SHOWN = 20
 

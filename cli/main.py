@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..model.errors import Code, Problem
+from ..model.errors import Code, Problem, printable
 from . import reports
 from .client import checked, connected
 from .collect import collect
@@ -19,7 +19,6 @@ from .loads import accept, rename_cluster, undo
 from .maintenance import backup, check, forget, restore, set_timezone
 from .notify import notify
 from .serve import serve, start_logging
-from .tables import printable
 from .tokens import token
 
 _USAGE_ERRORS = (Code.INVALID_ARGUMENT, Code.UNKNOWN_PARAMETER)

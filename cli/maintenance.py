@@ -14,11 +14,10 @@ from urllib.parse import quote
 import click
 from filelock import FileLock
 
-from ..model.errors import Code, Problem
+from ..model.errors import Code, Problem, printable
 from ..model.settings.declared import checked_name
 from .asking import require_consent
 from .client import checked, connected
-from .tables import printable
 
 _MANIFEST = "backup.json"
 _SCRATCH, _IN_USE = ".corehours-", "unpacking.lock"

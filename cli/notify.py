@@ -5,9 +5,8 @@ import sys
 
 import click
 
-from ..model.errors import quoted
+from ..model.errors import printable, quoted
 from .client import checked, connected
-from .tables import printable
 
 
 @click.command(epilog="\b\nExample:\n  corehours notify")

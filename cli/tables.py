@@ -10,17 +10,14 @@ from typing import Any, cast
 import click
 from rich.cells import cell_len
 
+from ..model.errors import printable
+
 _BAR_CELLS = 24
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[-+][\d:]+)")
 
 
 def warn(message: str) -> None:
     click.echo(f"{click.style('warning:', fg='yellow')} {printable(message)}", file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """A job's name must not be able to steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 # rich.table takes 40 times as long, which is seconds for a list of 10,000 jobs.

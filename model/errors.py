@@ -55,9 +55,14 @@ class Problem(Exception):
         self.message = message
 
 
+def printable(text: str) -> str:
+    """A job's name must not be able to steer the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def quoted(text: object, longest: int = 60) -> str:
     """Show someone's text in a message: on one line, and short."""
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[:longest])
+    shown = printable(str(text)[:longest])
     return f'"{shown}{"..." if len(str(text)) > longest else ""}"'
 
 

@@ -16,8 +16,6 @@ _VOLCLAVA_POST_EXEC = 0x40000000
 # How many parts of the tail a release writes, of those that a run is made from.
 _PARTS_BY_RELEASE = {"5": 0, "6": 1, "7": 3, "8": 3, "9": 5, "9.13": 6}
 _UP_TO_PLACEMENT, _UP_TO_RUN_TIME, _ALL_PARTS = 4, 5, 6
-# One slot, "node01", or with SHORT_EVENTFILE several, "16*node01".
-_HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 
 # What has not been read of each record. It is null once a part is missing or does not fit.
 _REST = col("rest")
@@ -28,7 +26,7 @@ _HAS_SHORT_TAIL = col("tail_parts") < _PARTS_WRITTEN
 _IS_FROM_STREAM = col("lastResizeTime").is_null() & col("runLimit").is_not_null()
 # The allocated slots, where they are not just the execution hosts again.
 _DIFFERING = pl.when(col("allocSlots") != col("execHosts")).then("allocSlots")
-_OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{_HOST})+$")).then("allocSlots")
+_OTHER_SLOTS = pl.when(_DIFFERING.str.contains(f"^(?:{layout.HOST})+$")).then("allocSlots")
 
 
 def fields_of(records: pl.DataFrame) -> pl.DataFrame:
@@ -173,6 +171,6 @@ _FAULT = first_that_holds(
     _miscounted("host list", "numExHosts", "execHostsList"),
     (
         "an entry of the host list is neither a name nor slots*name",
-        (col("startTime") != 0) & ~col("execHosts").str.contains(f"^(?:{_HOST})*$"),
+        (col("startTime") != 0) & ~col("execHosts").str.contains(f"^(?:{layout.HOST})*$"),
     ),
 )

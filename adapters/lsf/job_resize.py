@@ -6,9 +6,9 @@ from collections import Counter
 from ...model.plausibility import LARGEST_COUNT
 from ...model.records import Change, ChangeKind, SetAside, allocation
 from ...model.schedulers import Origin
-from .layout import QUOTED
+from .layout import HOST, QUOTED
 
-_HOSTS = r'(?:"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +)*'
+_HOSTS = f"(?:{HOST})*"
 _TIME = "[1-3][0-9]{9}"
 _EVENT_TIME = re.compile(rf' *"JOB_RESIZE" +"[^"]*" +(?P<at>{_TIME}) +')
 # IBM's manual has one lastResizeTime, and its API two.

@@ -9,10 +9,11 @@ from polars import col
 
 from ...model.enums import Result
 from ...model.errors import Code, Problem, quoted
+from ...model.history.listed import ZONES_APART_MS
 from ...model.records import Record, Runs, SetAside, Skipped, Unfinished
 from ...model.schedulers import Origin
 from ...model.settings.declared import ClusterSettings
-from ...model.time.clock import DAY, HOUR
+from ...model.time.clock import DAY
 from ..format import Hints
 from ..runs import checked_runs, with_allocation
 from .held import held_in_table, held_sample
@@ -40,8 +41,6 @@ _ELEMENT_NAME = re.compile(r"[^\[\s/$;|]++\[([0-9]{1,10})\]")
 _HOST = re.compile(r"(?:([1-9][0-9]{0,8})\*)?([\w.@-]{1,255})")
 # LSF's clock may be a little ahead of ours. A job that has just started must not be taken for last year's.
 _SKEW = 5 * 60_000
-# The most that a wrong time zone can put it ahead.
-_ZONES_APART = 26 * HOUR
 _HEAD = 1 << 16
 _LONGEST_TABLE = 64 << 20
 _LONGEST_BANNER = 1 << 12
@@ -176,7 +175,7 @@ def _start_and_sighting(row: Row, hints: Hints) -> tuple[int, int | None]:
         raise row.unreadable("START_TIME")
     # The run time tells which year, or which of an hour that came twice, is meant.
     start = starts[0] if run_ms is None else min(starts, key=lambda start: abs(start + run_ms - hints.at))
-    is_ahead = readings(text, hints.zone, hints.at + _ZONES_APART)[0] > starts[0] + DAY
+    is_ahead = readings(text, hints.zone, hints.at + ZONES_APART_MS)[0] > starts[0] + DAY
     if is_ahead and (run_ms or 0) < (hints.at - start) // 2:
         raise Damaged(
             row.line, f"a job starts at {quoted(text)}, which is still to come in {hints.zone}; check the time zone"

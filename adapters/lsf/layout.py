@@ -18,6 +18,8 @@ class Kind(NamedTuple):
 
 
 QUOTED = r'(?:"[^"]*")+'
+# One slot, "node01", or with SHORT_EVENTFILE several, "16*node01".
+HOST = r'"(?:[1-9][0-9]{0,8}\*)?[^*"\s]+" +'
 _STRING = rf"{QUOTED} +"
 _BARE = r'[^ "]+ +'
 _WHOLE = r"-?[0-9]{1,18} +"
@@ -82,7 +84,7 @@ FOOT = Part(
     ("_inFileSpool _commandSpool", TEXT),
 )
 # What every release writes.
-REQUIRED = (HEAD, PLACES, USAGE, FOOT)
+_REQUIRED = (HEAD, PLACES, USAGE, FOOT)
 
 # The tail, to which releases append. Each part starts where the one above ends.
 TERMINATION = Part(
@@ -147,11 +149,11 @@ RANGES = Part(
     ("indexRanges", Kind(rf"({{}}(?:{_WHOLE})*)")),
 )
 
-_STEPS = [(name, kind, re.compile(_pattern(name, kind))) for part in REQUIRED for name, kind in part.fields.items()]
+_STEPS = [(name, kind, re.compile(_pattern(name, kind))) for part in _REQUIRED for name, kind in part.fields.items()]
 
 
 def misfit(text: str) -> str:
-    """Say where a record departs from REQUIRED. It quotes nothing, since a shifted field may be a command."""
+    """Say where a record departs from _REQUIRED. It quotes nothing, since a shifted field may be a command."""
     at = 0
     for name, kind, pattern in _STEPS:
         if found := pattern.match(text, at):

@@ -9,7 +9,7 @@ EXIT = 0x20
 DONE = 0x40
 
 # By exitInfo. LSF's names start with TERM_.
-TERMINATIONS = {
+_TERMINATIONS = {
     1: ("PREEMPT", Result.PREEMPTED),
     2: ("WINDOW", Result.FAILED),
     3: ("LOAD", Result.FAILED),
@@ -49,7 +49,7 @@ TERMINATIONS = {
 
 def result(status: pl.Expr, exit_info: pl.Expr) -> pl.Expr:
     """The exit code plays no part: a job killed while pending has 0."""
-    results = {number: result.value for number, (_, result) in TERMINATIONS.items()}
+    results = {number: result.value for number, (_, result) in _TERMINATIONS.items()}
     return first_that_holds(
         (Result.COMPLETED.value, _ending(status) == DONE),
         (exit_info.replace_strict(results, default=Result.FAILED.value), _ending(status) == EXIT),
@@ -57,7 +57,7 @@ def result(status: pl.Expr, exit_info: pl.Expr) -> pl.Expr:
 
 
 def native_state(status: pl.Expr, exit_info: pl.Expr) -> pl.Expr:
-    names = {number: name for number, (name, _) in TERMINATIONS.items()}
+    names = {number: name for number, (name, _) in _TERMINATIONS.items()}
     return first_that_holds(
         ("DONE", _ending(status) == DONE),
         (pl.format("jStatus {}", status), _ending(status) != EXIT),

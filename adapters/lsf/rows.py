@@ -6,6 +6,7 @@ from typing import NamedTuple, TextIO, cast
 
 from ...model import limits
 from ...model.errors import quoted
+from ...model.plausibility import LARGEST_COUNT
 from ...model.records import SetAside
 from ..input.bad_record import BadRecord
 from ..input.json_reader import Window
@@ -15,7 +16,6 @@ _LONGEST = limits.RECORD_BYTES.value
 _CHUNK = 1 << 16
 _MOST_ROWS = 1_000_000
 _LONGEST_NAME = 500
-_LARGEST_COUNT = 2**31 - 1
 
 _HEADER = re.compile(r"[A-Z][A-Z0-9_/]*+(?>(?:(?:\s*+([^\w\s/])\s*+|\s++)[A-Z][A-Z0-9_/]*+)+)")
 _ENVELOPE = re.compile(
@@ -111,7 +111,7 @@ def total(*counts: int | None) -> int | None:
     """Unknown if any part is."""
     if None in counts:
         return None
-    if (result := sum(filter(None, counts))) > _LARGEST_COUNT:
+    if (result := sum(filter(None, counts))) > LARGEST_COUNT:
         raise Damaged(None, "the rows add up to an impossible number")
     return result
 

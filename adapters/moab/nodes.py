@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TextIO
 
 from ...model.errors import Code, Problem, quoted
+from ...model.plausibility import LARGEST_COUNT
 from ...model.records import Record, SetAside
 from ...model.samples import Size
 from ..format import Hints
@@ -14,7 +15,6 @@ _OWN_TAG = tag_pattern(r"""node\s[^<>]*?\bNODESTATE=["']""")
 # A draining node still runs jobs. Down, drained and unknown ones run none.
 _USABLE = frozenset({"idle", "running", "active", "busy", "draining", "reserved", "up"})
 _MOST_NODES = 500_000
-_MOST_CORES = 2**31 - 1
 _LONGEST_NAME = 255
 
 
@@ -44,7 +44,7 @@ def read(text: TextIO, hints: Hints) -> Iterator[Record]:
         cores, damaged = {}, False
     if cores and not damaged:
         size = _size(cores, hints.at)
-    if size is not None and (size.cores or 0) + (size.down_cores or 0) > _MOST_CORES:
+    if size is not None and (size.cores or 0) + (size.down_cores or 0) > LARGEST_COUNT:
         yield SetAside(None, "the nodes add up to an impossible number of processors")
     elif size is not None:
         yield size

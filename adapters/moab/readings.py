@@ -2,12 +2,12 @@
 
 import re
 
+from ...model.plausibility import LATEST
 from ...model.records import SetAside
 from .elements import Lost
 
 _COUNT = re.compile(r"\d{1,9}", re.ASCII)
 _SECONDS = re.compile(r"\d{1,12}", re.ASCII)
-_LATEST = 4_102_444_800_000  # 2100-01-01
 
 
 def tag_pattern(pattern: str) -> re.Pattern[str]:
@@ -21,7 +21,7 @@ def count(text: str | None) -> int | None:
 
 def instant(text: str | None) -> int | None:
     at = int(text) * 1000 if text and _SECONDS.fullmatch(text) else 0
-    return at if 0 < at < _LATEST else None
+    return at if 0 < at < LATEST else None
 
 
 def set_aside(lost: Lost) -> SetAside:

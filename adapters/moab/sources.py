@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from typing import NamedTuple, TextIO
 from zoneinfo import ZoneInfo
@@ -15,6 +15,7 @@ from ...model.records import Figure, Record, SetAside
 from ...model.samples import Size
 from ...model.schedulers import Scheduler
 from ...model.settings.declared import ClusterSettings
+from ...model.time import clock
 from ..collect.commands import run
 from ..format import Hints
 from ..source import Checkpoint, Heading, Item, Poll, Source
@@ -208,7 +209,7 @@ def _day(at: int, zone: ZoneInfo) -> date:
 
 
 def _midnight(day: date, zone: ZoneInfo) -> int:
-    return int(datetime.combine(day, time(), zone).timestamp())
+    return clock.midnight(day, zone) // 1000
 
 
 def _month(at: int, zone: ZoneInfo) -> range:

@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime, tzinfo
 
+from ...model.history.changes import FARTHEST_ZONE_MS
+
 _QUARTER_MS = 900_000
-_FARTHEST_ZONE_MS = 14 * 3_600_000
 # A record is written at about the time that it states.
 _DELAY_MS = 120_000
 
@@ -13,7 +14,7 @@ def instant(stamp: str, zone: tzinfo, witness: tuple[str, int] | None) -> int | 
     if witness and (as_utc := _read(witness[0], UTC)):
         gap = as_utc - witness[1]
         offset = round(gap / _QUARTER_MS) * _QUARTER_MS
-        is_telling = abs(offset) <= _FARTHEST_ZONE_MS and abs(gap - offset) <= _DELAY_MS
+        is_telling = abs(offset) <= FARTHEST_ZONE_MS and abs(gap - offset) <= _DELAY_MS
         if is_telling and _read(witness[0], zone) != as_utc - offset:
             local = _read(stamp, UTC)
             return local and local - offset

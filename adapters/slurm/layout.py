@@ -17,7 +17,7 @@ XDMOD = (
 )
 # For saved output. No user can write any of these freely, so none can forge a record. A time that is cut off cannot
 # be read, so with End last, every cut inside a line shows.
-ADVISED = (
+_ADVISED = (
     *("JobID", "JobIDRaw", "Cluster", "Partition", "QOS", "Account", "Group", "User", "Submit", "Start", "Elapsed"),
     *("State", "ExitCode", "NCPUS", "ReqCPUS", "ReqMem", "AllocTRES", "Timelimit", "TotalCPU", "SystemCPU", "MaxRSS"),
     *("NTasks", "TRESUsageInTot", "NodeList", "End"),
@@ -277,6 +277,6 @@ def _checked(layout: Layout) -> Layout:
     if layout.lack:
         raise Problem(
             Code.BAD_INPUT,
-            f"This sacct output lacks {layout.lack}. Run sacct --parsable2 with --format={','.join(ADVISED)}.",
+            f"This sacct output lacks {layout.lack}. Run sacct --parsable2 with --format={','.join(_ADVISED)}.",
         )
     return layout

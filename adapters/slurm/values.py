@@ -13,9 +13,6 @@ _UNITS = {"K": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30, "P": 1 << 40}
 # Old releases mark a request as per CPU in the top bit of its MiB, and some print the bit.
 _PER_CPU_KIB = 1 << 41
 
-# documents.py still knows it by this name.
-Unreadable = BadRecord
-
 
 def or_fault(read: Callable[..., Any], values: int = 1) -> Callable[..., tuple[Any, ...]]:
     """For `with_values`: what `read` gives, and then what is wrong with the text, if anything."""

@@ -25,7 +25,7 @@ from ...model import limits
 from ...model.errors import Code, Problem, quoted
 from ..input.text import Text
 from ..source import Poll
-from . import state
+from . import documents
 from .live_addresses import Address, addresses
 from .live_credentials import REMEDIES, authentication, trust
 
@@ -94,7 +94,7 @@ class Client:
     def document(self, url: str, query: dict[str, str] | None = None, seconds: int = _REPLY_SECONDS) -> object:
         with self.reply(url, query, seconds) as text:
             try:
-                return state.document(text.stream.read())
+                return documents.document(text.stream.read())
             except Problem:
                 raise failure(url, f"is not valid JSON, so it {_CUT}") from None
 

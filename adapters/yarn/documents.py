@@ -15,8 +15,6 @@ from .json_syntax import decode_reply
 
 Members = Mapping[str, object]
 
-_REFUSAL = re.compile(refusals.BODY)
-_REFUSAL_REACH = 8192
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _DIGITS = re.compile(r"\s*-?[0-9]{1,19}\s*")
 _NO_LIMIT = 2**31 - 1
@@ -38,7 +36,7 @@ def first_document(text: str) -> tuple[Members, str]:
         raise unusable(f"it is over the limit of {OUTPUT_BYTES.value:,} bytes")
     text = text.removeprefix("\ufeff").lstrip()
     if not text.startswith("{"):
-        raise unusable(_refusal(text) or refusals.refusal_by_status(text[:_REFUSAL_REACH]) or _not_json(text))
+        raise unusable(_refusal(text) or refusals.refusal_by_status(text[: refusals.REACH]) or _not_json(text))
     try:
         value, length = decode_reply(text, _DECODER)
     except NotJson as fault:
@@ -89,14 +87,14 @@ def label(value: object) -> str | None:
 
 
 def _refusal(text: str) -> str | None:
-    found = _REFUSAL.search(text, 0, _REFUSAL_REACH)
-    return refusals.refusal_at(text[found.start() : found.start() + _REFUSAL_REACH]) if found else None
+    found = refusals.REFUSAL.search(text, 0, refusals.REACH)
+    return refusals.refusal_at(text[found.start() : found.start() + refusals.REACH]) if found else None
 
 
 def _not_json(text: str) -> str:
     if not text:
         return "it is empty"
-    if re.search(r"<(?:!doctype\s+html|html|head|body)\b", text[:_REFUSAL_REACH], re.IGNORECASE):
+    if re.search(r"<(?:!doctype\s+html|html|head|body)\b", text[: refusals.REACH], re.IGNORECASE):
         return "it is an HTML page, perhaps a proxy's or a sign-in form; check the address and the authentication"
     if text.startswith("<"):
         return "it is XML; ask with `Accept: application/json`"

@@ -16,7 +16,7 @@ _FIRST_SORTED_IN_TIMELINE = "aggregate(?:Preempted)?ResourceAllocation|allocated
 ID_KEY = r'"(?:id|appId)"\s*:\s*'
 APPLICATION = rf'\{{\s*(?:{ID_KEY}"application_|"(?:{_FIRST_SORTED}|{_FIRST_SORTED_IN_TIMELINE})"\s*:)'
 REPLY = r'\{\s*"(?:apps"\s*:|app"\s*:(?=\s*[{\[]))'
-NAMED = rf'{ID_KEY}"(?P<id>{ID})"'
+_NAMED = rf'{ID_KEY}"(?P<id>{ID})"'
 _BOUNDARY = rf'(?P<application>{APPLICATION})|(?P<reply>{REPLY}|<\?xml version="1)'
 _CLOSING = r"(?P<closing>(?:\}|\}\s*\])\s*\}(?!\s*[,\]}]))"
 _TIMES = (rf'"{name}"\s*:\s*"?(?P<{name}>[0-9]{{1,19}})(?=[\s",}}])' for name in ("startedTime", "finishedTime"))
@@ -53,7 +53,7 @@ JSON = Syntax(
     opening=re.compile(rf'{REPLY}\s*(?:\{{\s*"app"\s*:\s*)?(?:(?P<empty>null|""|\{{\s*\}}|\[\s*\])|\[)?'),
     closing=re.compile(r"[\]}]"),
     boundary=re.compile(_BOUNDARY),
-    landmark=re.compile("|".join((_BOUNDARY, _CLOSING, NAMED, *_TIMES))),
+    landmark=re.compile("|".join((_BOUNDARY, _CLOSING, _NAMED, *_TIMES))),
     leftover=re.compile(r'[0-9]|[\s,]*+"(?P<name>\w+)"\s*:'),
     parse=_parse,
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .application import GPU
 from .documents import Members, amount, members, objects
 
 # By the names of QueueState's fields.
@@ -51,7 +52,7 @@ def extent(resource: Members) -> Extent:
 
 def gpus_in(resource: Members) -> int | None:
     kinds = objects(members(resource, "resourceInformations").get("resourceInformation"))
-    return next((amount(kind.get("value")) for kind in kinds if kind.get("name") == "yarn.io/gpu"), None)
+    return next((amount(kind.get("value")) for kind in kinds if kind.get("name") == GPU), None)
 
 
 def named(kind: str, resource: Extent) -> Amounts:

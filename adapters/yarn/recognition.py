@@ -17,9 +17,7 @@ _OWN_FIELD = re.compile(rf'["<](?:finalStatus|allocatedMB)(?:"\s*:|>)|(?:{ID_KEY
 # The Timeline server gives a single application with nothing around it.
 _BARE = re.compile(r'\{\s*"appId"\s*:\s*"application_[0-9_]+"\s*,\s*"currentAppAttemptId"')
 _NODE_MANAGER = re.compile(r'"containerids"\s*:|<containerids>')
-_REFUSAL = re.compile(refusals.BODY)
 _PROSE = re.compile(rf"^(?:{refusals.BODY})", re.MULTILINE)
-_REFUSAL_REACH = 8192
 
 
 def recognises(head: str) -> bool:
@@ -31,5 +29,7 @@ def recognises(head: str) -> bool:
                 return True
         elif (has_fields and _XML_ROOT.match(head, start)) or _XML_EMPTY.match(head, start) or _BARE.match(head, start):
             return True
-    top = head[:_REFUSAL_REACH]
-    return bool(refusals.refusal_by_status(top) or _PROSE.search(top) or (starts and _REFUSAL.search(top, starts[0])))
+    top = head[: refusals.REACH]
+    return bool(
+        refusals.refusal_by_status(top) or _PROSE.search(top) or (starts and refusals.REFUSAL.search(top, starts[0]))
+    )

@@ -23,6 +23,9 @@ _BODIES = {
 _STATUSES = {"307": _STANDBY, "401": _UNAUTHENTICATED, "403": _FORBIDDEN}
 
 BODY = "|".join(_BODIES)
+REFUSAL = re.compile(BODY)
+# How far into a text one is looked for.
+REACH = 8192
 _MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\.){1,300})|<message>([^<]{1,300})')
 _STATUS = re.compile(r"^HTTP/[0-9.]+ ([0-9]{3})\b", re.MULTILINE)
 

@@ -8,10 +8,8 @@ from ...model.samples import Gauges, QueueState, Size
 from . import all_nodes, beans, queue_tree
 from . import metrics as cluster_metrics
 from . import nodes as cluster_nodes
-from .documents import amount, document, members
+from .documents import amount, members
 from .readings import Amounts, Extent, Place, Reading, named, total
-
-__all__ = ["document", "merged", "sample"]
 
 
 def sample(
@@ -25,7 +23,7 @@ def sample(
     nodes: object = None,
     tree: Reading | None = None,
 ) -> list[Record]:
-    """Gauges, and a Size if it is known, from any replies that `document` gave. Nothing if they hold no figures.
+    """Gauges, and a Size if it is known, from any parsed replies. Nothing if they hold no figures.
 
     `tree` takes the place of `scheduler`, for a caller that has read it already.
     """

@@ -12,7 +12,7 @@ from .syntax import Pairs, Syntax, Unfinished
 APPLICATION = r"<app[\s/>]"
 REPLY = r"<apps[\s/>]"
 ID_TAG = "<(?:id|appId)>"
-NAMED = rf"{ID_TAG}(?P<id>{ID})</(?:id|appId)>"
+_NAMED = rf"{ID_TAG}(?P<id>{ID})</(?:id|appId)>"
 _BOUNDARY = rf"(?P<application>{APPLICATION})|(?P<reply>{REPLY}|<\?xml\s)"
 _TIMES = (rf"<{name}>(?P<{name}>[0-9]{{1,19}})<" for name in ("startedTime", "finishedTime"))
 
@@ -60,7 +60,7 @@ XML = Syntax(
     opening=re.compile(r"<apps(?:\s[^<>]*?)?(?P<empty>/)?>"),
     closing=re.compile(r"</apps\s*>"),
     boundary=re.compile(_BOUNDARY),
-    landmark=re.compile("|".join((_BOUNDARY, r"(?P<closing></apps\s*>)", NAMED, *_TIMES))),
+    landmark=re.compile("|".join((_BOUNDARY, r"(?P<closing></apps\s*>)", _NAMED, *_TIMES))),
     leftover=re.compile(r"\s*<(?!apps?\b|html\b)(?P<name>[a-z]\w*)>"),
     parse=_parse,
 )

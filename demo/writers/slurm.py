@@ -10,26 +10,26 @@ from ...adapters.slurm.states import RESULTS
 from ...model.enums import Result
 from ...model.records import Run
 
-COLUMNS = (*XDMOD[:-1], "TotalCPU", "SystemCPU", "MaxRSS", "TRESUsageInTot", "JobName")
+_COLUMNS = (*XDMOD[:-1], "TotalCPU", "SystemCPU", "MaxRSS", "TRESUsageInTot", "JobName")
 # The first state for each result.
 _STATES = {result: state for state, result in reversed(RESULTS.items())}
 
 
-def sacct_lines(runs: Iterable[Run], cluster: str = "", zone: tzinfo = UTC, *, xdmod: bool = False) -> Iterator[str]:
+def sacct_lines(runs: Iterable[Run], zone: tzinfo = UTC, *, xdmod: bool = False) -> Iterator[str]:
     """A header, then each run and its batch step. With `xdmod`, that layout: no header, steps or CPU time.
 
     A run's id must be like 812, 812_4, 812_[4-9] or 812+1.
     """
-    columns = XDMOD if xdmod else COLUMNS
+    columns = XDMOD if xdmod else _COLUMNS
     if not xdmod:
         yield "|".join(columns) + "\n"
     for run in runs:
-        job = _job(run, cluster, zone)
+        job = _job(run, zone)
         for row in (job, _step(job, run)) if run.started_at and not xdmod else (job,):
             yield "|".join([row.get(name, "") for name in columns]) + "\n"
 
 
-def _job(run: Run, cluster: str, zone: tzinfo) -> dict[str, str]:
+def _job(run: Run, zone: tzinfo) -> dict[str, str]:
     def stamp(at: int | None, otherwise: str = "Unknown") -> str:
         return f"{datetime.fromtimestamp(at // 1000, zone):%Y-%m-%dT%H:%M:%S}" if at else otherwise
 
@@ -43,7 +43,6 @@ def _job(run: Run, cluster: str, zone: tzinfo) -> dict[str, str]:
     return {
         "JobID": run.job_id,
         "JobIDRaw": _raw_id(run.job_id),
-        "Cluster": cluster,
         "Partition": run.queue or "",
         "QOS": run.qos or "",
         "Account": run.account or "",

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ..errors import quoted, suggestion
 
-NAMES = ("cores", "nodes", "gpus", "memory_gib", "billing")
+_NAMES = ("cores", "nodes", "gpus", "memory_gib", "billing")
 _LONGEST = 400
-_ALLOWED = f"Use {', '.join(NAMES)}, numbers, + - * / and max, min, ceil and floor."
+_ALLOWED = f"Use {', '.join(_NAMES)}, numbers, + - * / and max, min, ceil and floor."
 
 Size = Mapping[str, Fraction]
 _Value = Callable[[Size], Fraction]
@@ -29,7 +29,7 @@ _OF_ONE = {"ceil": ceil, "floor": floor}
 
 class Formula(NamedTuple):
     text: str
-    # Those of NAMES that it reads.
+    # Those of _NAMES that it reads.
     names: frozenset[str]
     value: _Value
 
@@ -55,7 +55,7 @@ def parse(written: str) -> Formula:
     except (SyntaxError, MemoryError):
         raise ValueError(f"the formula {quoted(text)} cannot be read. Check its brackets and operators") from None
     names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    return Formula(text, frozenset(names & set(NAMES)), _value(tree, text))
+    return Formula(text, frozenset(names & set(_NAMES)), _value(tree, text))
 
 
 def _value(node: ast.expr, text: str) -> _Value:
@@ -64,10 +64,10 @@ def _value(node: ast.expr, text: str) -> _Value:
         case ast.Constant(value=int() | float()):
             number = Fraction(written)
             return lambda _: number
-        case ast.Name(id=name) if name in NAMES:
+        case ast.Name(id=name) if name in _NAMES:
             return lambda size: size[name]
         case ast.Name(id=name):
-            raise ValueError(f"a formula has no name {quoted(name)}. {suggestion(name, NAMES)}".rstrip("."))
+            raise ValueError(f"a formula has no name {quoted(name)}. {suggestion(name, _NAMES)}".rstrip("."))
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             negated = _value(operand, text)
             return lambda size: -negated(size)

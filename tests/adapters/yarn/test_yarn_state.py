@@ -9,6 +9,7 @@ import pytest
 from corehours.adapters.format import Hints
 from corehours.adapters.registry import formats, named, recognised
 from corehours.adapters.yarn import state
+from corehours.adapters.yarn.documents import document
 from corehours.model.errors import Code, Problem
 from corehours.model.limits import RECORD_BYTES
 from corehours.model.records import Skipped
@@ -210,7 +211,7 @@ def test_capacitys_pending_applications_are_not_taken_for_waiting_ones():
 def test_a_standbys_zeros_never_enter_a_sample():
     assert polled("full", info={"clusterInfo": {"id": 1234, "haState": "STANDBY"}}) == []
     assert polled("full", jmx=[STANDBY_BEANS]) == polled("full", jmx=())
-    assert state.sample("yarn", T, jmx=[STANDBY_BEANS, state.document("{ }"), state.document('{"beans":[]}')]) == []
+    assert state.sample("yarn", T, jmx=[STANDBY_BEANS, document("{ }"), document('{"beans":[]}')]) == []
 
 
 def test_saved_replies_can_be_imported(embedded):
@@ -235,12 +236,12 @@ def test_an_over_committed_sum_of_vcores_is_no_size():
 
 @pytest.mark.parametrize("value", ["-5", "INF", '"NaN"', "1e999", "9" * 30, "true", "[1]", "2147483647"])
 def test_an_impossible_gauge_is_unknown(value):
-    records = state.sample("yarn", T, metrics=state.document(METRICS.replace("1024", value)))
+    records = state.sample("yarn", T, metrics=document(METRICS.replace("1024", value)))
     assert row(records, MEMORY) == (None, None, None, 4096)
 
 
 def test_a_document_may_have_infinities_and_repeated_keys():
-    assert state.document('{"a":-INF,"b":NaN,"c":"INF","d":1,"d":2}') == {"a": _, "b": _, "c": "INF", "d": [1, 2]}
+    assert document('{"a":-INF,"b":NaN,"c":"INF","d":1,"d":2}') == {"a": _, "b": _, "c": "INF", "d": [1, 2]}
 
 
 @pytest.mark.parametrize(
@@ -261,7 +262,7 @@ def test_a_document_may_have_infinities_and_repeated_keys():
 )
 def test_what_is_no_reply_is_refused_with_its_cause(text, cause):
     with pytest.raises(Problem, match=cause) as raised:
-        state.document(text)
+        document(text)
     assert raised.value.code is Code.BAD_INPUT
 
 

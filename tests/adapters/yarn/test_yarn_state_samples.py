@@ -7,6 +7,7 @@ import pytest
 from corehours.adapters import yarn
 from corehours.adapters.registry import named, recognised
 from corehours.adapters.yarn import state
+from corehours.adapters.yarn.documents import document
 from corehours.model.records import Skipped
 from corehours.model.samples import Gauges
 from support.reading import records_of
@@ -28,7 +29,7 @@ def saved(name):
 
 def parsed(name):
     path = sample(f"yarn/{name}")
-    return state.document(path.read_text()) if path.exists() else None
+    return document(path.read_text()) if path.exists() else None
 
 
 def polled(folder, **instead):
@@ -183,7 +184,7 @@ def test_a_standbys_zeros_never_enter_a_sample():
     zeros = parsed(f"{STANDBY}/jmx-queues.json")
     assert polled(STANDBY) == polled(FULL, info=parsed(f"{STANDBY}/info.json")) == []
     assert polled(FULL, jmx=[zeros]) == polled(FULL, jmx=())
-    assert state.sample("yarn", T, jmx=[zeros, state.document("{ }"), state.document('{"beans":[]}')]) == []
+    assert state.sample("yarn", T, jmx=[zeros, document("{ }"), document('{"beans":[]}')]) == []
 
 
 def test_only_the_active_managers_polls_give_counters():
