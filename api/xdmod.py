@@ -220,12 +220,10 @@ class _OnCluster:
             return any(each.code == found.code for each in earlier)
         return found.is_incomplete
 
-    def _unrecorded_gpus(self, bounds: Bounds) -> Iterator[str]:
+    def _unrecorded_gpus(self, bounds: Bounds) -> list[str]:
         row_filter = RowFilter(self._query, self._allocation.on(self._cluster))
         plan = Plan(self._query, row_filter, bounds, None, (), list(Origin))
-        for found in unrecorded.gpus(plan, self._cluster):
-            if plan.acceptances.left(self._cluster, found.code, found.subject, found.stretch):
-                yield found.message
+        return unrecorded.gpu_messages(plan, self._cluster)
 
     def _failing_sources(self) -> Iterator[str]:
         """One source can keep the time covered while another, with the usage, is not read."""

@@ -1,1 +1,1 @@
-"""Answers questions, one module each."""
+"""Answers questions, as typed objects."""

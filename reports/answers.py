@@ -1,4 +1,4 @@
-"""The answers of `usage`, `jobs` and `clusters`."""
+"""The answers of `usage`, `jobs`, `clusters` and `values`."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -18,6 +18,7 @@ from .query.context import QueryContext
 from .query.dimensions import column_of
 from .query.filters import RowFilter, checked_text
 from .query.owners import Owners
+from .query.people import with_parents
 from .query.plan import Plan
 
 
@@ -112,7 +113,7 @@ class Directory:
     def _units(self) -> dict[str, str]:
         """The paths, by their keys."""
         caller = self._query.caller
-        paths = {unit_key(path): path for unit in sorted(self._query.people.units) for path in _with_parents(unit)}
+        paths = {unit_key(path): path for unit in sorted(self._query.people.units) for path in with_parents(unit)}
         if caller.units is not None:
             paths = {unit_key(path): path for path in within(paths.values(), caller.units)}
         if not paths or caller.sees_everything or (caller.units and caller.users is caller.accounts is None):
@@ -130,11 +131,6 @@ class Directory:
         for key, path in sorted(self._units.items()):
             below[key.rpartition("/")[0]].append(path)
         return below
-
-
-def _with_parents(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
 
 
 def _agreed(names: Iterable[str]) -> str | None:

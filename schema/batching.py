@@ -79,7 +79,7 @@ def link(*kinds: type, name: str | None = None) -> Callable[[Callable[..., Itera
             return _linked(root, info, load, arguments)
 
         leading = list(inspect.signature(resolve).parameters.values())[:2]
-        set_signature(resolve, [*leading, *list(signature.parameters.values())[2:]], returns)
+        _set_signature(resolve, [*leading, *list(signature.parameters.values())[2:]], returns)
         for kind in kinds:
             extend(kind, name or load.__name__, resolve, inspect.getdoc(load), {LINK: True})
         return load
@@ -137,7 +137,7 @@ def extend(
     fields[place : place + 1] = [added]
 
 
-def set_signature(function: Any, parameters: list[inspect.Parameter], returns: object) -> None:
+def _set_signature(function: Any, parameters: list[inspect.Parameter], returns: object) -> None:
     function.__signature__ = inspect.Signature(parameters, return_annotation=returns)
     function.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": returns}
 
@@ -148,7 +148,7 @@ def with_arguments_of(declared: Callable[..., object]) -> Callable[[Any], Any]:
     def give(function: Any) -> Any:
         own = inspect.signature(function)
         parameters = [*list(own.parameters.values())[:-1], *inspect.signature(declared).parameters.values()]
-        set_signature(function, parameters, own.return_annotation)
+        _set_signature(function, parameters, own.return_annotation)
         return function
 
     return give

@@ -15,8 +15,10 @@ from .context import Asked
 from .inputs import After, During, First, GroupBy, UnitDepth, Where, argument, filter_of, span_of
 from .scalars import Moment
 
-OneCluster = Annotated[str | None, argument("Only this LSF cluster. Default: all.")]
-At = Annotated[Moment | None, argument("As it was known at this moment, in the reporting zone. Default: as last seen.")]
+_OneCluster = Annotated[str | None, argument("Only this LSF cluster. Default: all.")]
+_At = Annotated[
+    Moment | None, argument("As it was known at this moment, in the reporting zone. Default: as last seen.")
+]
 
 
 def daily_statistics(
@@ -36,24 +38,24 @@ def daily_statistics(
 
 def parameters(
     context: Asked,
-    cluster: OneCluster = None,
+    cluster: _OneCluster = None,
     search: Annotated[str | None, argument("Text to find in the name, value or description, in any case.")] = None,
-    at: At = None,
+    at: _At = None,
 ) -> ParameterList:
     """LSF's parameters, from lsb.params and bparams."""
     return parameter_report.parameters(context.query, cluster, search, at)
 
 
-def parameter_changes(context: Asked, cluster: OneCluster = None, during: During = None) -> ParameterChangeList:
+def parameter_changes(context: Asked, cluster: _OneCluster = None, during: During = None) -> ParameterChangeList:
     """Which of LSF's parameters were added, removed or changed, and when."""
     return parameter_report.parameter_changes(context.query, cluster, span_of(during))
 
 
-def shared_resources(context: Asked, cluster: OneCluster = None, at: At = None) -> SharedResourceList:
+def shared_resources(context: Asked, cluster: _OneCluster = None, at: _At = None) -> SharedResourceList:
     """LSF's shared resources, from bhosts -s, lshosts -s and lsload -s."""
     return resources.shared_resources(context.query, cluster, at)
 
 
-def resource_pools(context: Asked, cluster: OneCluster = None, at: At = None) -> ResourcePoolList:
+def resource_pools(context: Asked, cluster: _OneCluster = None, at: _At = None) -> ResourcePoolList:
     """LSF's guaranteed resource pools and their SLAs, from bresources -g and bsla."""
     return pools.resource_pools(context.query, cluster, at)

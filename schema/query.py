@@ -1,4 +1,4 @@
-"""The root of the schema. Each function here is also a REST route and a command."""
+"""The root of the schema. Each of RESOLVERS is also a REST route and a command."""
 
 import logging
 from collections.abc import AsyncIterator, Callable

@@ -1,1 +1,1 @@
-"""The routes that are no reports: imports, polls, tokens, maintenance and metrics."""
+"""The routes that are no reports: imports, polls, corrections, invoicing, tokens, maintenance and metrics."""

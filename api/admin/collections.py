@@ -8,14 +8,13 @@ from starlette.responses import Response
 from ...model.access import Role
 from ...service.collection import Asked, Collector, Round
 from ..auth.access import caller_of
-from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
 from ..http.scope_keys import TOKEN
-from .upkeep import in_turn
+from .upkeep import done_in_turn
 
 ENDPOINTS = Endpoints()
-PARAMETERS = [
+_PARAMETERS = [
     Parameter("cluster", "Only this cluster. Default: every one that is polled."),
     Parameter("allowCopies", "Load runs that seem to be stored already, or to be another cluster's.", "boolean"),
 ]
@@ -28,12 +27,12 @@ PARAMETERS = [
         "collect",
         "Poll each configured source once. A source that fails is a row with an error.",
         Returns("What each source gave.", Round),
-        parameters=PARAMETERS,
+        parameters=_PARAMETERS,
     )
 )
 async def collect(request: Request) -> Response:
     await caller_of(request, Role.IMPORTER, "collect")
-    given = read_all(PARAMETERS, request.query_params.multi_items())
+    given = read_all(_PARAMETERS, request.query_params.multi_items())
     asked = Asked(request.scope[TOKEN], given.get("allowCopies", False))
     collector: Collector = request.app.state.collector
-    return json_response(await in_turn(request, partial(collector.round, asked, given.get("cluster"))))
+    return await done_in_turn(request, partial(collector.round, asked, given.get("cluster")))

@@ -20,7 +20,7 @@ from .uploads import uploaded
 
 ENDPOINTS = Endpoints()
 _DESCRIBED: dict[str, Any] = msgspec.json.schema(Options)["$defs"]["Options"]["properties"]
-PARAMETERS = [Parameter(name, field["description"], field.get("type", "string")) for name, field in _DESCRIBED.items()]
+_PARAMETERS = [Parameter(name, field["description"], field.get("type", "string")) for name, field in _DESCRIBED.items()]
 
 
 @ENDPOINTS.serving(
@@ -31,13 +31,13 @@ PARAMETERS = [Parameter(name, field["description"], field.get("type", "string"))
         "Load one file of scheduler output, plain or compressed. Loading it again changes nothing.",
         Returns("What became of its records.", Receipt),
         in_path={"name": "The cluster."},
-        parameters=PARAMETERS,
+        parameters=_PARAMETERS,
         body="application/octet-stream",
     )
 )
 async def upload(request: Request) -> Response:
     await caller_of(request, Role.IMPORTER, "import")
-    given = read_all(PARAMETERS, request.query_params.multi_items())
+    given = read_all(_PARAMETERS, request.query_params.multi_items())
     if "file" in given:
         given["file"] = quoted(given["file"], 300)[1:-1]
     options = msgspec.convert(given, Options)

@@ -17,7 +17,7 @@ from ..http.scope_keys import CALLER
 from .upkeep import done_in_turn
 
 ENDPOINTS = Endpoints()
-CLOSE = [
+_CLOSE = [
     Parameter("groupBy", "Who pays. As at the first close.", required=True, choices={e.lower(): e for e in PAYERS}),
     Parameter("period", "The time to close, like 2026-11, 2026-Q4 or last-month."),
     Parameter("since", "Instead of period: its first moment."),
@@ -27,7 +27,7 @@ CLOSE = [
     Parameter("reprice", "A closed period that takes today's rates, rules and people.", many=True),
     Parameter("dryRun", "Only say what would be issued, or why nothing can be.", "boolean"),
 ]
-GRANT = [
+_GRANT = [
     Parameter("to", "The payer.", required=True),
     Parameter("amount", "In the setting `currency`, like 12.50.", required=True),
     Parameter("note", "What the invoice will say.", required=True),
@@ -41,12 +41,12 @@ GRANT = [
         "close",
         "Close a period: issue an invoice to each payer, with adjustments to the periods that were closed before.",
         Returns("The invoices.", invoicing.Closing),
-        parameters=CLOSE,
+        parameters=_CLOSE,
     )
 )
 async def close(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "close a period")
-    given = read_all(CLOSE, request.query_params.multi_items())
+    given = read_all(_CLOSE, request.query_params.multi_items())
     payer, depth, reprice, dry_run = (given.pop(name, None) for name in ("groupBy", "unitDepth", "reprice", "dryRun"))
     order = Order(spans.Span(**given), payer, depth, tuple(reprice or ()))
     work = partial(invoicing.close, service_of(request), order, request.scope[CALLER], bool(dry_run))
@@ -60,12 +60,12 @@ async def close(request: Request) -> Response:
         "credit",
         "Grant a credit, which goes on the payer's next invoice.",
         Returns("The credit.", invoicing.Granted),
-        parameters=GRANT,
+        parameters=_GRANT,
     )
 )
 async def grant(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "grant a credit")
-    given = read_all(GRANT, request.query_params.multi_items())
+    given = read_all(_GRANT, request.query_params.multi_items())
     work = partial(invoicing.grant, service_of(request), **given, granted_by=request.scope[CALLER])
     return await done_in_turn(request, work)
 

@@ -18,9 +18,9 @@ from ..http.scope_keys import CALLER
 from .upkeep import done_in_turn
 
 ENDPOINTS = Endpoints()
-UNDO = [Parameter("dryRun", "Only say what would be undone, or why it cannot be.", "boolean")]
-RENAME = [Parameter("to", "The new name.", required=True)]
-ACCEPT = [
+_UNDO = [Parameter("dryRun", "Only say what would be undone, or why it cannot be.", "boolean")]
+_RENAME = [Parameter("to", "The new name.", required=True)]
+_ACCEPT = [
     Parameter("note", "Why these need not block. Statements show it.", required=True),
     Parameter("finding", "The id of a finding.", many=True),
     Parameter("code", "Instead of ids: all findings of this kind.", choices=FindingCode.__members__),
@@ -40,12 +40,12 @@ ACCEPT = [
         "Take a load out, and put back what it replaced.",
         Returns("The load.", loads.Undoing),
         in_path={"id": "The load."},
-        parameters=UNDO,
+        parameters=_UNDO,
     )
 )
 async def undo(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "undo a load")
-    dry_run, load = read_all(UNDO, request.query_params.multi_items()).get("dryRun", False), request.path_params["id"]
+    dry_run, load = read_all(_UNDO, request.query_params.multi_items()).get("dryRun", False), request.path_params["id"]
     if not (load.isascii() and load.isdigit() and len(load) < 19):
         raise Problem(Code.NOT_FOUND, f"There is no load {quoted(load)}. `corehours loads` lists their ids.")
     return await done_in_turn(request, partial(loads.undo, service_of(request), int(load), dry_run))
@@ -59,12 +59,12 @@ async def undo(request: Request) -> Response:
         "Give a stored cluster another name, also in the limits of tokens.",
         Returns("Both names.", loads.Renaming),
         in_path={"name": "The cluster."},
-        parameters=RENAME,
+        parameters=_RENAME,
     )
 )
 async def rename(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "rename a cluster")
-    new = read_all(RENAME, request.query_params.multi_items())["to"]
+    new = read_all(_RENAME, request.query_params.multi_items())["to"]
     return await done_in_turn(request, partial(loads.rename, service_of(request), request.path_params["name"], new))
 
 
@@ -75,12 +75,12 @@ async def rename(request: Request) -> Response:
         "accept",
         "Accept findings, so that they no longer keep answers from being complete.",
         Returns("The findings.", loads.Accepted),
-        parameters=ACCEPT,
+        parameters=_ACCEPT,
     )
 )
 async def accept(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "accept a finding")
-    given = read_all(ACCEPT, request.query_params.multi_items())
+    given = read_all(_ACCEPT, request.query_params.multi_items())
     note, ids, code, cluster = (given.pop(name, None) for name in ("note", "finding", "code", "cluster"))
     choice = Choice(tuple(ids or ()), code, cluster, spans.Span(**given))
     return await done_in_turn(request, partial(loads.accept, service_of(request), choice, note, request.scope[CALLER]))

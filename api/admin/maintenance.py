@@ -16,17 +16,17 @@ from ..auth.access import caller_of, service_of
 from ..http.bodies import json_response
 from ..http.operations import Endpoints, Operation, Returns
 from ..http.parameters import Parameter, read_all
-from .upkeep import in_turn
+from .upkeep import done_in_turn, in_turn
 from .uploads import uploaded
 
 ENDPOINTS = Endpoints()
-CHECK = [Parameter("repair", "Work out again what derives from the records, if it is wrong.", "boolean")]
-RESTORE = [Parameter("replace", "Drop what the store holds. Its tokens stay.", "boolean")]
-SET_TIMEZONE = [
+_CHECK = [Parameter("repair", "Work out again what derives from the records, if it is wrong.", "boolean")]
+_RESTORE = [Parameter("replace", "Drop what the store holds. Its tokens stay.", "boolean")]
+_SET_TIMEZONE = [
     Parameter("to", "An IANA name, like Europe/Brussels.", required=True),
     Parameter("dryRun", "Only say which zone the store has.", "boolean"),
 ]
-FORGET = [
+_FORGET = [
     Parameter("since", "The first moment to remove. With no span, the whole cluster goes."),
     Parameter("until", "The first moment to keep."),
     Parameter("through", "Instead of until: the last day to remove."),
@@ -43,15 +43,15 @@ FORGET = [
         "Remove a cluster, or what it holds of a span.",
         Returns("What went.", maintenance.Removal),
         in_path={"name": "The cluster."},
-        parameters=FORGET,
+        parameters=_FORGET,
     )
 )
 async def forget(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "remove data")
-    given = read_all(FORGET, request.query_params.multi_items())
+    given = read_all(_FORGET, request.query_params.multi_items())
     dry_run = given.pop("dryRun", False)
     work = partial(maintenance.forget, service_of(request), request.path_params["name"], spans.Span(**given), dry_run)
-    return json_response(await in_turn(request, work))
+    return await done_in_turn(request, work)
 
 
 @ENDPOINTS.serving(
@@ -61,14 +61,14 @@ async def forget(request: Request) -> Response:
         "check",
         "Verify that no record is stored twice, and that the roll-up matches the records.",
         Returns("The faults, if any.", maintenance.Verdict),
-        parameters=CHECK,
+        parameters=_CHECK,
     )
 )
 async def check(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "check the store")
-    repair = read_all(CHECK, request.query_params.multi_items()).get("repair", False)
+    repair = read_all(_CHECK, request.query_params.multi_items()).get("repair", False)
     work = partial(maintenance.check, service_of(request), repair)
-    return json_response(await in_turn(request, work))
+    return await done_in_turn(request, work)
 
 
 @ENDPOINTS.serving(
@@ -100,13 +100,13 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
         "restore",
         "Load a backup, whole or not at all.",
         Returns("What the backup held.", Manifest),
-        parameters=RESTORE,
+        parameters=_RESTORE,
         body="application/octet-stream",
     )
 )
 async def restore(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "restore a backup")
-    replace = read_all(RESTORE, request.query_params.multi_items()).get("replace", False)
+    replace = read_all(_RESTORE, request.query_params.multi_items()).get("replace", False)
     return json_response(await uploaded(request, partial(maintenance.restore, service_of(request), replace=replace)))
 
 
@@ -117,11 +117,11 @@ async def restore(request: Request) -> Response:
         "setTimezone",
         "Change the store's reporting zone, and so where every day and month begins.",
         Returns("Both zones.", zone.ZoneChange),
-        parameters=SET_TIMEZONE,
+        parameters=_SET_TIMEZONE,
     )
 )
 async def set_timezone(request: Request) -> Response:
     await caller_of(request, Role.ADMIN, "change the reporting zone")
-    given = read_all(SET_TIMEZONE, request.query_params.multi_items())
+    given = read_all(_SET_TIMEZONE, request.query_params.multi_items())
     work = partial(zone.change, service_of(request), given["to"], given.get("dryRun", False))
-    return json_response(await in_turn(request, work))
+    return await done_in_turn(request, work)

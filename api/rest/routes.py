@@ -83,7 +83,7 @@ class ReportRoute:
         return fields_of(fields_of(self.field.type).get("rows", self.field).type)
 
     @cached_property
-    def has_attributes(self) -> bool:
+    def _has_attributes(self) -> bool:
         return "attributes" in self.row_fields and "names" in self.row_fields["attributes"].args
 
     @cached_property
@@ -104,7 +104,7 @@ class ReportRoute:
             (_MEASURES, self._has_measures),
             (_COUNT, "count" in fields_of(self.field.type)),
             (_ALL_ROWS, "next" in fields_of(self.field.type)),
-            (_ATTRIBUTES, self.has_attributes),
+            (_ATTRIBUTES, self._has_attributes),
         )
         chosen = (each for each, applies in selecting if applies)
         return [*self._arguments.values(), *chosen, _INVOICE_FORMAT if self.has_documents else _FORMAT, _COMPLETE]

@@ -127,6 +127,5 @@ def _unrecorded(plan: Plan, resource: Resource, lacking: int) -> Iterator[Answer
     if lacking & LACKS[resource.amount]:
         yield warning(WarningCode.PARTIAL_MEASURE, f"Some records do not say their {resource.unit}, and count none.")
     for cluster in plan.row_filter.clusters if resource is GPUS else ():
-        for found in unrecorded.gpus(plan, cluster):
-            if plan.acceptances.left(cluster, found.code, found.subject, found.stretch):
-                yield warning(WarningCode.PARTIAL_MEASURE, found.message, cluster)
+        for message in unrecorded.gpu_messages(plan, cluster):
+            yield warning(WarningCode.PARTIAL_MEASURE, message, cluster)

@@ -16,6 +16,7 @@ from ...model.time.intervals import TimeRange, clipped, length, merged, without
 from ..doubts import gaps
 from ..query.answers import AnswerWarning, MeasureName, distinct, warning
 from ..query.context import QueryContext
+from ..query.filters import callers_limits
 from ..query.owners import Owners
 from .answers import PACE_DAYS, BudgetList, BudgetRow
 from .budget_use import BudgetUse, uses_of
@@ -92,17 +93,10 @@ def _reports(query: QueryContext, chosen: list[Budget], at: str | None) -> list[
 
 def _visible(caller: Caller, where: Filter) -> bool:
     """Only to one who may see all that counts against it. A part would pass for the whole."""
-    limits = {
-        Dimension.CLUSTER: caller.clusters,
-        Dimension.USER: caller.users,
-        Dimension.ACCOUNT: caller.accounts,
-        Dimension.UNIT: caller.units,
-    }
     return all(
         dimension in where.only
         and all(within([n], allowed) if dimension is Dimension.UNIT else n in allowed for n in where.only[dimension])
-        for dimension, allowed in limits.items()
-        if allowed is not None
+        for dimension, allowed in callers_limits(caller).items()
     )
 
 

@@ -14,6 +14,7 @@ from ...store.tables import invoices
 from ...store.tables.closed_periods import ClosedPeriod
 from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, describe_times
+from ..query.filters import callers_limits
 from .bill import Bill
 from .own_use import Scope
 
@@ -50,18 +51,10 @@ def compare_with_invoices(query: QueryContext, scope: Scope, bill: Bill) -> Comp
 
 def _lists(query: QueryContext, scope: Scope) -> list[tuple[Dimension, tuple[str, ...], bool]]:
     """The filter's and the token's, each with whether a name must be in it."""
-    caller = query.caller
-    limits = {
-        Dimension.CLUSTER: caller.clusters,
-        Dimension.USER: caller.users,
-        Dimension.ACCOUNT: caller.accounts,
-        Dimension.UNIT: caller.units,
-    }
     return [
         (dimension, names, side is not scope.where.excluded)
-        for side in (limits, scope.where.only, scope.where.excluded)
+        for side in (callers_limits(query.caller), scope.where.only, scope.where.excluded)
         for dimension, names in side.items()
-        if names is not None
     ]
 
 

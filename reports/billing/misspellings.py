@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import accumulate
 
 from ...model.access import OWNER
 from ...model.dimensions import FILTERS, Dimension
@@ -19,6 +18,7 @@ from ..query.answers import AnswerWarning, warning
 from ..query.context import QueryContext, listed
 from ..query.dimensions import column_of
 from ..query.filters import RowFilter
+from ..query.people import with_parents
 from ..query.plan import Plan
 
 # Two letters swapped in a word of four.
@@ -109,7 +109,7 @@ def _typos(name: str, known: Iterable[str], alike: float = _ALIKE) -> list[str]:
 def known_names(query: QueryContext, clusters: Collection[str], dimension: Dimension) -> set[str]:
     """Whatever the caller's limits."""
     if dimension is Dimension.UNIT:
-        return {path for unit in query.people.units for path in accumulate(unit.split("/"), "{}/{}".format)}
+        return {path for unit in query.people.units for path in with_parents(unit)}
     if dimension is Dimension.PERSON:
         return query.people.persons | known_names(query, clusters, Dimension.USER)
     column, tables = column_of(dimension), ["monthly", "(SELECT * FROM runs WHERE ended_at IS NULL)"]

@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from ...model.findings import FindingCode
 from ...model.questions import WarningCode
 from ...model.settings.prices import Resource
 from ...model.time import clock
-from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
-from ...model.time.spans import EARLIEST, LATEST
+from ...model.time.intervals import TimeRange, clipped, merged, without
 from ...store.engines.engine import Values
 from ...store.rollup.slices import COUNTED, UNCOUNTED_GPUS
 from ...store.tables.runs import QUARTER
 from ..doubts.finding import CheckFinding
+from ..query import cluster_size
 from ..query.answers import AnswerWarning, warning
-from ..query.context import QueryContext, describe_times
+from ..query.context import describe_times
 from ..query.plan import Plan
 
 # A cluster, a finding about it, and words for any caller.
@@ -26,9 +25,9 @@ def doubts(plan: Plan, unstated: Iterable[tuple[str, Resource]], with_gpu_rate: 
     """Amounts that would be charged if the records had them."""
     for cluster, resource in sorted(unstated):
         words = f"Some records of {cluster} do not say their {resource.unit}, and none is charged for them."
-        yield from ((cluster, each, words) for each in amounts(plan, cluster, resource))
+        yield from ((cluster, each, words) for each in _of_amounts(plan, cluster, resource))
     for cluster in sorted(with_gpu_rate):
-        yield from ((cluster, each, each.message) for each in gpus(plan, cluster))
+        yield from ((cluster, each, each.message) for each in _of_gpus(plan, cluster))
 
 
 def warnings(plan: Plan, found: Iterable[Doubt]) -> list[AnswerWarning]:
@@ -38,13 +37,18 @@ def warnings(plan: Plan, found: Iterable[Doubt]) -> list[AnswerWarning]:
     return [warning(WarningCode.PARTIAL_MEASURE, words, name) for name, words in dict.fromkeys(blocking)]
 
 
-def amounts(plan: Plan, cluster: str, resource: Resource) -> list[CheckFinding]:
+def gpu_messages(plan: Plan, cluster: str) -> list[str]:
+    """For a cluster whose GPU time counts against a budget or an allocation: the doubts that nobody has accepted."""
+    left = plan.acceptances.left
+    return [each.message for each in _of_gpus(plan, cluster) if left(cluster, each.code, each.subject, each.stretch)]
+
+
+def _of_amounts(plan: Plan, cluster: str, resource: Resource) -> list[CheckFinding]:
     """One for each day on which such runs ended, and one for the time of reported figures."""
     return plan.query.once((_amounts, plan, cluster, resource), lambda: list(_amounts(plan, cluster, resource)))
 
 
-def gpus(plan: Plan, cluster: str) -> list[CheckFinding]:
-    """For a cluster whose GPU time has a price or a budget."""
+def _of_gpus(plan: Plan, cluster: str) -> list[CheckFinding]:
     return plan.query.once((_gpus, plan, cluster), lambda: list(_gpus(plan, cluster)))
 
 
@@ -87,7 +91,9 @@ def _gpus(plan: Plan, cluster: str) -> Iterator[CheckFinding]:
         if source.cluster == cluster and source.origin.traits.may_omit_gpus
         for part in source.answers
     )
-    if not (blind := without(blind, _without_gpus(query, cluster))):
+    given = cluster_size.configured(query, cluster, cluster_size.GPUS).stretches()
+    without_gpus = merged((since, until) for since, until, count in given if count == 0)
+    if not (blind := without(blind, without_gpus)):
         return
     places = (
         f"monthly WHERE cluster = $cluster AND (gpu_ms > 0 OR lacking & {UNCOUNTED_GPUS} > 0)",
@@ -101,12 +107,3 @@ def _gpus(plan: Plan, cluster: str) -> Iterator[CheckFinding]:
             f"AccountingStorageTRES. If it has none, add gpus = 0 to its capacity under [clusters.{cluster}]."
         )
         yield CheckFinding(FindingCode.GPUS_NOT_RECORDED, blind[0][0], blind[-1][1], message, tuple(blind), "gpus")
-
-
-def _without_gpus(query: QueryContext, cluster: str) -> Intervals:
-    steps = sorted(
-        (clock.midnight(step.since, query.zone) if step.since else EARLIEST, step.gpus)
-        for step in query.settings.cluster(cluster).capacity
-        if step.gpus is not None and step.queue is None
-    )
-    return merged((since, until) for (since, count), (until, _) in pairwise([*steps, (LATEST, 0)]) if count == 0)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from ...model.samples import HELD_JOBS, HOSTS, QueueState
 from ...model.time.spans import LATEST
-
-_COLUMNS = ["partition_name" if name == "partition" else name for name in QueueState._fields]
+from ...store.tables.gauges import STATE_COLUMNS
 
 
 class Companion(NamedTuple):
@@ -53,7 +52,7 @@ def without_held(own: QueueState, other: QueueState) -> QueueState:
 
 def corrected(own: str, other: str, companion: Companion) -> str:
     """SQL for the states `own`, cut wherever one of `other` starts or ends. Both have since and until."""
-    columns = ", ".join(f"{companion.corrected.get(name, f'own.{name}')} AS {name}" for name in _COLUMNS)
+    columns = ", ".join(f"{companion.corrected.get(name, f'own.{name}')} AS {name}" for name in STATE_COLUMNS)
     return f"""(WITH own AS MATERIALIZED {own}, other AS MATERIALIZED {other}
         SELECT {columns}, moment AS since, least(next_moment, own.until) AS until FROM (
             SELECT moment, lead(moment, 1, {LATEST}) OVER line AS next_moment,

@@ -6,7 +6,7 @@ from ...store.tables.sizes import REPEATED_EVERY
 from ..query import cluster_size
 from ..query.cluster_size import Steps
 from ..query.context import QueryContext
-from .sampling import pace_of
+from .sampling import pace_of, unbroken
 
 _SIZES = "sizes WHERE cluster = $cluster AND queue IS NULL AND cores IS NOT NULL"
 
@@ -46,16 +46,7 @@ class DownTime:
 
     def _unbroken(self, tables: list[str], longest: int, last_stands: int) -> Intervals:
         moments = " UNION ".join(f"SELECT sampled_at FROM {table} AND {self._near}" for table in tables)
-        edges = self._session.rows(
-            f"""SELECT sampled_at, begins, ends FROM (
-                SELECT sampled_at, coalesce(sampled_at - lag(sampled_at) OVER line > {longest}, true) AS begins,
-                    coalesce(lead(sampled_at) OVER line - sampled_at > {longest}, true) AS ends
-                FROM ({moments}) AS moment WINDOW line AS (ORDER BY sampled_at)
-            ) AS moment WHERE begins OR ends ORDER BY sampled_at""",
-            self._values,
-        )
-        starts, ends = (row[0] for row in edges if row[1]), (row[0] + last_stands for row in edges if row[2])
-        return merged(zip(starts, ends, strict=True))
+        return unbroken(self._session, moments, self._values, longest, last_stands)[0]
 
     def _changes(self) -> list[tuple[int, int, int]]:
         """From when so many cores were up, and so many down: -1 where the scheduler does not say."""

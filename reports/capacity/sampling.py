@@ -1,6 +1,6 @@
 """Queue samples as intervals of time: a sample stands until the next, unless that is long in coming."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +10,7 @@ from ...model.questions import WarningCode
 from ...model.time.clock import DAY
 from ...model.time.intervals import Intervals, TimeRange, clipped, merged, without
 from ...model.time.spans import LATEST, Bounds
-from ...store.engines.engine import Row, Series, Values
+from ...store.engines.engine import Row, Series, Session, Values
 from ...store.rollup.slices import Grid
 from ...store.tables import gauges
 from ..query.answers import AnswerWarning, warning
@@ -39,6 +39,26 @@ def pace_of(query: QueryContext, cluster: str) -> tuple[int, int]:
     """The time between two polls, and the longest for which a sample stands until the next."""
     step = (query.settings.cluster(cluster).poll_seconds or 0) * 1000 or _USUAL_POLL
     return step, max(_LONGEST_SILENCE, 3 * step)
+
+
+def unbroken(
+    session: Session, moments: str, values: Mapping[str, object], longest: int, last_stands: int
+) -> tuple[Intervals, list[int]]:
+    """The stretches in which a query's `sampled_at` are at most `longest` apart, and the first of each UTC day.
+
+    The last before a silence stands for `last_stands`.
+    """
+    edges = session.rows(
+        f"""SELECT sampled_at, begins, ends, new_day FROM (
+            SELECT sampled_at, coalesce(sampled_at - lag(sampled_at) OVER line > {longest}, true) AS begins,
+                coalesce(lead(sampled_at) OVER line - sampled_at > {longest}, true) AS ends,
+                coalesce(lag(sampled_at) OVER line / {DAY} < sampled_at / {DAY}, true) AS new_day
+            FROM ({moments}) AS moment WINDOW line AS (ORDER BY sampled_at)
+        ) AS moment WHERE begins OR ends OR new_day ORDER BY sampled_at""",
+        values,
+    )
+    starts, ends = (row[0] for row in edges if row[1]), (row[0] + last_stands for row in edges if row[2])
+    return merged(zip(starts, ends, strict=True)), [row[0] for row in edges if row[3]]
 
 
 class Samples:
@@ -88,20 +108,8 @@ class Samples:
 
     def _polled(self, source: str) -> tuple[Intervals, list[int]]:
         values = Values()
-        edges = self.session.rows(
-            f"""SELECT sampled_at, begins, ends, new_day FROM (
-                SELECT sampled_at, coalesce(sampled_at - lag(sampled_at) OVER polls > {self.longest}, true) AS begins,
-                    coalesce(lead(sampled_at) OVER polls - sampled_at > {self.longest}, true) AS ends,
-                    coalesce(lag(sampled_at) OVER polls / {DAY} < sampled_at / {DAY}, true) AS new_day
-                FROM polls WHERE {self._mine(values, source, named=False)} WINDOW polls AS (ORDER BY sampled_at)
-            ) AS poll WHERE begins OR ends OR new_day ORDER BY sampled_at""",
-            values,
-        )
-        # The last sample before a silence stands for one poll's time.
-        intervals = zip(
-            (row[0] for row in edges if row[1]), (row[0] + self._step for row in edges if row[2]), strict=True
-        )
-        return merged(intervals), [row[0] for row in edges if row[3]]
+        polls = f"SELECT sampled_at FROM polls WHERE {self._mine(values, source, named=False)}"
+        return unbroken(self.session, polls, values, self.longest, self._step)
 
     def states(self, feed: Feed, values: Values) -> str:
         """SQL for the source's rows, each with the since and until between which it stood."""

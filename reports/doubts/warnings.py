@@ -50,7 +50,7 @@ def _of_coverage(plan: Plan) -> Iterator[AnswerWarning]:
             yield from gap_warnings(plan.query, cluster, known, plan.bounds, plan.span, plan.acceptances)
             answers = {source.origin: source.answers for source in plan.sources if source.cluster == cluster}
             yield from doubts_of_cluster(plan, cluster, plan.span, answers)
-        yield from partial_warnings(plan)
+        yield from _partial_warnings(plan)
         for source in plan.sources:
             yield from source_warnings(plan, source)
 
@@ -69,7 +69,7 @@ def gap_warnings(
         yield warning(WarningCode.NOT_COVERED, f"Nothing is known about {cluster} for {times}.", cluster)
 
 
-def partial_warnings(plan: Plan) -> Iterator[AnswerWarning]:
+def _partial_warnings(plan: Plan) -> Iterator[AnswerWarning]:
     for source in plan.sources:
         if times := plan.acceptances.left(source.cluster, FindingCode.GAP, gaps.SUBJECT, source.partial):
             yield only_some_credentials(source.cluster, times, plan.zone)

@@ -72,6 +72,7 @@ class Pricing:
         """With the period, which notes what the bill rests on."""
         query = under_kept_settings(self._query, period)
         bill = Bill(query, scope_of(query, period))
+        # What is due rests on whether forgotten records are back. Reading that adds it to the scopes.
         query.store.forgotten_use()
         scopes = sorted(query.store.scopes)
         basis = _Basis(scopes, self._versions.stamp(scopes), self._digest(period))

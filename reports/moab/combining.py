@@ -71,16 +71,16 @@ def combined(slots: Iterable[Slots]) -> dict[str, Any]:
 
     def ratio(above: str, below: str) -> float | None:
         both = [part.values for part in parts if above in part.values and below in part.values]
-        return _over(sum(part[above] for part in both), sum(part[below] for part in both))
+        return over(sum(part[above] for part in both), sum(part[below] for part in both))
 
     dedicated_ms = sum(part.length_ms for part in parts if "TPSD" in part.values)
     return {
         "hours_observed": sum(part.length_ms for part in parts) / HOUR,
-        **{field: _over(values.get(name), size) for field, (name, size) in _AMOUNTS.items()},
+        **{field: over(values.get(name), size) for field, (name, size) in _AMOUNTS.items()},
         **{field: round(values[name]) if name in values else None for field, name in _COUNTS.items()},
         **{field: ratio(*names) for field, names in _RATIOS.items()},
         **{field: means.get(name) for field, name in _MEANS.items()},
-        "busy_cores_mean": _over(values.get("TPSD"), dedicated_ms / 1000),
+        "busy_cores_mean": over(values.get("TPSD"), dedicated_ms / 1000),
         "figures": Attributes(values, means),
     }
 
@@ -123,5 +123,5 @@ def _joined(parts: Sequence[_Part]) -> tuple[dict[str, float], dict[str, float]]
     return values, means
 
 
-def _over(amount: float | None, size: float) -> float | None:
+def over(amount: float | None, size: float | None) -> float | None:
     return amount / size if amount is not None and size else None

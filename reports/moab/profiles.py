@@ -70,7 +70,7 @@ class _Report:
         self._query, self._question, self._after = query, question, after
         self._names = _visible(query, question)
         self._bounds = bounds = query.bounds(question.during)
-        self._span = bounds.since or EARLIEST, LATEST if bounds.until is None else bounds.until
+        self._span = bounds.stretch
         self._slots = self._counted_slots()
         self._all_buckets = self._bucketed()
         self.buckets = self._all_buckets[bisect_left(self._all_buckets, after[0], key=_start) if after else 0 :]

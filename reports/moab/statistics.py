@@ -8,6 +8,7 @@ from ...model.time import clock
 from ..query.context import QueryContext
 from .answers import SchedulerStatistics
 from .attributes import Attributes
+from .combining import over
 
 # Moab leaves these out when they are 0. It never prints some others, such as TQT, which are therefore unknown.
 _COUNTERS = (
@@ -55,16 +56,16 @@ def _statistics(seen_at: datetime, since: datetime | None, values: dict[str, flo
 
     cores, idle, ended = values["UPP"], values["IPC"], values["TJC"]
     busy = None if cores is None or idle is None else round(cores - idle)
-    utilization, accuracy = _over(values["GPHDed"], values["GPHAvl"]), _over(values["TJA"], ended)
+    utilization, accuracy = over(values["GPHDed"], values["GPHAvl"]), over(values["TJA"], ended)
     counts: dict[str, Any] = {field: _rounded(values[name]) for field, name in _COUNTS.items()}
     return SchedulerStatistics(
         seen_at=seen_at,
         since=since,
         figures=Attributes(values),
         **counts,
-        uptime_seconds=_over(values["TSchedDuration"], 100),
-        eligible_share=_over(values["GCEJobs"], values["GCIJobs"]),
-        successful_share=_over(values["SCJC"], ended),
+        uptime_seconds=over(values["TSchedDuration"], 100),
+        eligible_share=over(values["GCEJobs"], values["GCIJobs"]),
+        successful_share=over(values["SCJC"], ended),
         wait_seconds_mean=values["AQT"] if ended else None,
         wait_seconds_max=values["MQT"] if ended else None,
         expansion_factor_weighted=values["AXF"] if ended else None,
@@ -73,17 +74,13 @@ def _statistics(seen_at: datetime, since: datetime | None, values: dict[str, flo
         available_core_hours=values["GPHAvl"],
         utilization=utilization,
         busy_cores=busy,
-        busy_share=_over(busy, cores),
+        busy_share=over(busy, cores),
         walltime_accuracy_mean=accuracy,
-        cpu_efficiency=_over(values["TPSU"], values["TPSD"]),
-        backlog_seconds=_over(_over(total("APS", "QPS"), cores), _over(utilization, accuracy)),
-        backlog_seconds_mean=_over(total("ATAPH", "ATQPH"), _over(cores, 3600)),
+        cpu_efficiency=over(values["TPSU"], values["TPSD"]),
+        backlog_seconds=over(over(total("APS", "QPS"), cores), over(utilization, accuracy)),
+        backlog_seconds_mean=over(total("ATAPH", "ATQPH"), over(cores, 3600)),
     )
 
 
 def _rounded(count: float | None) -> int | None:
     return None if count is None else round(count)
-
-
-def _over(amount: float | None, size: float | None) -> float | None:
-    return amount / size if amount is not None and size else None

@@ -43,7 +43,7 @@ def findings(query: QueryContext, cluster: str | None, during: Span, page: Page)
     clusters, bounds = query.whole_clusters("findings", cluster), query.bounds(during)
     acceptances = Acceptances(query)
     for name in clusters:  # nothing else can be asked while the rows stream
-        acceptances.subjects(name)
+        acceptances.of(name)
     found = [row for row in checked(query, clusters, bounds) if pager.after is None or row[:3] < pager.after]
     found.sort(key=lambda row: row[:3], reverse=True)
     rows = merge(found, stored(query, clusters, bounds, pager), key=lambda row: row[:3], reverse=True)

@@ -18,7 +18,8 @@ class Acceptances:
         # By cluster: those that have taken a doubt out of the answer.
         self.used: dict[str, set[Acceptance]] = defaultdict(set)
 
-    def _of(self, cluster: str) -> dict[tuple[str, str], list[Acceptance]]:
+    def of(self, cluster: str) -> dict[tuple[str, str], list[Acceptance]]:
+        """By code and subject."""
         if cluster not in self._read:
             self._read[cluster] = defaultdict(list)
             sql = f"SELECT {COLUMNS} FROM acceptances WHERE cluster = $cluster ORDER BY accepted_at, since"
@@ -26,13 +27,10 @@ class Acceptances:
                 self._read[cluster][row[:2]].append(Acceptance(*row))
         return self._read[cluster]
 
-    def subjects(self, cluster: str) -> list[str]:
-        return [subject for _, subject in self._of(cluster)]
-
     def covering(self, cluster: str, code: FindingCode, subject: str, stretch: Iterable[TimeRange]) -> list[Acceptance]:
         """Those that cover any of it, oldest first."""
         times = merged(stretch)
-        found = self._of(cluster).get((code.name, subject), []) if times else []
+        found = self.of(cluster).get((code.name, subject), []) if times else []
         return [each for each in found if clipped(times, each.since, each.until)]
 
     def left(self, cluster: str, code: FindingCode, subject: str, stretch: Iterable[TimeRange]) -> Intervals:

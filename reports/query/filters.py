@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...model import limits
+from ...model.access import Caller
 from ...model.dimensions import Dimension
 from ...model.errors import Code, Problem, quoted
 from ...model.questions import Filter, WarningCode
@@ -21,6 +22,17 @@ _LAST_MOMENT = "coalesce(ended_at, seen_at)"
 # A statement with a condition for each of many takes long to plan, and cannot be stopped meanwhile.
 _FEW_QUEUES = 20
 _Clause = tuple[Dimension, Sequence[str]]
+
+
+def callers_limits(caller: Caller) -> dict[Dimension, tuple[str, ...]]:
+    """Those that are set."""
+    names = {
+        Dimension.CLUSTER: caller.clusters,
+        Dimension.USER: caller.users,
+        Dimension.ACCOUNT: caller.accounts,
+        Dimension.UNIT: caller.units,
+    }
+    return {dimension: allowed for dimension, allowed in names.items() if allowed is not None}
 
 
 class RowFilter:
@@ -50,11 +62,10 @@ class RowFilter:
         ]
         self._asked = [(d, names) for d, names in where.only.items() if d not in _OF_CLUSTERS]
         self._excluded = [(d, names) for d, names in where.excluded.items() if d not in _OF_CLUSTERS and names]
-        caller = query.caller
-        own = ((Dimension.USER, caller.users), (Dimension.ACCOUNT, caller.accounts), (Dimension.UNIT, caller.units))
-        self._limits = [(dimension, names) for dimension, names in own if names is not None]
-        self._callers_limits = list(self._limits)
-        self._limits += [owners] if owners else []
+        self._callers_limits = [
+            (d, names) for d, names in callers_limits(query.caller).items() if d not in _OF_CLUSTERS
+        ]
+        self._limits: list[tuple[Dimension, tuple[str, ...]]] = [*self._callers_limits, *([owners] if owners else [])]
         # A source must know these to give anything. An empty list matches nothing, which any source can say.
         self.required = {dimension for dimension, names in self._asked + self._limits if names}
         self.excluding = {dimension for dimension, _ in self._excluded}

@@ -53,6 +53,12 @@ class PeopleJoin:
             AND {moment} >= {alias}.since AND {moment} < {alias}.until"""
 
 
+def with_parents(path: str) -> list[str]:
+    """The paths from the top unit down to this one."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
 def unmapped(query: QueryContext, cluster: str, span: TimeRange) -> Iterator[tuple[int, int, str]]:
     """For each login that lacks a row: from when to when it was used without one, and what to say."""
     if query.settings.people is None or query.live.people is None:

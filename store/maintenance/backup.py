@@ -22,7 +22,7 @@ from .zone import settle_zone
 pa: Any = pyarrow
 pq: Any = pyarrow.parquet
 
-MANIFEST = "backup.json"
+_MANIFEST = "backup.json"
 _DATA = ("clusters", *LOADED, *DERIVED, *BILLING)
 _ARROW = {
     "text": pa.string(),
@@ -67,7 +67,7 @@ def write(session: Session, file: IO[bytes]) -> None:
                     rows[table] += batch.num_rows
         made_at = clock.local(clock.now(), clock.zone_named("UTC")).isoformat(timespec="seconds")
         manifest = Manifest(__version__, len(STEPS), noted(session, "timezone") or "UTC", made_at, rows)
-        archive.writestr(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+        archive.writestr(_MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
 
 
 def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) -> Manifest:
@@ -79,7 +79,7 @@ def restore(session: Session, file: IO[bytes], replace: bool, zone: str | None) 
         )
     try:
         with zipfile.ZipFile(file) as archive:
-            manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
+            manifest = msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)
             if manifest.format > len(STEPS):
                 raise Problem(
                     Code.BAD_INPUT,

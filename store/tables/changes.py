@@ -37,14 +37,14 @@ def _stage_ids(writer: Writer, job_ids: Collection[str], name: str) -> None:
     writer.session.stage(name, columns_of(["job_id"], [pa.string()], [(job_id,) for job_id in job_ids]))
 
 
-def any_stored(session: Session, cluster: str) -> bool:
+def _any_stored(session: Session, cluster: str) -> bool:
     return bool(session.rows("SELECT 1 FROM changes WHERE cluster = $cluster LIMIT 1", {"cluster": cluster}))
 
 
 def of_jobs(writer: Writer, job_ids: Collection[str], staged_as: str) -> defaultdict[tuple[str, str], list[Change]]:
     """By origin and job id."""
     found = defaultdict[tuple[str, str], list[Change]](list)
-    if job_ids and any_stored(writer.session, writer.cluster):
+    if job_ids and _any_stored(writer.session, writer.cluster):
         _stage_ids(writer, job_ids, staged_as)
         named = f"cluster = $cluster AND job_id IN (SELECT job_id FROM {staged_as})"
         for row in writer.rows(f"SELECT load_id, {_COLUMNS} FROM changes WHERE {named}"):
@@ -55,7 +55,7 @@ def of_jobs(writer: Writer, job_ids: Collection[str], staged_as: str) -> default
 
 def keys_among(session: Session, cluster: str, runs: str) -> list[str]:
     """Of some staged runs, those whose job id has a change."""
-    if not any_stored(session, cluster):
+    if not _any_stored(session, cluster):
         return []
     sql = f"SELECT key FROM {runs} WHERE job_id IN (SELECT job_id FROM changes WHERE cluster = $cluster)"
     return [key for (key,) in session.rows(sql, {"cluster": cluster})]

@@ -20,7 +20,7 @@ from . import vouched
 from .vouched import Evidence
 
 # After a longer silence, part of a log is taken to be missing, whatever its rhythm. The hour allows for a clock change.
-LONGEST_IDLE = 7 * clock.DAY + clock.HOUR
+_LONGEST_IDLE = 7 * clock.DAY + clock.HOUR
 # Runs that ended in a gap began before it. They are taken to have begun within this.
 LONGEST_REACH = 45 * clock.DAY
 
@@ -59,7 +59,7 @@ class Log:
     @cached_property
     def reach(self) -> Intervals:
         """The whole days that it has anything to say about, and the short silences between them."""
-        return merged(self.touched + self._watched_days, LONGEST_IDLE)
+        return merged(self.touched + self._watched_days, _LONGEST_IDLE)
 
     @cached_property
     def silences(self) -> list[Silence]:

@@ -64,7 +64,7 @@ def of_runs(writer: Writer, load: Load, origin: Origin, arriving: str) -> list[F
         ) GROUP BY cluster, load_id""",
         {"origin": str(origin), "timezone": load.timezone},
     )
-    return _judged(writer, load, count, rows, "runs")
+    return _judged(writer, load, count, rows)
 
 
 def of_figures(writer: Writer, load: Load, origin: Origin, arriving: str) -> None:
@@ -119,15 +119,15 @@ def _is_zone_error(origin: Origin, shift: str, in_one_zone: str = "false") -> st
     return f"({shift} = 0 OR ({is_zone_step} AND (stored.load_id IN {_OTHER_ZONES} OR ({in_one_zone}))))"
 
 
-def _judged(writer: Writer, load: Load, count: int, rows: list[Row], what: str) -> list[Finding]:
+def _judged(writer: Writer, load: Load, count: int, rows: list[Row]) -> list[Finding]:
     matches = list(map(_Match._make, rows))
-    _refuse_if_most(writer, load, count, matches, what)
+    _refuse_if_most(writer, load, count, matches, "runs")
     writer.earlier |= {match.load_id for match in matches}
     # The finding's readers may not be allowed to know the other cluster.
     return [
         Finding(
             FindingCode.SUSPECTED_COPIES.name,
-            f"{match.records:,} {what} of load {load.id}, {quoted(load.name, 300)}, seem to be those of load "
+            f"{match.records:,} runs of load {load.id}, {quoted(load.name, 300)}, seem to be those of load "
             f"{match.load_id}{'' if match.cluster == load.cluster else ', in another cluster'}. They count twice. "
             "`undo` the load that is wrong.",
             *(match.since, match.since, match.until),

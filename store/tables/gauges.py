@@ -18,7 +18,8 @@ from .writer import Writer
 
 _State = dict[tuple[str | None, str | None], QueueState]
 _Poll = tuple[int | None, _State]
-_COLUMNS = ("sampled_at", "gone", *("partition_name" if name == "partition" else name for name in QueueState._fields))
+STATE_COLUMNS = tuple("partition_name" if name == "partition" else name for name in QueueState._fields)
+_COLUMNS = ("sampled_at", "gone", *STATE_COLUMNS)
 WHOLE_CLUSTERS = "SELECT * FROM gauges WHERE queue IS NULL"
 _MINE = "cluster = $cluster AND source = $source"
 

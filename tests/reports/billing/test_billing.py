@@ -88,7 +88,7 @@ def test_one_person_gets_one_bill_across_four_schedulers(site):
     }
 
     table = list(csv.DictReader(io.StringIO(site.ask("statement", groupBy="person", format="csv", **asked).text)))
-    assert ",".join(table[0]) == "person,start,end,resource,quantity,rate,amount,currency,kind,description"
+    assert ",".join(table[0]) == "person,start,end,resource,quantity,rate,amount,currency,kind,description,complete"
     assert sum(Decimal(row["amount"]) for row in table) == Decimal("15.15")
     query = """{statement(during: {since: "2024-03-05", through: "2024-03-06"}, groupBy: [], where: {unit: ["Science"]})
         {total rows {keys rate}}}"""
