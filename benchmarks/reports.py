@@ -39,7 +39,7 @@ _QUESTIONS = {
     "Wasted core-hours by user": "usage?{span}&groupBy=user&measures=wastedCoreHours",
     "`dailyStatistics` by user": "daily-statistics?{span}&groupBy=user",
     "The 100 largest jobs": "jobs?{span}&orderBy=coreHours&first=100",
-    "An old run by its opaque `id`": "job?id={id}",
+    "One run by its `id`": "job?id={id}",
 }
 _REQUIRED = {"cluster": "big", "type": "user", "dimension": "queue"}
 _ENOUGH_SECONDS, _MOST_TURNS = 1.5, 21

@@ -15,7 +15,7 @@ from ..model.records import Live, Run
 from ..model.time import clock
 from ..model.time.intervals import TimeRange
 from ..model.time.spans import Bounds
-from ..store.engines.engine import Row, Session
+from ..store.engines.engine import RUN_IDENTITY, Row, Session
 from ..store.rollup.slices import OVERDUE, share
 from .answers import JOB_NAMES, Job, LiveApplication
 from .billing.job_costs import JobCosts, shares_of_hosts, time_of
@@ -40,8 +40,7 @@ _RUN_END = 2 + len(Run._fields)
 
 
 def id_in_sql(session: Session) -> str:
-    identity = "cluster || chr(10) || origin || chr(10) || key || chr(10) || attempt::text"
-    return f"left({session.sha256(identity)}, {ID_LENGTH})"
+    return f"left({session.sha256(RUN_IDENTITY)}, {ID_LENGTH})"
 
 
 def _over(amount: str, size: str | int, only_if: str = "true") -> str:

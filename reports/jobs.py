@@ -13,7 +13,6 @@ from ..model.dimensions import Dimension
 from ..model.questions import Filter, Page, WarningCode
 from ..model.records import Run
 from ..model.schedulers import Origin
-from ..model.time import clock
 from ..model.time.intervals import clipped, merged
 from ..model.time.spans import Bounds, Span
 from ..store.engines.engine import Row, Values
@@ -55,7 +54,6 @@ _ORDER = {
 }
 _TIES = ("key", "attempt", "cluster", "origin")
 _STORED = ", ".join(("cluster", *Run._fields))
-_LATELY_MS = 35 * clock.DAY
 _Integer = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
 _Place = tuple[_Integer | float | None, Text, _Integer, Text, Text]
 
@@ -110,18 +108,15 @@ def jobs_by_owner(
 
 
 def job(query: QueryContext, identity: str, with_cost: bool) -> Job | None:
-    """The id is a digest, so the runs are looked through for it: the latest first, which are asked for most."""
     if not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", identity):
         return None
     row_filter, values = RowFilter(query, Filter()), Values()
-    session, lately = query.store.records(row_filter.clusters), query.now - _LATELY_MS
-    bounds = query.bounds(Span())
+    session, bounds = query.store.records(row_filter.clusters), query.bounds(Span())
     found = f"""SELECT {_STORED} FROM {row_filter.runs(values)} WHERE NOT provisional
-        AND {row_filter.condition(values, whole_runs=True)} AND {id_in_sql(session)} = {values.bind(identity)}"""
-    for time in (f"ended_at >= {lately}", "ended_at IS NULL", f"ended_at < {lately}"):
-        sql = f"SELECT {JobRows(query, bounds, None).columns} FROM ({found} AND {time} LIMIT 1) AS run"
-        for row in session.rows(sql, values):
-            return JobRows(query, bounds, _costs(query, [row[0]]) if with_cost else None).job(row)
+        AND {row_filter.condition(values, whole_runs=True)} AND {session.near_id(bytes.fromhex(identity))}
+        AND {id_in_sql(session)} = {values.bind(identity)}"""
+    for row in session.rows(f"SELECT {JobRows(query, bounds, None).columns} FROM ({found}) AS run", values):
+        return JobRows(query, bounds, _costs(query, [row[0]]) if with_cost else None).job(row)
     return None
 
 

@@ -87,7 +87,8 @@ class ClusterSettings(Table, frozen=True, kw_only=True):
         str, Meta(pattern=r"^[1-9][0-9]{0,5} ?[smh]$", description="The time limit of one command. Default: `10m`.")
     ] = "10m"
     backfill_since: Annotated[
-        date | None, Meta(description="The first day of Moab profiles to fetch. Default: a year before the first poll.")
+        date | None,
+        Meta(description="Moab and Slurm: the first day of history to fetch. Default: a year before the first poll."),
     ] = None
     urls: Annotated[
         tuple[str, ...],

@@ -86,6 +86,12 @@ class _Session:
     def near_keys(self, keys: str, values: Values) -> str:
         return packing.near_keys(self, keys, values)
 
+    def near_id(self, digest: bytes) -> str:
+        return packing.near_id(digest)
+
+    def renew_ids(self, cluster: str) -> None:
+        packing.renew_ids(self, cluster)
+
     def append(self, name: str, table: pa.Table) -> None:
         self._cursor.register("appended", table)
         self.insert(name, table.column_names, "SELECT * FROM appended")

@@ -15,6 +15,10 @@ ROWS_AT_ONCE = 2048
 ROWS_IN_A_BATCH = 50_000
 # A key with this added sorts after the keys of its array's elements, which go on with "[".
 PAST_ELEMENTS = "]"
+# A run's id is the start of this text's SHA-256. Each engine can find runs by the digest's first two bytes.
+RUN_IDENTITY = "cluster || chr(10) || origin || chr(10) || key || chr(10) || attempt::text"
+# On PostgreSQL, where an index cannot call convert_to.
+INDEXED_ID = f"substr(sha256(decode(replace({RUN_IDENTITY}, chr(92), chr(92) || chr(92)), 'escape')), 1, 2)"
 _SMALLEST_PART_MIB, _PART_OF_A_SERVER_MIB, _LARGEST_PART_MIB = 384, 1024, 2048
 _QUESTIONS_AT_ONCE = 8
 # Session.series, for what builds SQL and runs none.
@@ -95,6 +99,14 @@ class Session(Protocol):
 
     def near_keys(self, keys: str, values: Values) -> str:
         """A quick condition that spares most runs, and none with a `key` of that table, or of such an array."""
+        ...
+
+    def near_id(self, digest: bytes) -> str:
+        """A quick condition that spares most runs, and not the one whose id that is."""
+        ...
+
+    def renew_ids(self, cluster: str) -> None:
+        """After its runs got that name."""
         ...
 
     def append(self, name: str, table: pa.Table) -> None:

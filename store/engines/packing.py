@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...model.time.clock import HOUR
 from ...model.time.spans import LATEST
-from .engine import PAST_ELEMENTS, Session, Values
+from .engine import PAST_ELEMENTS, RUN_IDENTITY, Session, Values
 
 _STORED = "packed_"
 
@@ -41,8 +41,11 @@ def _multiples_of(unit: int, *names: str) -> dict[str, _Packed]:
 
 
 _USUAL_KEY = "(submitted_at // 1000)::text || ':' || job_id"
+_ID, _ID_START = f"{_STORED}id", f"('0x' || left(sha256({RUN_IDENTITY}), 4))::usmallint"
 _RUNS = {
-    "key": _Packed({f"{_STORED}key": f"nullif(key, {_USUAL_KEY})"}, f"coalesce({_STORED}key, {_USUAL_KEY})"),
+    "key": _Packed(
+        {f"{_STORED}key": f"nullif(key, {_USUAL_KEY})", _ID: _ID_START}, f"coalesce({_STORED}key, {_USUAL_KEY})"
+    ),
     **_usually(
         attempt="started_at",
         wait_ms="started_at - submitted_at",
@@ -97,7 +100,7 @@ def pack(session: Session) -> None:
         columns: list[str] = []
         for name, kind, nullable, default in described:
             if name in packed:
-                columns += [f"{part} {kind}" for part in packed[name].parts]
+                columns += [f"{part} {'usmallint' if part == _ID else kind}" for part in packed[name].parts]
                 columns.append(f"{name} {kind} GENERATED ALWAYS AS ({packed[name].value})")
             else:
                 columns.append(f"{name} {kind} {'NOT NULL' if nullable == 'NO' else ''} DEFAULT {default or 'NULL'}")
@@ -105,6 +108,14 @@ def pack(session: Session) -> None:
         session.run(f"CREATE TABLE {table} ({', '.join(columns)})")
         session.insert(table, [name for name, *_ in described], f"SELECT * FROM unpacked_{table}")
         session.run(f"DROP TABLE unpacked_{table}")
+
+
+def near_id(digest: bytes) -> str:
+    return f"{_ID} = {int.from_bytes(digest[:2])}"
+
+
+def renew_ids(session: Session, cluster: str) -> None:
+    session.run(f"UPDATE runs SET {_ID} = {_ID_START} WHERE cluster = $cluster", {"cluster": cluster})
 
 
 def near_keys(session: Session, keys: str, values: Values) -> str:

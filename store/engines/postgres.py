@@ -19,7 +19,7 @@ from ...model.errors import Code, Problem
 from . import citus
 from . import postgres_locks as locks
 from .copy_text import as_csv
-from .engine import PAST_ELEMENTS, ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
+from .engine import INDEXED_ID, PAST_ELEMENTS, ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
 from .postgres_locks import Connection
 from .staging import columns_of
 
@@ -125,6 +125,12 @@ class _Session:
         # Keys are nearly sorted, so their range spares most of the stored runs.
         [(first, last)] = self.rows(f"SELECT min(key), max(key) FROM {keys}", values)
         return f"key >= {values.bind(first)}::text AND key < {values.bind(last)}::text || '{PAST_ELEMENTS}'"
+
+    def near_id(self, digest: bytes) -> str:
+        return f"{INDEXED_ID} = decode('{digest[:2].hex()}', 'hex')"
+
+    def renew_ids(self, cluster: str) -> None:
+        pass
 
     def append(self, name: str, table: pa.Table) -> None:
         statement = f"COPY {name} ({', '.join(table.column_names)}) FROM STDIN (FORMAT csv)"

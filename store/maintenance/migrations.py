@@ -2,7 +2,7 @@
 
 from ...model.errors import Code, Problem
 from ..engines import packing
-from ..engines.engine import Session
+from ..engines.engine import INDEXED_ID, Session
 from ..tables.about_store import note, noted
 from ..tables.writer import JOURNALED
 
@@ -170,6 +170,7 @@ _FORMAT_2 = (
 )
 _INDEXES_2 = (
     "CREATE INDEX runs_by_user ON runs (user_name, submitted_at)",
+    f"CREATE INDEX runs_by_id ON runs (({INDEXED_ID}))",
     """CREATE INDEX runs_by_life ON runs USING brin (
         least(submitted_at, started_at, ended_at, seen_at), greatest(submitted_at, ended_at, seen_at)
     ) WITH (autosummarize = on)""",

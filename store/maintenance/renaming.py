@@ -16,6 +16,7 @@ def rename(session: Session, old: str, new: str) -> None:
     session.run("UPDATE loads SET former_cluster = $old WHERE cluster = $old", values)
     for table in (*LOADED, *DERIVED):
         session.run(f"UPDATE {table} SET cluster = $new WHERE cluster = $old", values)
+    session.renew_ids(new)
     session.run("UPDATE clusters SET name = $new WHERE name = $old", values)
     closed_periods.rename_cluster(session, old, new)
 

@@ -47,3 +47,14 @@ def test_a_page_of_one_users_jobs_does_not_read_the_others(tmp_path, postgres_st
         counts = explaining(monkeypatch)
         assert len(site.get("jobs", user="user7")["rows"]) == 20
     assert 20 <= max(counts) < 500
+
+
+def test_a_run_is_found_by_its_id_without_reading_the_others(tmp_path, postgres_store_url, monkeypatch):
+    with Site(tmp_path, database_url=postgres_store_url) as site:
+        site.load(*(job() for _ in range(2000)))
+        [wanted] = site.get("jobs", first=1)["rows"]
+        with psycopg.connect(postgres_store_url, autocommit=True) as connection:
+            connection.execute("ANALYZE")
+        counts = explaining(monkeypatch)
+        assert site.get("job", id=wanted["id"])["jobId"] == wanted["jobId"]
+    assert 1 <= max(counts) < 20

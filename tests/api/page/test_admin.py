@@ -77,7 +77,8 @@ def test_a_month_is_closed_once_its_findings_are_accepted(page, small):
 def test_a_reader_is_offered_nothing_that_needs_an_admin(page, small):
     for view in ("invoices", "loads", "health&period=2024-03"):
         visit(page, f"{small.url}/?view={view}")
-        assert set(page.locator("main button:visible:not(.modebar-btn)").all_inner_texts()) <= {"Apply", "Download CSV"}, view
+        offered = page.locator("main button:visible:not(.modebar-btn)").all_inner_texts()
+        assert set(offered) <= {"Apply", "Download CSV"}, view
 
 
 def test_the_explorer_asks_for_a_token_and_runs_a_query_with_variables(page, embedded):
