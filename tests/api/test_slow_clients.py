@@ -10,7 +10,7 @@ import pytest
 
 from corehours.api.admin import uploads
 from corehours.api.http import large_response
-from corehours.api.rest import endpoints
+from corehours.api.rest import table_csv
 from corehours.service import imports
 from support.certificates import authority_and_server
 from support.clients import begin, connect, lower, status_on, until_closed
@@ -120,7 +120,7 @@ def test_a_tls_handshake_has_the_heads_time_limit(tmp_path):
 
 @pytest.fixture
 def export(monkeypatch):
-    """Makes any CSV 20 MB. Gives the numbers of the chunks that were made, and then None once it has stopped."""
+    """Makes the CSV of jobs 20 MB. Gives the numbers of the chunks that were made, and then None once it has stopped."""
     made = []
 
     def chunks(*_):
@@ -131,7 +131,7 @@ def export(monkeypatch):
         finally:
             made.append(None)
 
-    monkeypatch.setattr(endpoints, "as_csv", chunks)
+    monkeypatch.setattr(table_csv, "tables_as_csv", chunks)
     return made
 
 

@@ -67,11 +67,18 @@ def test_nothing_is_lost_doubled_or_stale_while_a_replica_and_redis_die(replicas
             due = sum(at < asked - 1 for at in list(acknowledged.values()))
             answers.append((due * JOBS_IN_A_FILE, on(server, used), len(sent) * JOBS_IN_A_FILE))
 
+    def wait_for_more():
+        before = len(acknowledged) * JOBS_IN_A_FILE
+        eventually(lambda: answers and answers[-1][0] > before)
+
     with ThreadPoolExecutor(4) as pool:
         working = [pool.submit(work, server) for work in (write, read) for server in servers]
-        for mishap in (redis.kill, redis.start, doomed.kill, redis.kill, redis.start, done.set):
-            time.sleep(1.2)
-            mishap()
+        try:
+            for mishap in (redis.kill, redis.start, doomed.kill, redis.kill, redis.start, done.set):
+                wait_for_more()
+                mishap()
+        finally:
+            done.set()
     for work in working:
         work.result()
     assert len({due for due, _, _ in answers}) > 3
