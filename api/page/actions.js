@@ -13,7 +13,7 @@ export function action(fields, text, work) {
     form.setAttribute("aria-busy", "true");
     fill(outcome);
     try {
-      fill(outcome, await work(Object.fromEntries(new FormData(form)), outcome));
+      fill(outcome, await work(Object.fromEntries(new FormData(form)), outcome, form));
       await refreshPanels();
     } catch (error) {
       fill(outcome, failure(error));

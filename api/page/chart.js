@@ -82,7 +82,9 @@ export function overTime(title, series, { stacked = false, onclick = null, range
     hovertext: rows.map((row) => `${plain(name)}<br>${shown("start", row.start)}: ${shown(field, row[field])}`),
     hoverinfo: "text",
     marker: { color: colour, size: 5 },
-    ...(stacked ? { type: "bar" } : { type: "scatter", mode: rows.length > 100 ? "lines" : "lines+markers", line: { color: colour, width: 1.5 } }),
+    ...(stacked
+      ? { type: "bar" }
+      : { type: "scatter", mode: rows.length > 100 ? "lines" : "lines+markers", line: { color: colour, width: 1.5 } }),
   }));
   const yaxis = {
     title: { text: plain(title) + (isDuration(unit) ? " (minutes)" : "") },

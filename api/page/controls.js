@@ -29,8 +29,10 @@ export function choices(name, title, options, values) {
     const ticked = [...boxes.querySelectorAll(":checked")].map(({ value }) => value);
     change({ [name]: ticked.length ? ticked : "none" });
   };
-  const boxes = el("fieldset", { onchange }, el("legend", {}, title), options.map(([value, text]) =>
-    el("label", {}, el("input", { type: "checkbox", id: `${name}-${value}`, value, checked: values.includes(value) }), text)));
+  const box = (value) =>
+    el("input", { type: "checkbox", id: `${name}-${value}`, value, checked: values.includes(value) });
+  const boxes = el("fieldset", { onchange }, el("legend", {}, title),
+    options.map(([value, text]) => el("label", {}, box(value), text)));
   return boxes;
 }
 
@@ -46,7 +48,8 @@ export function typeAhead(attributes, find) {
       if (mine === turn) fill(names, found.map((value) => el("option", { value })));
     }, TYPING_MS);
   }
-  const input = el("input", { size: 14, autocomplete: "off", list: names.id, onfocus: offer, oninput: offer, ...attributes });
+  const input = el("input",
+    { size: 14, autocomplete: "off", list: names.id, onfocus: offer, oninput: offer, ...attributes });
   return [input, names];
 }
 
@@ -73,8 +76,10 @@ export function typed(fields, also = {}) {
   return el("form", { onsubmit, oninput: () => apply.classList.add("primary") }, inputs, apply);
 }
 
-export const clusterChoice = (clusters, value, all = false, also = {}) =>
-  choice("cluster", "Cluster", [...(all ? [["", "All"]] : []), ...clusters.map(({ name }) => [name, name])], value, also);
+export function clusterChoice(clusters, value, all = false, also = {}) {
+  const named = clusters.map(({ name }) => [name, name]);
+  return choice("cluster", "Cluster", all ? [["", "All"], ...named] : named, value, also);
+}
 
 export const dimensions = () => catalog.dimensions.map(({ name }) => name);
 
@@ -87,7 +92,8 @@ export function filters(during, titles = Object.fromEntries(FILTERS.map((name) =
   const active = kinds.map((name) => [name, state().getAll(name)]).filter(([, values]) => values.length);
   const kind = el("select", { id: "filter-kind", "aria-label": "Filter by" }, kinds.map((name) =>
     el("option", { value: name }, titles[name])));
-  const [text, names] = typeAhead({ id: "filter", placeholder: "name" }, (search) => valuesOf(kind.value, { during })(search));
+  const [text, names] = typeAhead({ id: "filter", placeholder: "name" }, (search) =>
+    valuesOf(kind.value, { during })(search));
   const onsubmit = (event) => {
     event.preventDefault();
     const value = text.value.trim();

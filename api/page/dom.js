@@ -15,7 +15,8 @@ export function fill(element, ...children) {
 
 export const note = (...children) => el("p", { class: "note" }, children);
 export const link = (href, ...children) => el("a", { href }, children);
-export const button = (text, onclick, attributes = {}) => el("button", { type: "button", onclick, ...attributes }, text);
+export const button = (text, onclick, attributes = {}) =>
+  el("button", { type: "button", onclick, ...attributes }, text);
 export const field = (id, title, control) => el("div", {}, el("label", { for: id }, title), control);
 
 /** A part of a view that is no question. */

@@ -16,7 +16,8 @@ const main = document.getElementById("view"), given = new URLSearchParams(locati
 const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && execute();
 const editor = (id, rows, text) => el("textarea", { id, rows, spellcheck: "false", onkeydown }, text);
 const query = editor("query", 16, given.get("query") ?? FIRST_QUERY);
-const variables = editor("variables", 4, given.get("variables") ?? (given.has("query") ? "" : '{ "period": "last-30d" }'));
+const variables = editor("variables", 4,
+  given.get("variables") ?? (given.has("query") ? "" : '{ "period": "last-30d" }'));
 const result = el("div", { "aria-live": "polite" });
 let turn = 0;
 
@@ -38,7 +39,8 @@ async function execute() {
     const response = await run(query.value, parsedVariables());
     const where = ({ locations }) => (locations ? `Line ${locations[0].line}: ` : "");
     const errors = response.errors?.map((error) => failure(where(error) + error.message));
-    if (mine === turn) fill(result, errors, el("pre", { class: "response", tabindex: 0 }, JSON.stringify(response, null, 2)));
+    const printed = el("pre", { class: "response", tabindex: 0 }, JSON.stringify(response, null, 2));
+    if (mine === turn) fill(result, errors, printed);
   } catch (error) {
     if (mine === turn) fill(result, failure(error.message));
   }
@@ -52,7 +54,8 @@ function tryOut(text) {
 async function draw() {
   try {
     fill(main, el("div", { class: "explorer" },
-      el("section", { "aria-label": "Editor" }, field("query", "Query", query), field("variables", "Variables", variables),
+      el("section", { "aria-label": "Editor" }, field("query", "Query", query),
+        field("variables", "Variables", variables),
         button("Run", execute, { class: "primary", title: "Ctrl+Enter" }), result),
       el("section", { "aria-label": "Schema" }, await schemaBrowser(tryOut))));
   } catch (error) {

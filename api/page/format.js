@@ -3,17 +3,20 @@
 export const isShare = (name) => /efficiency|accuracy|utilization|share|spread/i.test(name);
 export const isDuration = (name) => /seconds/i.test(name);
 export const isDecimal = (name) => ["quantity", "rate", "amount", "total"].includes(name);
+export const isEnd = (name) => ["end", "until"].includes(name);
 const isMoment = (name) => /^(start|end|at|since|until)$|At$/.test(name);
+
+export const UNKNOWN = "–";
 
 const places = (digits) => ({ minimumFractionDigits: digits, maximumFractionDigits: digits });
 const COUNT = /^(jobs|total|active|running|waitingJobs$|waitingJobs\w*Max)|^(cores|nodes|gpus)$/;
 
 /** Null is unknown, and never looks like 0. */
 export function shown(name, value) {
-  if (value === null || value === undefined) return "–";
+  if (value === null || value === undefined) return UNKNOWN;
   if (Array.isArray(value)) return value.join(", ");
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (["end", "until"].includes(name) && local(value).endsWith(" 00:00")) return lastDay(value);
+  if (isEnd(name) && local(value).endsWith(" 00:00")) return lastDay(value);
   if (isMoment(name)) return local(value).replace(/ 00:00$/, "");
   if (isDecimal(name) && typeof value === "string") return decimal(value);
   if (typeof value === "string") return value;
@@ -40,9 +43,10 @@ export const money = (amount, currency) => `${decimal(amount)} ${currency.replac
 
 /** How a figure differs from an earlier one. A share differs by points. */
 export function changeOf(name, now, before) {
-  if (now === null || before === null || before === undefined || !(before || isShare(name))) return "–";
+  if (now === null || before === null || before === undefined || !(before || isShare(name))) return UNKNOWN;
   const change = 100 * (isShare(name) ? now - before : now / before - 1);
-  return `${change.toLocaleString("en", { ...places(1), signDisplay: "exceptZero" })} ${isShare(name) ? "points" : "%"}`;
+  const signed = change.toLocaleString("en", { ...places(1), signDisplay: "exceptZero" });
+  return `${signed} ${isShare(name) ? "points" : "%"}`;
 }
 
 function duration(exact) {

@@ -20,7 +20,8 @@ export function watch(onchange, waitedMs = 0) {
   if (socket) return;
   socket = new WebSocket(new URL("graphql", location.href).href.replace(/^http/, "ws"), "graphql-transport-ws");
   const say = (message) => socket.send(JSON.stringify(message));
-  socket.onopen = () => say({ type: "connection_init", payload: token() ? { authorization: `Bearer ${token()}` } : {} });
+  socket.onopen = () =>
+    say({ type: "connection_init", payload: token() ? { authorization: `Bearer ${token()}` } : {} });
   socket.onmessage = ({ data }) => {
     const { type } = JSON.parse(data);
     if (type === "connection_ack") {

@@ -2,7 +2,7 @@
 
 import { go, state, toView } from "./address.js";
 import { signIn, signOut, token } from "./api.js";
-import { el, fill } from "./dom.js";
+import { el, fill, note } from "./dom.js";
 import { stopWatching, watch } from "./live.js";
 import { failure } from "./messages.js";
 import { refreshPanels } from "./panel.js";
@@ -56,11 +56,18 @@ async function draw() {
     if (name === "home" && !location.search) history.replaceState(null, "", "?view=home");
     watch(refresh);
     isWaitingForData = !clusters.length && !view.needsNoData;
-    const content = isWaitingForData ? empty() : await view.draw(clusters);
+    const content = await contentOf(view);
     if (mine === turn) show(name, name !== "home" && el("h1", { class: "unseen" }, view.title), content);
   } catch (error) {
     if (mine === turn && error.status !== 401) show(chosenView(), failure(error));
   }
+}
+
+function contentOf(view) {
+  if (view.ofWholeClusters && !viewer.seesWholeClusters) {
+    return note(`${view.title} is about whole clusters, and this token sees only part of them.`);
+  }
+  return isWaitingForData ? empty() : view.draw(clusters);
 }
 
 const refresh = () => (isWaitingForData ? draw() : refreshPanels());

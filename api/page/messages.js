@@ -16,6 +16,9 @@ const IN_OUR_WORDS = [
   [/^threshold is.*/, "Choose again under Full from."],
   [/^Value '(.*)' does not exist in '(\w+)' enum\./, "$1 is not in the menu. Choose another."],
   [/ add --allow-copies \(allowCopies=true over HTTP\)/, " tick \u201cLoad them even so\u201d"],
+  [/ add --create \(create=true over HTTP\)/, " tick \u201cIt is a new cluster\u201d"],
+  [/^amount must\b/, "The amount must"],
+  [/^\w+ is about whole clusters/, "This is about whole clusters"],
   [/\bGive --timezone the zone\b/, "Under Time zone, give the zone"],
   [/\b(this|the|The|shorter|earlier) span\b/g, "$1 period"],
   [/ buckets\b/, " intervals"],
@@ -38,9 +41,12 @@ function command(text, cluster) {
 }
 
 export function worded(message, cluster = null) {
-  const text = IN_OUR_WORDS.reduce((sofar, [theirs, ours]) => sofar.replace(theirs, ours), message);
-  const measures = new RegExp(`\\b(${catalog?.measures.map(({ name }) => name).filter((name) => /[A-Z]/.test(name)).join("|")})\\b`, "g");
-  return text.replace(measures, (name) => `\u201c${label(name)}\u201d`).split("`").map((part, place) => (place % 2 ? command(part, cluster) : part));
+  let text = IN_OUR_WORDS.reduce((sofar, [theirs, ours]) => sofar.replace(theirs, ours), message);
+  // The name may well be in other people's records.
+  if (viewer?.limits.length) text = text.replace(/^No record has\b/, "No record that this token sees has");
+  const isMeasure = (word) => catalog?.measures.some(({ name }) => name === word);
+  text = text.replace(/\b[a-z]+[A-Z]\w*/g, (word) => (isMeasure(word) ? `\u201c${label(word)}\u201d` : word));
+  return text.split("`").map((part, place) => (place % 2 ? command(part, cluster) : part));
 }
 
 export function failure({ message }) {
@@ -74,5 +80,7 @@ export function hideRepeatedWarnings() {
 /** What to say of an answer with no rows. It may say "none" only of time that is known. */
 export function none({ warnings: all }, text) {
   const isUnknown = all.some(({ code }) => ["NO_DATA", "NOT_COVERED", "NO_JOB_RECORDS"].includes(code));
-  return isUnknown ? "Unknown: there is nothing to show, and records are lacking for some or all of this period." : text;
+  return isUnknown
+    ? "Unknown: there is nothing to show, and records are lacking for some or all of this period."
+    : text;
 }

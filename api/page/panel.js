@@ -17,7 +17,8 @@ export const WARNINGS = "warnings { code message cluster }";
 export function panel(title, question, draw) {
   const body = el("div", {}, el("p", { class: "loading", role: "status" }, "Loading …")), trouble = el("div");
   const section = el("section", { class: "panel", "aria-label": title, "aria-busy": "true" },
-    el("div", { class: "heading" }, el("h2", {}, title), el("span", { class: "mark" }, "Not complete: see above"),
+    el("div", { class: "heading" },
+      el("div", {}, el("h2", {}, title), el("span", { class: "mark" }, "Not complete: see above")),
       download("Download CSV", question, "csv", trouble)),
     trouble, body, behind(question));
   let shown, asking = Promise.resolve(), waiting = null;

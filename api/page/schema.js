@@ -28,15 +28,18 @@ export async function schemaBrowser(ontry) {
   const typeLink = (name, text = name) => button(text, () => open(name), { class: "plain" });
 
   const entry = (member, owner, prefix = "") => el("div", { class: "member" },
-    el("code", {}, prefix, el("b", {}, member.name), member.type && [": ", typeLink(nameOf(member.type), written(member.type))]),
+    el("code", {}, prefix, el("b", {}, member.name),
+      member.type && [": ", typeLink(nameOf(member.type), written(member.type))]),
     owner === "Query" && button("Try", () => ontry(example(member, types)), { "aria-label": `Try ${member.name}` }),
     el("p", {}, member.description),
-    member.args?.length > 0 && el("details", {}, el("summary", {}, "Arguments"), member.args.map((each) => entry(each))));
+    member.args?.length > 0
+      && el("details", {}, el("summary", {}, "Arguments"), member.args.map((each) => entry(each))));
 
   function open(name) {
     const type = types.get(name);
     search.value = "";
-    fill(shown, name !== "Query" && note(typeLink("Query", "‹ All reports")), el("h2", {}, name), note(type.description),
+    fill(shown, name !== "Query" && note(typeLink("Query", "‹ All reports")), el("h2", {}, name),
+      note(type.description),
       membersOf(type).map((member) => entry(member, name)));
     shown.scrollTop = 0;
   }
@@ -44,10 +47,12 @@ export async function schemaBrowser(ontry) {
   function find() {
     const text = search.value.trim().toLowerCase();
     if (!text) return open("Query");
-    const all = [...types.values()].flatMap((type) => [[null, type], ...membersOf(type).map((member) => [type.name, member])]);
+    const all = [...types.values()].flatMap((type) =>
+      [[null, type], ...membersOf(type).map((member) => [type.name, member])]);
     const holding = (part) => all.filter(([, member]) => member[part]?.toLowerCase().includes(text));
     const found = [...new Set([...holding("name"), ...holding("description")])];
-    fill(shown, note(found.length > MOST_FOUND ? `The first ${MOST_FOUND} of ${found.length}.` : `${found.length} found.`),
+    const count = found.length > MOST_FOUND ? `The first ${MOST_FOUND} of ${found.length}.` : `${found.length} found.`;
+    fill(shown, note(count),
       found.slice(0, MOST_FOUND).map(([owner, member]) => (owner ? entry(member, owner, [typeLink(owner), "."])
         : el("div", { class: "member" }, el("code", {}, typeLink(member.name)), el("p", {}, member.description)))));
   }
@@ -63,7 +68,8 @@ function example({ name, args, type }, types) {
     const { enumValues, inputFields } = typeOf(argument);
     return enumValues?.[0].name ?? (inputFields ? '{ period: "last-month" }' : '""');
   };
-  const plainFields = ({ fields }) => fields.filter((each) => !typeOf(each).fields).slice(0, 8).map((each) => each.name).join(" ");
+  const plainFields = ({ fields }) =>
+    fields.filter((each) => !typeOf(each).fields).slice(0, 8).map((each) => each.name).join(" ");
   const given = args.filter(isRequired).map((each) => `${each.name}: ${valueOf(each)}`).join(", ");
   const own = types.get(nameOf(type)), rows = own.fields.find((each) => each.name === "rows");
   const select = rows ? `rows { ${plainFields(typeOf(rows))} }\n    warnings { code message }` : plainFields(own);

@@ -11,7 +11,8 @@ export function signInForm(refusal, onsecret) {
   };
   return el("section", { class: "entrance" }, el("h1", {}, "Sign in"),
     refusal && el("p", { class: "error", role: "alert" }, refusal),
-    el("form", { onsubmit }, el("label", { for: "token" }, "Token"), secret, el("button", { class: "primary" }, "Sign in")),
+    el("form", { onsubmit }, el("label", { for: "token" }, "Token"), secret,
+      el("button", { class: "primary" }, "Sign in")),
     el("p", {}, "The token stays in this tab until you close it. An administrator makes one with:"),
     el("pre", {}, "corehours token create --name NAME"));
 }

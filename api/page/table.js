@@ -1,12 +1,12 @@
 import { button, el, note } from "./dom.js";
-import { isDecimal, shown } from "./format.js";
+import { isDecimal, isEnd, shown } from "./format.js";
 import { label } from "./vocabulary.js";
 
 export const AT_FIRST = 50;
-// With more columns, a phone shows each row as a card.
+// With more columns, or with a note, a phone shows each row as a card.
 const NARROW = 3;
 
-const titleOf = ({ name, title }) => title ?? (name === "end" ? "Through" : label(name));
+const titleOf = ({ name, title }) => title ?? (isEnd(name) ? "Through" : label(name));
 
 /**
  * A column is a field's name, or { name, title, head, cell(row) }. `about` explains the fields.
@@ -31,8 +31,10 @@ export function table(columns, rows, about = {}, empty = "No rows.", total = nul
     more.hidden = body.rows.length === rows.length;
   }
   extend();
-  const foot = total && el("tfoot", {}, line((column, i) => (!i ? "Total" : column.name in total && cellOf(total)(column))));
-  const grid = el("table", { class: columns.filter(titleOf).length > NARROW && "wide" }, el("thead", {}, el("tr", {}, heads)), body, foot);
+  const totalCell = (column, i) => (!i ? "Total" : column.name in total && cellOf(total)(column));
+  const foot = total && el("tfoot", {}, line(totalCell));
+  const isWide = columns.filter(titleOf).length > NARROW || kinds.includes("note");
+  const grid = el("table", { class: isWide && "wide" }, el("thead", {}, el("tr", {}, heads)), body, foot);
   return [el("div", { class: "scrolls", tabindex: 0 }, grid), more];
 }
 
@@ -48,5 +50,7 @@ export function bars(rows, field) {
 }
 
 /** Headline figures, as [title, text, explanation, remark]. */
-export const figures = (...each) => el("dl", { class: "figures" }, each.filter(Boolean).map(([title, text, about, remark]) =>
-  el("div", { title: about }, el("dt", {}, title), el("dd", {}, text), remark && el("dd", { class: "remark" }, remark))));
+export const figures = (...each) => el("dl", { class: "figures" }, each.filter(Boolean).map(figure));
+
+const figure = ([title, text, about, remark]) => el("div", { title: about },
+  el("dt", {}, title), el("dd", {}, text), remark && el("dd", { class: "remark" }, remark));

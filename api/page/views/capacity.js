@@ -11,7 +11,10 @@ import { figures, table } from "../table.js";
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const HOURS = [...Array(24).keys()];
 const THEN = ["waitingJobsWhenFullMean", "waitingJobsWhenFullMax", "waitSecondsWhenFullMean"];
-const QUEUE = ["name", "partition", "runningJobs", "waitingJobs", "allocatedCores", "pendingCores", "allocatedMemoryMib", "pendingMemoryMib", "seenAt"];
+const QUEUE = [
+  "name", "partition", "runningJobs", "waitingJobs", "allocatedCores", "pendingCores", "allocatedMemoryMib",
+  "pendingMemoryMib", "seenAt",
+];
 const PARTS = {
   allocatedCoreHours: ["Allocated", COLOURS[0]],
   idleWhileWaitingCoreHours: ["Idle while jobs waited", COLOURS[1]],
@@ -38,14 +41,16 @@ function shareFull(all) {
 }
 
 export async function capacity(clusters) {
-  const cluster = state().get("cluster") ?? (clusters.find(({ scheduler }) => scheduler === "YARN") ?? clusters[0]).name;
+  const cluster = state().get("cluster")
+    ?? (clusters.find(({ scheduler }) => scheduler === "YARN") ?? clusters[0]).name;
   const time = span(clusters.filter(({ name }) => name === cluster)), threshold = state().get("threshold") ?? "0.95";
   const asking = (interval, ...select) => ({
     report: "saturation",
     args: { cluster, during: time.during, interval, threshold: Number(threshold) },
     select: [...select, WARNINGS],
   });
-  const daily = asking("day", rows("start reconstructed hoursObserved hoursFull", THEN), total("hoursObserved hoursFull utilization", THEN));
+  const daily = asking("day", rows("start reconstructed hoursObserved hoursFull", THEN),
+    total("hoursObserved hoursFull utilization", THEN));
   const thresholds = [80, 90, 95, 99, 100].map((percent) => [String(percent / 100), `${percent} % in use`]);
   const lastSeen = { report: "queues", args: { cluster }, select: [rows(QUEUE), WARNINGS], mayBeEmpty: true };
   const queues = [...new Set((await ask(lastSeen)).rows.map(({ name }) => name))];
@@ -53,8 +58,10 @@ export async function capacity(clusters) {
   const historyLink = { name: "name", cell: (row) => link(href({ queue: row.name }), row.name) };
 
   return [
-    controls(clusterChoice(clusters, cluster, false, { queue: null }), time.control, choice("threshold", "Full from", thresholds, threshold),
-      queues.length > 0 && choice("queue", "History of the queue", [["", "Whole cluster"], ...queues.map((name) => [name, name])], queue ?? "")),
+    controls(clusterChoice(clusters, cluster, false, { queue: null }), time.control,
+      choice("threshold", "Full from", thresholds, threshold),
+      queues.length > 0 && choice("queue", "History of the queue",
+        [["", "Whole cluster"], ...queues.map((name) => [name, name])], queue ?? "")),
     unused({ cluster, queue }),
     queue && queueHistory(cluster, queue, time),
     panel("Hours full each day, and the queue then", daily, fullDays),
@@ -62,24 +69,28 @@ export async function capacity(clusters) {
       (shareFull(hours) === null ? note("It is not known for any hour of this period.") : week(hours))),
     availability(cluster, time),
     !queue && queues.length > 0 && queueHistory(cluster, null, time),
-    panel("Queues, as last seen", lastSeen, (answer, about) => table([historyLink, ...QUEUE.slice(1)], answer.rows, about,
-      "No sample of the queues is stored, so they have no history either. Polling the cluster takes samples.")),
+    panel("Queues, as last seen", lastSeen, (answer, about) =>
+      table([historyLink, ...QUEUE.slice(1)], answer.rows, about,
+        "No sample of the queues is stored, so they have no history either. Polling the cluster takes samples.")),
   ];
 }
 
 function fullDays({ rows: days, total: all }, about) {
   const share = shareFull(days), line = (name, field) => ({ name, rows: days, field });
-  const known = days.filter(({ hoursObserved }) => hoursObserved), rebuilt = known.filter((day) => day.reconstructed).length;
-  const covered = !rebuilt ? "Hours observed" : rebuilt === known.length ? "Hours rebuilt" : "Hours observed or rebuilt";
-  const which = rebuilt === known.length ? "These figures are" : `${rebuilt} of these ${known.length} days are wholly or partly`;
+  const known = days.filter(({ hoursObserved }) => hoursObserved);
+  const rebuilt = known.filter((day) => day.reconstructed).length, isAllRebuilt = rebuilt === known.length;
+  const covered = !rebuilt ? "Hours observed" : isAllRebuilt ? "Hours rebuilt" : "Hours observed or rebuilt";
+  const which = isAllRebuilt ? "These figures are" : `${rebuilt} of these ${known.length} days are wholly or partly`;
   return [
     figures(
-      ["Hours full a day", shown("hours", share === null || all.hoursObserved < 23 ? null : 24 * share), "Of each 24 hours that are known. It takes a day."],
+      ["Hours full a day", shown("hours", share === null || all.hoursObserved < 23 ? null : 24 * share),
+        "Per 24 hours that are known. It needs at least a day of data."],
       ["Utilization", shown("utilization", all.utilization), about.utilization],
       ["Jobs waiting when full", shown(THEN[0], all[THEN[0]]), about[THEN[0]]],
       ["Wait when full", shown(THEN[2], all[THEN[2]]), about[THEN[2]]],
       [covered, shown("hoursObserved", all.hoursObserved), about.hoursObserved]),
-    rebuilt > 0 && note(`${which} rebuilt from job records, as no samples were taken then. Records do not show reservations or hosts that were down.`),
+    rebuilt > 0 && note(`${which} rebuilt from job records, as no samples were taken then. `,
+      "Records do not show reservations or hosts that were down."),
     share !== null && [
       overTime("Hours full", [line("Hours full", "hoursFull")], { stacked: true, range: [0, 25] }),
       overTime("Jobs waiting while full", [line("Mean", THEN[0]), line("Most", THEN[1])]),
@@ -89,13 +100,20 @@ function fullDays({ rows: days, total: all }, about) {
 
 function availability(cluster, { during, interval }) {
   const fields = Object.keys(PARTS);
-  const question = { report: "availability", args: { cluster, during, interval }, select: [rows("start", fields), total(fields), WARNINGS] };
+  const question = {
+    report: "availability",
+    args: { cluster, during, interval },
+    select: [rows("start", fields), total(fields), WARNINGS],
+  };
   return panel("Where the core time went", question, (answer, about) => {
-    const known = fields.filter((field) => answer.total[field] !== null), whole = known.reduce((sum, field) => sum + answer.total[field], 0);
-    const shareOf = (field) => known.includes(field) && answer.total.idleCoreHours !== null && whole > 0 && shown("share", answer.total[field] / whole);
+    const known = fields.filter((field) => answer.total[field] !== null);
+    const whole = known.reduce((sum, field) => sum + answer.total[field], 0);
+    const shareOf = (field) => known.includes(field) && answer.total.idleCoreHours !== null && whole > 0
+      && shown("share", answer.total[field] / whole);
     const series = known.map((field) => ({ name: PARTS[field][0], colour: PARTS[field][1], rows: answer.rows, field }));
     return [
-      figures(...fields.map((field) => [`${PARTS[field][0]}, core-hours`, shown(field, answer.total[field]), about[field], shareOf(field)])),
+      figures(...fields.map((field) =>
+        [`${PARTS[field][0]}, core-hours`, shown(field, answer.total[field]), about[field], shareOf(field)])),
       series.length > 0 && overTime("Core-hours", series, { stacked: true }),
     ];
   });

@@ -43,9 +43,11 @@ export function costs(clusters) {
     controls(time.control, choice("groupBy", "Group by", dimensions(), group),
       group === "unit" && choice("unitDepth", "Units", DEPTHS, depth ?? ""), control),
     panel(`Cost by ${label(group).toLowerCase()}`, totals, (answer, about) => [
-      table([named, "cost", bars(answer.rows, "cost"), "coreHours"], answer.rows, about, nothingUsed(answer), answer.total),
-      answer.rows.length > 0 && note(answer.total.cost === null ? "No rate applies. Prices are the [[rates]] of the settings."
-        : "These have rates and factors. The statement adds tiers and splits, and rounds each line."),
+      table([named, "cost", bars(answer.rows, "cost"), "coreHours"], answer.rows, about, nothingUsed(answer),
+        answer.total),
+      answer.rows.length > 0 && note(answer.total.cost === null
+        ? "No rate applies. Prices are the [[rates]] of the settings."
+        : "These costs include rates and factors. The statement adds tiers and splits, and rounds each line."),
     ]),
     time.hasEnds ? panel("Statement", statement, (answer, about) => [
       figures(["Total", totalOf(answer)], ["Complete", shown("complete", answer.complete)],
@@ -54,12 +56,18 @@ export function costs(clusters) {
       table([named, ...LINE], answer.rows, about, none(answer, "Nothing was used in this period.")),
     ]) : note("For a statement, choose a period that has a first and a last day."),
     budgets(),
+    Object.keys(where).length > 0 && note("Each budget has its own period and filter. Those above do not apply to it."),
   ];
 }
 
 /** All that the caller may see, or those of these names. */
 export function budgets(names = null) {
-  const question = { report: "budgets", args: { name: names?.length === 1 ? names[0] : null }, select: [rows(BUDGET), WARNINGS], mayBeEmpty: true };
+  const question = {
+    report: "budgets",
+    args: { name: names?.length === 1 ? names[0] : null },
+    select: [rows(BUDGET), WARNINGS],
+    mayBeEmpty: true,
+  };
   const used = { name: "bar", title: "", cell: (row) => bar(row.used / row.limit || 0, row.runsOutAt ? "short" : "") };
   const amount = (name) => ({ name, cell: (row) => shown(camel(row.measure), row[name]) });
   const columns = [
@@ -67,5 +75,6 @@ export function budgets(names = null) {
     amount("limit"), amount("used"), used, amount("remaining"), "elapsedShare", "runsOutAt",
   ];
   return panel("Budgets, as they stand now", question, (answer, about) =>
-    table(columns, answer.rows.filter(({ name }) => !names || names.includes(name)), about, "There is no budget to show."));
+    table(columns, answer.rows.filter(({ name }) => !names || names.includes(name)), about,
+      "There is no budget to show."));
 }

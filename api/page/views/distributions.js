@@ -8,7 +8,7 @@ import { shown } from "../format.js";
 import { WARNINGS, panel, rows, total } from "../panel.js";
 import { span } from "../span.js";
 import { label } from "../vocabulary.js";
-import { COMPARISONS, comparedWith, nothingUsed, previous } from "./usage.js";
+import { COMPARISONS, comparedWith, lacks, notGiven, nothingUsed, previous } from "./usage.js";
 
 const MEASURES = ["jobsEnded", "coreHours", "gpuHours", "wastedCoreHours"];
 const RANGES = { runTime: "Run time", waitTime: "Wait", jobSize: "Cores" };
@@ -39,10 +39,12 @@ function spoken(range) {
 }
 
 function histogram(answer, range, title, measure, compare) {
+  if (lacks(answer, measure)) return note(notGiven(measure));
   const start = (row) => parseInt(row[range].replaceAll(":", ""));
   const known = answer.rows.filter((row) => row[range] !== null).sort((a, b) => start(a) - start(b));
   const outside = answer.rows.find((row) => row[range] === null)?.[measure];
-  const left = outside > 0 && note(`${label(measure)} in no range: ${shown(measure, outside)}. Those jobs never started, or their records do not tell.`);
+  const left = outside > 0 && note(`${label(measure)} in no range: ${shown(measure, outside)}. `,
+    "Those jobs never started, or their records do not tell.");
   if (!known.length) return left || note(nothingUsed(answer));
   const trace = (name, colour, valueOf) => ({
     type: "bar",

@@ -4,8 +4,8 @@ import { toView } from "../address.js";
 import { el, link } from "../dom.js";
 import { viewer } from "../viewer.js";
 
-const COLUMNS = "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,User,Submit,Start,Elapsed,State,ExitCode,NCPUS,ReqCPUS,"
-  + "ReqMem,AllocTRES,Timelimit,TotalCPU,SystemCPU,MaxRSS,NTasks,TRESUsageInTot,NodeList,End";
+const COLUMNS = "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,User,Submit,Start,Elapsed,State,ExitCode,"
+  + "NCPUS,ReqCPUS,ReqMem,AllocTRES,Timelimit,TotalCPU,SystemCPU,MaxRSS,NTasks,TRESUsageInTot,NodeList,End";
 const SLURM = `TZ=UTC sacct --allusers --duplicates --parsable2 --noconvert --starttime now-30days \\
   --format=${COLUMNS} |
   corehours import --cluster hpc1 --create --timezone UTC -`;

@@ -15,9 +15,10 @@ import { viewer } from "../viewer.js";
 
 const POLLED = ["lastCollectedAt", "lastError"];
 const FINDING = ["id", "at", "cluster", "code", "message", "blocks", "acceptedAt", "acceptedBy", "note"];
+const SOURCES = `sources { name ${POLLED.join(" ")} }`;
 const CLUSTERS = {
   report: "clusters",
-  select: [rows("name scheduler timezone cores coverage { origin since until }", POLLED, `sources { name ${POLLED.join(" ")} }`), WARNINGS],
+  select: [rows("name scheduler timezone cores coverage { origin since until }", POLLED, SOURCES), WARNINGS],
 };
 
 const origins = ({ coverage }) => new Set(coverage.map(({ origin }) => origin)).size;
@@ -25,7 +26,8 @@ const origins = ({ coverage }) => new Set(coverage.map(({ origin }) => origin)).
 export function health(clusters) {
   const chosen = state().get("cluster"), time = span(clusters.filter(({ name }) => !chosen || name === chosen));
   // A Moab cluster should have both its profiles and a log.
-  const compared = chosen ? [chosen] : clusters.filter((each) => origins(each) > 1 || each.scheduler === "MOAB").map(({ name }) => name);
+  const isComparable = (cluster) => origins(cluster) > 1 || cluster.scheduler === "MOAB";
+  const compared = chosen ? [chosen] : clusters.filter(isComparable).map(({ name }) => name);
   const findings = {
     report: "findings",
     args: { cluster: chosen, during: time.during, first: AT_FIRST, after: cursor() },
@@ -49,7 +51,8 @@ export function health(clusters) {
 function listed(answer, about) {
   const message = { name: "message", cell: (row) => worded(row.message) };
   const columns = ["at", "cluster", "code", message, { name: "status", cell: status }];
-  return table(columns, answer.rows, { ...about, status: about.blocks }, none(answer, "Nothing was found wrong in this period."));
+  return table(columns, answer.rows, { ...about, status: about.blocks },
+    none(answer, "Nothing was found wrong in this period."));
 }
 
 function status(finding) {
@@ -60,8 +63,12 @@ function status(finding) {
 
 function accept({ id, cluster, message }) {
   const why = field("why", "Why it need not block", el("input", { id: "why", name: "note", required: true, size: 40 }));
-  const told = [el("p", {}, worded(message)), note("No figure changes. Statements of that time can then be complete, and show your reason.")];
-  confirmed("Accept this finding?", told, "Accept it", (given) => call("POST", "v1/acceptances", { finding: id, cluster, ...given }), why);
+  const told = [
+    el("p", {}, worded(message)),
+    note("No figure changes. Statements of that time can then be complete, and show your reason."),
+  ];
+  confirmed("Accept this finding?", told, "Accept it", (given) =>
+    call("POST", "v1/acceptances", { finding: id, cluster, ...given }), why);
 }
 
 function stored(clusters, about) {
@@ -81,7 +88,11 @@ function stored(clusters, about) {
       hovertext: stretches.map(({ since, until }) => `${local(since)} to ${local(until)}`),
       hoverinfo: "text",
       marker: { color: COLOURS[2] },
-    }], { height: 80 + 28 * new Set(lanes).size, xaxis: { type: "date", showgrid: true }, yaxis: { type: "category", autorange: "reversed" } }),
+    }], {
+      height: 80 + 28 * new Set(lanes).size,
+      xaxis: { type: "date", showgrid: true },
+      yaxis: { type: "category", autorange: "reversed" },
+    }),
     sources.length > 0 && [el("h3", {}, "Polled sources"), table(["cluster", "name", ...POLLED], sources)],
   ];
 }
@@ -97,7 +108,9 @@ function agreement({ rows: days }) {
   const source = ({ origin, credentialType }) => [origin, credentialType].filter(Boolean).join(" ");
   const names = [...new Set(days.flatMap((day) => day.figures.map(source)))];
   const hours = (day, name) => day.figures.find((each) => source(each) === name)?.coreHours ?? null;
-  const series = names.map((name) => ({ name, field: "coreHours", rows: days.map((day) => ({ start: day.start, coreHours: hours(day, name) })) }));
+  const daily = (name) => days.map((day) => ({ start: day.start, coreHours: hours(day, name) }));
+  const series = names.map((name) => ({ name, field: "coreHours", rows: daily(name) }));
+  const column = (name) => ({ name: "figure", title: name, cell: (day) => shown("coreHours", hours(day, name)) });
   const worst = compared.toSorted((a, b) => b.spread - a.spread).slice(0, 5).filter(({ spread }) => spread >= 0.001);
   return [
     figures(
@@ -106,6 +119,6 @@ function agreement({ rows: days }) {
       ["Largest spread", shown("spread", Math.max(...compared.map(({ spread }) => spread)))]),
     overTime("Core-hours", series),
     worst.length > 0 && [el("h3", {}, "The days that differ most, in core-hours"),
-      table(["start", "spread", ...names.map((name) => ({ name: "figure", title: name, cell: (day) => shown("coreHours", hours(day, name)) }))], worst)],
+      table(["start", "spread", ...names.map(column)], worst)],
   ];
 }

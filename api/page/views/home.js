@@ -26,14 +26,17 @@ const MOST_LINKS = 30;
 export async function home(clusters) {
   const time = span(clusters), { where, control } = filters(time.during);
   const kind = HAVE_HOMES.find((each) => where[each]?.length === 1), isOwn = !kind && !viewer.seesWholeClusters;
-  if (!kind && !isOwn) return [el("h1", { class: "unseen" }, "Home"), controls(time.control, control), directory(time, where)];
+  if (!kind && !isOwn) {
+    return [el("h1", { class: "unseen" }, "Home"), controls(time.control, control), directory(time, where)];
+  }
 
   const [limitedKind, names] = viewer.limits[0] ?? [];
   const subject = kind ? [kind, where[kind][0]] : names.length === 1 && [limitedKind, names[0]];
   const related = subject ? await relations(...subject, time.during) : { links: [[limitedKind, limitedKind, names]] };
   const part = PARTS[kind ?? limitedKind], args = { during: time.during, where };
   return [
-    el("div", { class: "title" }, el("h1", {}, subject ? [el("small", {}, label(subject[0])), subject[1]] : "Your records"),
+    el("div", { class: "title" },
+      el("h1", {}, subject ? [el("small", {}, label(subject[0])), subject[1]] : "Your records"),
       related.links.map(linked)),
     controls(time.control, control),
     use(args, time, part),
@@ -66,11 +69,14 @@ async function relations(kind, name, during) {
   ]);
   const person = own?.person === name ? [] : some(own?.person);
   const links = [["Person", "person", person], ["Unit", "unit", some(own?.unit)], [`${label(other)}s`, other, others]];
-  return { links, budgets: own?.budgets, payer: own?.person ?? name, payerKinds: [kind === "user" ? "PERSON" : "ACCOUNT"] };
+  return {
+    links, budgets: own?.budgets, payer: own?.person ?? name, payerKinds: [kind === "user" ? "PERSON" : "ACCOUNT"],
+  };
 }
 
 const linked = ([title, kind, names]) => names.length > 0 && el("p", {}, `${label(title)}: `,
-  names.slice(0, MOST_LINKS).map((name, i) => [i > 0 && ", ", link(toHome(kind, name), name)]), names.length > MOST_LINKS && " and more");
+  names.slice(0, MOST_LINKS).map((name, i) => [i > 0 && ", ", link(toHome(kind, name), name)]),
+  names.length > MOST_LINKS && " and more");
 
 function use(args, { interval, hasEnds }, part) {
   const compare = hasEnds ? "periodBefore" : null;
@@ -83,12 +89,17 @@ function use(args, { interval, hasEnds }, part) {
   return panel("Use", question, (answer, about) => [
     figures(...USE.map((name) => headline(answer.total, name, about))),
     comparedWith(answer.total),
-    answer.total.coreHours ? overTime("Core-hours", series(answer.rows, part, "coreHours"), { stacked: true }) : note(nothingUsed(answer)),
+    answer.total.coreHours
+      ? overTime("Core-hours", series(answer.rows, part, "coreHours"), { stacked: true })
+      : note(nothingUsed(answer)),
     note(link(toView("usage", { groupBy: part }), "More in Usage")),
   ]);
 }
 
-const named = (kind) => ({ name: kind, cell: (row) => (row.other || row[kind] === null ? groupName(row, kind) : link(toHome(kind, row[kind]), row[kind])) });
+const named = (kind) => ({
+  name: kind,
+  cell: (row) => (row.other || row[kind] === null ? groupName(row, kind) : link(toHome(kind, row[kind]), row[kind])),
+});
 
 function efficiency(args, part) {
   const question = {
@@ -98,13 +109,15 @@ function efficiency(args, part) {
     rest: { measures: EFFICIENCY },
   };
   return panel("Efficiency", question, (answer, about) =>
-    table([named(part), ...EFFICIENCY], answer.rows, about, nothingUsed(answer), answer.rows.length > 1 && answer.total));
+    table([named(part), ...EFFICIENCY], answer.rows, about, nothingUsed(answer),
+      answer.rows.length > 1 && answer.total));
 }
 
 function latestJobs(args) {
   const question = { report: "jobs", args: { ...args, first: 10 }, select: [rows("cluster jobId", JOB), WARNINGS] };
   return panel("Latest jobs", question, (answer, about) => [
-    table(["cluster", { name: "jobId", cell: jobLink }, ...JOB], answer.rows, about, none(answer, "No job in this period.")),
+    table(["cluster", { name: "jobId", cell: jobLink }, ...JOB], answer.rows, about,
+      none(answer, "No job in this period.")),
     answer.rows.length > 0 && note(link(toView("jobs"), "All jobs")),
   ]);
 }
@@ -112,7 +125,8 @@ function latestJobs(args) {
 /** For a caller who has no home of their own. */
 function directory({ during }, where) {
   const kind = el("select", { id: "home-kind" }, HAVE_HOMES.map((each) => el("option", { value: each }, label(each))));
-  const [name, names] = typeAhead({ id: "home-name", required: true, size: 24 }, (search) => valuesOf(kind.value)(search));
+  const [name, names] = typeAhead({ id: "home-name", required: true, size: 24 }, (search) =>
+    valuesOf(kind.value)(search));
   const onsubmit = (event) => {
     event.preventDefault();
     go(toHome(kind.value, name.value.trim()));
@@ -122,10 +136,12 @@ function directory({ during }, where) {
     args: { during, where, groupBy: [each], top: 10 },
     select: [rows("other coreHours", each), total("coreHours"), WARNINGS],
     rest: { measures: ["coreHours"] },
-  }, (answer, about) => table([named(each), "coreHours", bars(answer.rows, "coreHours")], answer.rows, about, nothingUsed(answer)));
+  }, (answer, about) =>
+    table([named(each), "coreHours", bars(answer.rows, "coreHours")], answer.rows, about, nothingUsed(answer)));
   return [
     card("Open the home of a person, account or unit", el("form", { class: "controls", onsubmit },
-      field("home-kind", "Kind", kind), field("home-name", "Name", [name, names]), el("button", { class: "primary" }, "Open"))),
+      field("home-kind", "Kind", kind), field("home-name", "Name", [name, names]),
+      el("button", { class: "primary" }, "Open"))),
     el("div", { class: "side-by-side" }, ["user", "account", "unit"].map(largest)),
   ];
 }

@@ -1,5 +1,5 @@
 import { action, confirmed } from "../actions.js";
-import { cursor, href, state, toView } from "../address.js";
+import { cursor, href, state, toView, unfiltered } from "../address.js";
 import { ask, call } from "../api.js";
 import { controls, typeAhead, typed, unused, valuesOf } from "../controls.js";
 import { button, card, el, field, fill, link, note } from "../dom.js";
@@ -19,7 +19,9 @@ const PAYERS = ["account", "unit", "person"];
 const inCurrency = (name) => ({ name, cell: (row) => money(row[name], row.currency) });
 
 export async function invoices() {
-  if (state().has("number")) return [note(link(href({ number: null }), "Back to the list")), invoice(state().get("number"))];
+  if (state().has("number")) {
+    return [note(link(href({ number: null }), "Back to the list")), invoice(state().get("number"))];
+  }
   const time = span([], "all");
   const [first] = (await ask({ report: "invoices", args: { first: 1 }, select: [rows("payerKind")] })).rows;
   const payerKind = first?.payerKind.toLowerCase(), findPayer = valuesOf(payerKind ?? "account");
@@ -30,7 +32,8 @@ export async function invoices() {
     unused(),
     viewer.isAdmin && el("div", { class: "side-by-side" }, closing(payerKind, waiting.refresh), waiting),
     invoiceList("Invoices", args),
-    !viewer.isAdmin && viewer.seesWholeClusters && note("With an admin's token you can close a month here, and grant credits."),
+    !viewer.isAdmin && viewer.seesWholeClusters
+      && note("With an admin's token you can close a month here, and grant credits."),
   ];
 }
 
@@ -38,11 +41,12 @@ export async function invoices() {
 export function invoiceList(title, args, payerKinds = null) {
   const select = [rows(INVOICE, "currency payerKind"), "next", WARNINGS];
   const number = { name: "number", cell: (row) => link(toView("invoices", { number: row.number }), row.number) };
-  return panel(title, { report: "invoices", args, select, paged: "after" in args, mayBeEmpty: true }, (answer, about) => {
+  const question = { report: "invoices", args, select, paged: "after" in args, mayBeEmpty: true };
+  return panel(title, question, (answer, about) => {
     const own = answer.rows.filter(({ payerKind }) => !payerKinds || payerKinds.includes(payerKind));
     const empty = Object.values(args.during ?? {}).some(Boolean)
       ? ["None lies wholly in this period. ", link(href(ALL_TIME), "Show all invoices")]
-      : "No invoice to show. A period has invoices once it is closed.";
+      : "No invoice to show. Invoices are issued when a period is closed, and only to those who pay.";
     return table([number, ...INVOICE.slice(1, -1), inCurrency("total")], own, about, empty);
   });
 }
@@ -58,23 +62,29 @@ function invoice(number) {
       download("Download FOCUS", question, "focus", trouble)),
     trouble,
     table(LINE, own.lines),
-    own.people.length > 0 && [el("h3", {}, "Use by person"), table(["person", ...PERSON.slice(1).map(decimals)], own.people)],
+    own.people.length > 0
+      && [el("h3", {}, "Use by person"), table(["person", ...PERSON.slice(1).map(decimals)], own.people)],
   ]);
 }
 
 function closing(payerKind, onclosed) {
   const lastMonth = new Date(new Date().setUTCDate(0)).toISOString().slice(0, 7);
   const fields = [
-    field("month", "Month", el("input", { id: "month", name: "period", required: true, value: lastMonth, size: 10, placeholder: "2026-11" })),
-    field("pays", "Who pays", el("select", { id: "pays", name: "groupBy" }, (payerKind ? [payerKind] : PAYERS).map((kind) =>
-      el("option", { value: kind }, label(kind))))),
+    field("month", "Month",
+      el("input", { id: "month", name: "period", required: true, value: lastMonth, size: 10, placeholder: "2026-11" })),
+    field("pays", "Who pays",
+      el("select", { id: "pays", name: "groupBy" }, (payerKind ? [payerKind] : PAYERS).map((kind) =>
+        el("option", { value: kind }, label(kind))))),
   ];
   return card("Close a month", note("You see the invoices before they are issued. After that they never change."),
     action(fields, "Preview", async (order, outcome) => {
-      const draft = await call("POST", "v1/closings", { ...order, dryRun: true });
+      const draft = await call("POST", "v1/closings", { ...order, dryRun: true }).catch((error) => error);
+      if (draft instanceof Error) return refused(draft, order.period);
       const content = [
         el("ul", { class: "warnings" }, draft.warnings.map((message) => el("li", {}, worded(message)))),
-        table(["number", "payer", inCurrency("total")], draft.rows, {}, "Nobody owes anything. The period would still be closed."),
+        table(["number", "payer", inCurrency("total")], draft.rows, {},
+          "Nobody owes anything. The period would still be closed."),
+        note("Issued invoices never change, and the period cannot be opened again."),
       ];
       confirmed(`Close ${order.period}?`, content, "Issue the invoices", async () => {
         const { rows: issued } = await call("POST", "v1/closings", order);
@@ -82,6 +92,12 @@ function closing(payerKind, onclosed) {
         await onclosed();
       });
     }));
+}
+
+function refused(error, period) {
+  const health = toView("health", { ...unfiltered(), ...ALL_TIME, period });
+  const isInDoubt = error.message.includes("not complete");
+  return [failure(error), isInDoubt && note(link(health, `See the findings of ${period}`))];
 }
 
 function credits(findPayer) {
@@ -102,8 +118,10 @@ function credits(findPayer) {
     field("credit-amount", "Amount", el("input", { ...required("amount", 7), inputmode: "decimal" })),
     field("credit-note", "The invoice will say", el("input", required("note", 20))),
   ];
-  const section = card("Credits for the next invoices", waiting, action(fields, "Grant", async (credit) => {
+  const section = card("Credits for the next invoices", waiting, action(fields, "Grant", async (credit, _, form) => {
     await call("POST", "v1/credits", credit);
+    // Or one more Enter would grant it again.
+    form.reset();
     await list();
   }));
   return Object.assign(section, { refresh: list });

@@ -9,7 +9,9 @@ import { AT_FIRST, figures, table } from "../table.js";
 import { label, optionsOf } from "../vocabulary.js";
 
 const NAMES = ["user", "account", "queue", "result"];
-const FIGURES = ["submittedAt", "waitSeconds", "runSeconds", "cores", "coreHours", "coreHoursInSpan", "cost", "cpuEfficiency"];
+const FIGURES = [
+  "submittedAt", "waitSeconds", "runSeconds", "cores", "coreHours", "coreHoursInSpan", "cost", "cpuEfficiency",
+];
 const DETAILS = [
   "cluster", "jobId", "name", ...NAMES, "nativeState", "exitCode", "submittedAt", "startedAt", "endedAt", "waitSeconds",
   "runSeconds", "timeLimitSeconds", "cores", "nodes", "gpus", "coreHours", "gpuHours", "cost", "cpuEfficiency",
@@ -18,8 +20,9 @@ const DETAILS = [
 const ORDERS = [["", "Largest or newest first"], ["true", "Smallest or oldest first"]];
 
 /** `on` tells apart the jobs that have one id on several clusters. It is no filter, and a new search drops it. */
-export const jobLink = (row) => el("a", { href: href({ view: "jobs", on: row.cluster, jobId: row.jobId }), title: row.jobId },
-  row.jobId.length > 16 ? `${row.jobId.slice(0, 3)}…${row.jobId.slice(-8)}` : row.jobId);
+export const jobLink = (row) =>
+  el("a", { href: href({ view: "jobs", on: row.cluster, jobId: row.jobId }), title: row.jobId },
+    row.jobId.length > 16 ? `${row.jobId.slice(0, 3)}…${row.jobId.slice(-8)}` : row.jobId);
 
 export const jobs = (clusters) => (state().get("jobId") ? oneJob(state().get("jobId")) : list(clusters));
 
@@ -32,15 +35,18 @@ function oneJob(jobId) {
     rest: { count: true },
     paged: true,
   };
-  const fact = (run, name) => (["user", "account"].includes(name) && run[name] ? link(toHome(name, run[name]), run[name]) : shown(name, run[name]));
+  const hasHome = (run, name) => ["user", "account"].includes(name) && run[name];
+  const fact = (run, name) => (hasHome(run, name) ? link(toHome(name, run[name]), run[name]) : shown(name, run[name]));
   const facts = (run, about) => el("dl", { class: "facts" }, DETAILS.map((name) =>
     el("div", { title: about[name], class: name }, el("dt", {}, label(name)), el("dd", {}, fact(run, name)))));
   const hasFilters = FILTERS.some((name) => state().has(name));
   return [
-    controls(typed([{ id: "jobId", title: "Job ID" }], { on: null }), link(href({ jobId: null, on: null }), "Back to the list")),
+    controls(typed([{ id: "jobId", title: "Job ID" }], { on: null }),
+      link(href({ jobId: null, on: null }), "Back to the list")),
     panel(`Job ${jobId}`, question, (answer, about) => [
       answer.rows.length ? answer.rows.map((run) => facts(run, about)) : note("No job has this id."),
-      note(answer.count > 1 && `${shown("count", answer.count)} runs have this id. `, hasFilters && "An id is sought in all time, with no filter."),
+      note(answer.count > 1 && `${shown("count", answer.count)} runs have this id. `,
+        hasFilters && "An id is sought in all time, with no filter."),
     ]),
   ];
 }
@@ -51,20 +57,28 @@ function list(clusters) {
   const orderBy = state().get("orderBy") ?? "submittedAt", ascending = state().has("ascending");
   const question = {
     report: "jobs",
-    args: { during: time.during, where, search, orderBy, ascending: ascending || null, first: AT_FIRST, after: cursor() },
+    args: {
+      during: time.during, where, search, orderBy, ascending: ascending || null, first: AT_FIRST, after: cursor(),
+    },
     select: [rows("cluster jobId name", NAMES, FIGURES), "count next", WARNINGS],
     rest: { count: true },
     paged: true,
     also: search ? [] : [{ report: "usage", args: { during: time.during, where }, select: [total("coreHours")] }],
   };
-  const filtering = (name) => ({ name, cell: (row) => (row[name] === null ? shown(name, null) : link(href({ [name]: row[name] }), row[name])) });
+  const filtering = (name) => ({
+    name,
+    cell: (row) => (row[name] === null ? shown(name, null) : link(href({ [name]: row[name] }), row[name])),
+  });
   const titles = { coreHoursInSpan: "In the period" };
   const sorting = (name) => {
     const title = titles[name] ?? label(name), isChosen = name === orderBy;
     const order = href({ orderBy: name, ascending: isChosen && !ascending ? "true" : null });
-    return { name, title, head: sortable.includes(name) ? link(order, title, isChosen && (ascending ? " ↑" : " ↓")) : title };
+    const arrow = isChosen && (ascending ? " ↑" : " ↓");
+    return { name, title, head: sortable.includes(name) ? link(order, title, arrow) : title };
   };
-  const columns = [filtering("cluster"), { name: "jobId", cell: jobLink }, "name", ...NAMES.map(filtering), ...FIGURES.map(sorting)];
+  const columns = [
+    filtering("cluster"), { name: "jobId", cell: jobLink }, "name", ...NAMES.map(filtering), ...FIGURES.map(sorting),
+  ];
   return [
     controls(time.control,
       choice("orderBy", "Sort by", sortable, orderBy),
@@ -75,7 +89,8 @@ function list(clusters) {
       answer.rows.length > 0 && [
         figures(["Runs that waited or ran in the period", shown("count", answer.count)],
           used && ["Core-hours in the period", shown("coreHours", used.total.coreHours), about.coreHoursInSpan]),
-        note("Runs are listed whole, with their whole cost, though they may reach outside the period. ", "Their core-hours in the period add up to Usage."),
+        note("Runs are listed whole, with their whole cost, though they may reach outside the period. ",
+          used && "\u201cIn the period\u201d adds up to Usage, on days whose usage comes from job records."),
       ],
       el("div", { class: "crowded" }, table(columns, answer.rows, about, none(answer, "No job matches."))),
     ]),

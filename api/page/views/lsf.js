@@ -8,6 +8,7 @@ import { none } from "../messages.js";
 import { WARNINGS, panel, rows, total } from "../panel.js";
 import { ALL_TIME, span } from "../span.js";
 import { AT_FIRST, table } from "../table.js";
+import { viewer } from "../viewer.js";
 
 // Under RTM's names.
 const FILTERED = { user: "User", queue: "Queue", application: "Application", account: "Project", host: "Exec Host" };
@@ -26,11 +27,13 @@ const POOL = ["cluster", "name", "type", "status", "total", "free", "guaranteed"
 const CONSUMER = ["name", "guaranteed", "used", "totalUsed"];
 
 const listing = (title, report, args, columns, empty) =>
-  panel(title, { report, args, select: [rows(columns), WARNINGS] }, (answer, about) => table(columns, answer.rows, about, empty));
+  panel(title, { report, args, select: [rows(columns), WARNINGS] }, (answer, about) =>
+    table(columns, answer.rows, about, empty));
 const AS_OF = { id: "at", title: "As of the start of", type: "date" };
 
 function daily(title, cluster, clusters) {
-  const time = span(clusters), { where, control } = filters(time.during, FILTERED), summarize = state().has("summarize");
+  const time = span(clusters), { where, control } = filters(time.during, FILTERED);
+  const summarize = state().has("summarize");
   const chosen = state().has("groupBy") ? state().getAll("groupBy") : ["queue"];
   const groupBy = Object.keys(GROUPS).filter((name) => chosen.includes(name)), result = state().get("rtmResult") ?? "";
   const fieldOf = (group) => (group === "result" ? "rtmResult" : group), amounts = Object.keys(DAILY);
@@ -96,10 +99,13 @@ const resources = (title, cluster) => ({
 
 function pools(title, cluster) {
   const select = [rows(POOL, `consumers { ${CONSUMER.join(" ")} }`), WARNINGS];
-  const content = panel(title, { report: "resourcePools", args: { cluster, at: state().get("at") }, select }, (answer, about) => {
-    const consumers = answer.rows.flatMap((pool) => pool.consumers.map((each) => ({ ...each, cluster: pool.cluster, pool: pool.name })));
+  const question = { report: "resourcePools", args: { cluster, at: state().get("at") }, select };
+  const content = panel(title, question, (answer, about) => {
+    const consumers = answer.rows.flatMap((pool) =>
+      pool.consumers.map((each) => ({ ...each, cluster: pool.cluster, pool: pool.name })));
     return [
-      table(POOL, answer.rows, about, "None is stored. They come from polling, or from importing the output of bresources -g -l."),
+      table(POOL, answer.rows, about,
+        "None is stored. They come from polling, or from importing the output of bresources -g -l."),
       consumers.length > 0 && [el("h3", {}, "Their SLAs"), table(["cluster", "pool", ...CONSUMER], consumers)],
     ];
   });
@@ -118,12 +124,15 @@ export function lsf(all) {
   const clusters = all.filter(({ scheduler }) => scheduler === "LSF");
   if (!clusters.length) return note("No LSF cluster is stored.");
   const cluster = clusters.find(({ name }) => name === state().get("cluster"))?.name;
-  const current = Object.hasOwn(REPORTS, state().get("report")) ? state().get("report") : "daily";
+  // The others are about whole clusters.
+  const offered = viewer.seesWholeClusters ? Object.keys(REPORTS) : ["daily"];
+  const current = offered.find((name) => name === state().get("report")) ?? "daily";
   const [title, report] = REPORTS[current], { own, content, used } = report(title, cluster, clusters);
-  const tabs = Object.entries(REPORTS).map(([name, [text]]) =>
-    el("a", { id: `report-${name}`, href: href({ report: name }), "aria-current": name === current && "page" }, text));
+  const tabs = offered.map((name) => el("a", {
+    id: `report-${name}`, href: href({ report: name }), "aria-current": name === current && "page",
+  }, REPORTS[name][0]));
   return [
-    el("nav", { "aria-label": "LSF's reports" }, tabs),
+    tabs.length > 1 && el("nav", { "aria-label": "LSF's reports" }, tabs),
     controls(clusterChoice(clusters, cluster ?? "", true), own),
     unused({ ...used, cluster }),
     content,

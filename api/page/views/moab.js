@@ -13,7 +13,8 @@ import { catalog, label, meanings, optionsOf } from "../vocabulary.js";
 const USUAL = ["dedicatedCoreHours", "cpuEfficiency", "jobsEnded", "waitSecondsMean"];
 // The filter that chooses among the credentials of each type.
 const DIMENSIONS = { account: "account", user: "user", group: "group", class: "queue", qos: "qos" };
-const fieldsOf = (report, ...others) => Object.keys(meanings(report)).filter((name) => ![...others, "attributes"].includes(name));
+const fieldsOf = (report, ...others) =>
+  Object.keys(meanings(report)).filter((name) => ![...others, "attributes"].includes(name));
 
 /** A site may keep profiles of only some types. */
 async function firstStored(cluster) {
@@ -28,11 +29,13 @@ export async function moab(all) {
   const clusters = all.filter(({ scheduler }) => scheduler === "MOAB");
   if (!clusters.length) return note("No Moab cluster is stored.");
   const chosen = clusters.find(({ name }) => name === state().get("cluster")) ?? clusters[0];
-  const cluster = chosen.name, time = span([chosen]), filtered = Object.keys(DIMENSIONS).find((each) => state().has(DIMENSIONS[each]));
+  const cluster = chosen.name, time = span([chosen]);
+  const filtered = Object.keys(DIMENSIONS).find((each) => state().has(DIMENSIONS[each]));
   const type = state().get("type") ?? filtered ?? await firstStored(cluster), dimension = DIMENSIONS[type];
   const { where, control } = filters(time.during, { [dimension]: label(type) });
   const figure = state().get("figure") ?? USUAL[0], interval = state().get("interval") ?? time.interval;
-  const fields = fieldsOf("profiles", "type", "name", "start", "end"), attribute = fields.includes(figure) ? null : figure;
+  const fields = fieldsOf("profiles", "type", "name", "start", "end");
+  const attribute = fields.includes(figure) ? null : figure;
   const columns = [...new Set([...(attribute ? [] : [figure]), ...USUAL, "hoursObserved"])];
   const args = { cluster, type, name: where[dimension], during: time.during, first: 10_000 };
   const ownAttribute = attribute ? [`attributes(names: ${JSON.stringify([attribute])}) { value }`] : [];
@@ -43,14 +46,16 @@ export async function moab(all) {
     paged: true,
     also: [{ report: "profiles", args: { ...args, interval: "year" }, select: [rows(USUAL), "next"] }],
   };
-  const attributes = catalog.attributes.filter(({ name }) => !name.includes("*")).toSorted((a, b) => a.name.localeCompare(b.name));
+  const attributes = catalog.attributes.filter(({ name }) => !name.includes("*"))
+    .toSorted((a, b) => a.name.localeCompare(b.name));
+  const offered = [...fields, ...attributes.map(({ name, unit }) => [name, `${name} (${unit})`])];
 
   return [
     controls(clusterChoice(clusters, cluster),
       choice("type", "Credential", optionsOf("profiles", "type"), type),
       time.control,
       choice("interval", "Interval", optionsOf("profiles", "interval"), interval),
-      choice("figure", "Figure", [...fields, ...attributes.map(({ name, unit }) => [name, `${name} (${unit})`])], figure),
+      choice("figure", "Figure", offered, figure),
       control),
     unused({ ...where, cluster }),
     panel("Credential profiles", profiles, (answer, meant, years) => {
@@ -58,7 +63,8 @@ export async function moab(all) {
       const lines = answer.rows.map((row) => ({ ...row, attribute: row.attributes?.[0].value }));
       const shownField = attribute ? "attribute" : figure, sum = !years.next && totalOf(years.rows);
       return [
-        lines.length > 0 && sum && figures(...USUAL.map((name) => [`${label(name)}, in all`, shown(name, sum[name]), about[name]])),
+        lines.length > 0 && sum
+          && figures(...USUAL.map((name) => [`${label(name)}, in all`, shown(name, sum[name]), about[name]])),
         answer.next || state().has("after") ? note("That is too much to draw. Choose a longer interval, or one name.")
           : lines.length > 0 && drawn(lines, shownField, attribute ?? label(figure), about[shownField]),
         table(["start", "name", attribute && { name: "attribute", title: attribute }, ...columns], lines, about,
@@ -89,12 +95,16 @@ function totalOf(years) {
 
 function statistics(cluster) {
   const fields = fieldsOf("schedulerStatistics"), select = [...fields, "attributes { name value unit description }"];
-  return panel("The scheduler's statistics", { report: "schedulerStatistics", args: { cluster }, select }, (answer, about) => {
-    if (!answer) return note("None are stored. They come from polling, or from importing the output of showstats --xml.");
+  const question = { report: "schedulerStatistics", args: { cluster }, select };
+  return panel("The scheduler's statistics", question, (answer, about) => {
+    if (!answer) {
+      return note("None are stored. They come from polling, or from importing the output of showstats --xml.");
+    }
     return [
       el("dl", { class: "facts" }, fields.map((name) =>
         el("div", { title: about[name] }, el("dt", {}, label(name)), el("dd", {}, shown(name, answer[name]))))),
-      el("details", {}, el("summary", {}, "Under Moab's names"), table(["name", "value", "unit", "description"], answer.attributes)),
+      el("details", {}, el("summary", {}, "Under Moab's names"),
+        table(["name", "value", "unit", "description"], answer.attributes)),
     ];
   });
 }
@@ -104,20 +114,24 @@ function glossary() {
   function list() {
     const text = search.value.trim().toLowerCase();
     const matching = entries.filter(({ name, description }) => `${name} ${description}`.toLowerCase().includes(text));
-    fill(found, table(["name", "unit", { name: "rule", title: "Over time" }, "description"], matching, {}, "No attribute matches."));
+    fill(found, table(["name", "unit", { name: "rule", title: "Over time" }, "description"], matching, {},
+      "No attribute matches."));
   }
   const search = el("input", { id: "glossary", type: "search", oninput: list });
   list();
-  return card("Glossary of Moab's attributes", note("The CSV has a column for each that Moab sent. A star stands for any text."),
+  return card("Glossary of Moab's attributes",
+    note("The CSV has a column for each that Moab sent. A star stands for any text."),
     field("glossary", "Find an attribute", search), found);
 }
 
 function drawn(all, field, title, about) {
   const size = (own) => own.reduce((sum, row) => sum + row.dedicatedCoreHours, 0);
   // A line must not cross time that Moab did not record.
-  const broken = (row, i, own) => (own[i + 1]?.start === row.end || !own[i + 1] ? row : [row, { start: row.end, [field]: null }]);
+  const broken = (row, i, own) =>
+    (own[i + 1]?.start === row.end || !own[i + 1] ? row : [row, { start: row.end, [field]: null }]);
   const names = [...Map.groupBy(all, (row) => row.name)].sort(([, a], [, b]) => size(b) - size(a));
   const series = names.slice(0, COLOURS.length).map(([name, own]) => ({ name, rows: own.flatMap(broken), field }));
-  const cut = names.length > series.length && el("b", {}, ` The chart has the ${series.length} busiest of ${names.length}.`);
+  const cut = names.length > series.length
+    && el("b", {}, ` The chart has the ${series.length} busiest of ${names.length}.`);
   return [overTime(title, series), note(about, cut)];
 }

@@ -2,7 +2,7 @@ import { FILTERS, go, href, state, toHome, toView } from "../address.js";
 import { GREY, MANY_COLOURS, canZoom, overTime } from "../chart.js";
 import { choice, controls, dimensions, filters } from "../controls.js";
 import { el, link, note } from "../dom.js";
-import { changeOf, shown } from "../format.js";
+import { UNKNOWN, changeOf, shown } from "../format.js";
 import { none } from "../messages.js";
 import { WARNINGS, panel, rows, total } from "../panel.js";
 import { narrowedTo, span } from "../span.js";
@@ -21,15 +21,22 @@ export const previous = (...measures) => `previous { start end ${measures.flat()
 /** For `figures`, with the change where the row has an earlier one. */
 export function headline(row, name, about) {
   const before = row.previous?.[name] ?? null;
-  const remark = before === null ? "unknown before" : `${changeOf(name, row[name], before)} from ${shown(name, before)}`;
+  const change = changeOf(name, row[name], before), earlier = before === null ? "unknown" : shown(name, before);
+  const remark = change === UNKNOWN ? `${earlier} before` : `${change} from ${earlier}`;
   return [label(name), shown(name, row[name]), about[name], row.previous && row[name] !== null && remark];
 }
 
 export const comparedWith = ({ previous: before }) =>
   before?.start && note(`Changes are against ${shown("start", before.start)} through ${shown("end", before.end)}.`);
 
-export const nothingUsed = (answer) =>
-  (answer.total.coreHours === null ? "Unknown: there are no records of this period." : none(answer, "Nothing was used in this period."));
+export const nothingUsed = (answer) => (answer.total.coreHours === null
+  ? "Unknown: there are no records of this period."
+  : none(answer, "Nothing was used in this period."));
+
+/** Whether there was use, but none of its records has this measure. */
+export const lacks = (answer, measure) =>
+  answer.total.coreHours > 0 && answer.rows.every((row) => row[measure] === null);
+export const notGiven = (measure) => `Unknown: these records do not give ${label(measure)}.`;
 
 function into(row, group, where) {
   if (row.other || row[group] === null || !FILTERS.includes(group)) return null;
@@ -63,14 +70,13 @@ export function usage(clusters) {
 
   function drawn(answer) {
     if (answer.next) return note("That is too much to draw. Choose a longer interval or fewer groups, or download it.");
-    if (!answer.rows.some((row) => row[measure] !== null) && answer.total.coreHours) {
-      return note(`Unknown: these records do not give ${label(measure)}.`);
-    }
-    if (!answer.rows.length || answer.total.coreHours === null && answer.total[measure] === null) return note(nothingUsed(answer));
+    if (lacks(answer, measure)) return note(notGiven(measure));
+    const isUnknown = answer.total.coreHours === null && answer.total[measure] === null;
+    if (!answer.rows.length || isUnknown) return note(nothingUsed(answer));
     const onclick = (row) => go(href({ ...narrowedTo(row), ...into(row, group, where) }));
     return [
       overTime(label(measure), series(answer.rows, groupBy[0], measure), { stacked: addsUp(measure), onclick }),
-      note(drawnTop < args.top && el("b", {}, `The chart has the largest ${drawnTop}, and the table below has ${args.top}. `),
+      note(drawnTop < args.top && el("b", {}, `The chart has the largest ${drawnTop}, and the table has ${top}. `),
         canZoom() ? "Drag to zoom, and double-click to zoom out. Click" : "Tap", " the chart to look closer, or ",
         link(toView("jobs"), "list the jobs"), "."),
     ];
@@ -101,7 +107,9 @@ export function usage(clusters) {
       time.hasEnds && choice("compare", "Compare with", COMPARISONS, compare ?? ""),
       control),
     panel(`${title}, each ${label(interval).toLowerCase()}`, inTime, (answer, about) => [
-      figures(...measures.map((name) => headline(answer.total, name, about))), comparedWith(answer.total), drawn(answer),
+      figures(...measures.map((name) => headline(answer.total, name, about))),
+      comparedWith(answer.total),
+      drawn(answer),
     ]),
     groupBy.length > 0 && panel(`${title}, over the whole period`, ranked, listed),
   ];

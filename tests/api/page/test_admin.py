@@ -33,13 +33,21 @@ def test_files_are_uploaded_to_an_empty_service_and_a_load_is_undone(page, embed
     assert (column(page, "Name"), embedded.total()) == (["two", "one"], 11)
 
     page.get_by_role("button", name="Undo load").first.click()
-    expect(page.get_by_role("dialog")).to_contain_text("two, of hpc1. Records that go: 1.")
+    expect(page.get_by_role("dialog")).to_contain_text("two, of hpc1. Records to remove: 1.")
     click(page, "Cancel", "button")
     assert embedded.total() == 11
     page.get_by_role("button", name="Undo load").first.click()
     click(page, "Undo it", "button")
     expect(page.locator("tbody tr")).to_have_count(1)
     assert embedded.total() == 3
+
+    page.reload()
+    page.get_by_label("Files").set_input_files(files[:1])
+    page.get_by_label("Into the cluster").fill("hpc2")
+    page.get_by_label("Load them even so").check()
+    click(page, "Upload", "button")
+    expect(page.get_by_role("alert")).to_contain_text("If it is a new one, tick \u201cIt is a new cluster\u201d.")
+    expect(page.get_by_label("Load them even so")).not_to_be_checked()
 
 
 def test_a_month_is_closed_once_its_findings_are_accepted(page, small):
@@ -48,7 +56,7 @@ def test_a_month_is_closed_once_its_findings_are_accepted(page, small):
     click(page, "Preview", "button")
     expect(region(page, "Close a month").get_by_role("alert")).to_contain_text("Nothing is known about c1")
 
-    visit(page, f"{small.url}/?view=health&period=2024-03")
+    click(page, "See the findings of 2024-03")
     while blocking := page.get_by_role("button", name="Accept", exact=True).count():
         click(page, "Accept", "button")
         page.get_by_label("Why it need not block").fill("Checked")
@@ -61,6 +69,7 @@ def test_a_month_is_closed_once_its_findings_are_accepted(page, small):
         page.get_by_label(label).fill(text)
     click(page, "Grant", "button")
     assert cells(region(page, "Credits for the next invoices")) == [["physics", "0.75", "Outage", "Withdraw"]]
+    expect(page.get_by_label("Amount")).to_be_empty()
     page.get_by_label("Month", exact=True).fill("2024-03")
     click(page, "Preview", "button")
     assert (cells(page.get_by_role("dialog")), small.get("invoices")["rows"]) == ([["1", "physics", "4.00"]], [])

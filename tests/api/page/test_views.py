@@ -215,6 +215,8 @@ def test_distributions_stand_in_their_natural_order_and_periods_are_compared(pag
     small.load(job(cores=16))
     visit(page, f"{small.url}/?view=distributions")
     assert traces(region(page, "Jobs ended by job size"), "x", "y") == [[["1", "5 to 8", "9 to 16"], [1, 1, 1]]]
+    choose(page, "Measure", "GPU-hours")
+    expect(region(page, "GPU-hours by job size")).to_contain_text("Unknown: these records do not give GPU-hours.")
     visit(page, f"{small.url}/?period=2024-03-06&user=user01")
     choose(page, "Compare with", "The period before")
     assert (column(page, "Before"), column(page, "Change")) == (["22.0"], ["-45.5 %"])
@@ -235,6 +237,11 @@ def test_a_limited_token_lands_on_its_home_which_says_what_it_sees(page, embedde
     assert column(region(page, "Invoices"), "Total") == ["4.00"]
     assert "user02" not in page.content()
     assert "Data health" not in page.locator("#views").inner_text()
+    click(page, "LSF")
+    expect(page.get_by_role("link", name="Parameters")).to_have_count(0)
+    for view, told in (("capacity", "Capacity is about whole"), ("home&account=b", "No record that this token sees")):
+        visit(page, f"{embedded.url}/?view={view}")
+        expect(page.locator("main")).to_contain_text(told)
 
     click(page, "Sign out", "button")
     sign_in(page, embedded, "?view=home&account=b", name="all")
