@@ -92,7 +92,7 @@ def _remove_abandoned(folder: Path) -> None:
 @click.option("--replace", is_flag=True, help="Drop what the store holds. Its tokens stay.")
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 def restore(path: Path, replace: bool) -> None:
-    """Load a backup into an empty store, on either engine: whole, or not at all."""
+    """Load a backup into an empty store, on any engine: whole, or not at all."""
     with _zipped(path) if path.is_dir() else path.open("rb") as file, connected() as client:
         chunks = iter(partial(file.read, 1 << 20), b"")
         manifest = checked(client.post("/v1/restorations", params={"replace": replace}, content=chunks)).json()

@@ -144,7 +144,7 @@ def _welcome(service: "Service", url: str) -> None:
     elif service.settings.anonymous == "read":
         click.echo(f"corehours is at {url}, and anyone who can reach it may read. Try:\n  curl {question}")
     else:
-        with service.engine.reading() as session:
+        with service.engine.reading_no_runs() as session:
             is_new, secret = not tokens.has_had_any(session), None
         if is_new:
             with service.managing_tokens() as session:

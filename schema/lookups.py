@@ -70,7 +70,7 @@ def unit(context: Asked, path: Annotated[str, argument("Its path, like Science/P
 
 
 def job(context: Asked, id: Annotated[strawberry.ID, argument("Its `id`, not its `jobId`.")]) -> Job | None:
-    """One run. On a large store, `jobs` finds it sooner by its jobId."""
+    """One run."""
     return job_report.job(context.query, id, wants_cost(context))
 
 

@@ -46,7 +46,7 @@ class StateWatcher:
         with self._lock:
             started = time.monotonic()
             try:
-                with self._engine.reading() as session:
+                with self._engine.reading_no_runs() as session:
                     if self._engine.shared:  # a newer replica may have migrated it
                         migrations.known_format(session)
                     state = StoreState(

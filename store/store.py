@@ -24,7 +24,7 @@ def open_store(settings: Settings, folder: Path) -> Engine:
 
         engine = Duck(folder / "corehours.duckdb", settings.duckdb_memory_mib)
     try:
-        with engine.reading() as session:
+        with engine.reading_no_runs() as session:
             is_ready = is_up_to_date(session)
         if not is_ready:
             with engine.writing(None) as session:

@@ -1,4 +1,4 @@
-"""The CSV of a long answer, written a column at a time. Its cells are those that `rendering` gives."""
+"""The CSV of a long answer, written a column at a time. Its values are those that `rendering` gives."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta

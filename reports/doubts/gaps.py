@@ -69,7 +69,7 @@ def _overhang(query: QueryContext, cluster: str, origin: Origin, gaps: Intervals
 
 
 def findings(query: QueryContext, cluster: str, held: ClusterCoverage, bounds: Bounds) -> Iterator[CheckFinding]:
-    """What is still to come is not missing."""
+    """What is still to come is not missing, nor is the last hour, while its records may be on their way."""
     span = bounds.stretch[0], min(bounds.stretch[1], query.now)
     if bounds.stretch[1] > query.now and bounds.until is not None:
         query.expires(query.now + clock.HOUR)
@@ -89,7 +89,7 @@ def findings(query: QueryContext, cluster: str, held: ClusterCoverage, bounds: B
         ]
         if around:
             yield gap(part, f"{around[0]} has nothing for", cause_of_gap(held, around[0]))
-        else:
+        elif part[1] < query.now or length([part]) > clock.HOUR:
             remedy = "Load that time. If the cluster was not there then, set its since or until."
             yield gap(part, f"Nothing is known about {cluster} for", remedy)
     for subject, part in short_of_runs(query, cluster, held, answers, bounds):

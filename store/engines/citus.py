@@ -22,6 +22,8 @@ IS_SHARDED = "SELECT to_regclass('shard_commits') IS NOT NULL"
 # A job's runs and copies share their key. Nothing else spreads them evenly.
 _SHARDED = ("runs", "run_copies", "replaced_runs", "replaced_run_copies")
 _ANSWER_MS = 5000
+# For each shard: its count of commits, and which copy of it was read.
+Shards = list[tuple[int, int, str]]
 
 
 def check_not_a_worker(connection: Connection) -> None:
@@ -53,28 +55,28 @@ def shard(connection: Connection) -> None:
             SELECT create_distributed_table('{table}', 'key', colocate_with => 'shard_commits');
             SELECT truncate_local_data_after_distributing_table('{table}')""".encode()
         )
-    [(shards,)] = connection.execute("SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = 'runs'::regclass")
+    [(count,)] = connection.execute("SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = 'runs'::regclass")
     one_in_each = connection.execute(
         """SELECT min(number)::text FROM generate_series(1, %s::integer) AS number
         GROUP BY get_shard_id_for_distribution_column('shard_commits', number::text)""",
-        [shards * 50],
+        [count * 50],
     ).fetchall()
     connection.cursor().executemany("INSERT INTO shard_commits VALUES (%s, 0)", one_in_each)
     connection.execute("INSERT INTO commits VALUES (0, %s)", [len(one_in_each)])
 
 
-def join_workers(connection: Connection, settings: str) -> bool:
-    """Begins the transaction on every worker, with these statements. Returns whether they are at the same commit."""
+def join_workers(connection: Connection, settings: str) -> Shards | None:
+    """Begins the transaction on every worker, with these statements. None unless they are at the same commit."""
     connection.execute(f"{settings}; SET LOCAL statement_timeout = {_ANSWER_MS}".encode())
-    agree = shards_agree(connection)
+    [(count, commits)] = connection.execute("SELECT shards, commits FROM commits")
+    found = shards(connection)
     connection.execute("SET LOCAL statement_timeout = 0")
-    return agree
+    return found if [shard[0] for shard in found] == [commits] * count else None
 
 
-def shards_agree(connection: Connection) -> bool:
-    """Within a snapshot this stays true, unless a shard is moved to a worker whose snapshot lacks it."""
-    own = connection.execute("SELECT shards, commits, commits FROM commits").fetchall()
-    return own == connection.execute("SELECT count(*), min(commits), max(commits) FROM shard_commits").fetchall()
+def shards(connection: Connection) -> Shards:
+    """Within a snapshot they stay the same, unless one moves. Its new worker's snapshot may then lack its runs."""
+    return sorted(connection.execute("SELECT commits, tableoid, xmin::text FROM shard_commits"))
 
 
 def count_commit(connection: Connection) -> None:

@@ -14,7 +14,7 @@ from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 from . import packing, spare_room
 from .engine import ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
-from .memory import MemoryLimit
+from .memory import MemoryLimit, usable_mib
 
 _FAILURES = (duckdb.OperationalError, duckdb.FatalException)
 _CHECKPOINT_THRESHOLD = "64MiB"
@@ -113,14 +113,21 @@ class _Session:
 
 @cache
 def _in_memory() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config=_CONFIG)
+    return duckdb.connect(config={**_CONFIG, "memory_limit": f"{usable_mib()}MiB", "temp_directory": ""})
 
 
 @contextmanager
 def scratch() -> Generator[Session]:
     """A session with no tables."""
-    with _in_memory().cursor() as cursor:
-        yield _Session(cursor, None, None)
+    try:
+        with _in_memory().cursor() as cursor:
+            yield _Session(cursor, None, None)
+    except _FAILURES as error:
+        raise _failed(error) from error
+
+
+def _failed(error: duckdb.Error) -> Problem:
+    return Problem(Code.UNAVAILABLE, f"The store failed: {str(error).splitlines()[0]}")
 
 
 class Duck:
@@ -180,6 +187,9 @@ class Duck:
         with self._memory.raised(self._usable()), self._transaction(deadline) as session:
             yield session
 
+    def reading_no_runs(self) -> AbstractContextManager[Session]:
+        return self.reading()
+
     @contextmanager
     def _transaction(self, deadline: Deadline | None = None) -> Generator[Session]:
         database = self._usable()
@@ -196,7 +206,7 @@ class Duck:
         except _FAILURES as error:
             if isinstance(error, duckdb.FatalException):
                 self._spoilt = database
-            raise Problem(Code.UNAVAILABLE, f"The store failed: {str(error).splitlines()[0]}") from error
+            raise _failed(error) from error
 
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:

@@ -144,6 +144,10 @@ class Engine(Protocol):
         """A snapshot: every statement sees the same data. It raises a Problem once the deadline has passed."""
         ...
 
+    def reading_no_runs(self) -> AbstractContextManager[Session]:
+        """A snapshot of the other tables, which needs none of a sharded store's workers."""
+        ...
+
     def writing(self, cluster: str | None) -> AbstractContextManager[Session]:
         """The only writer of a cluster, or with None of the whole store."""
         ...

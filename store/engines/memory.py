@@ -12,12 +12,13 @@ _FOR_LOADS_MIB = 384
 
 
 @cache
-def _usable_mib() -> int:
+def usable_mib() -> int:
     """Half of what DuckDB would take by itself, which heeds a container's limit. Python needs the rest."""
     with duckdb.connect() as empty:
         [(default_bytes,)] = empty.sql("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
     limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    return min([default_bytes // 2, *(limit // 4 for limit in limits if limit != resource.RLIM_INFINITY)]) >> 20
+    usable_bytes = min([default_bytes // 2, *(limit // 4 for limit in limits if limit != resource.RLIM_INFINITY)])
+    return max(usable_bytes >> 20, _FOR_LOADS_MIB)
 
 
 class MemoryLimit:
@@ -30,7 +31,7 @@ class MemoryLimit:
         """For questions and upkeep. It stays so until the next load that has the store to itself."""
         with self._lock:
             self._others += 1
-            self._set(database, self._setting_mib or max(_FOR_LOADS_MIB, _usable_mib()))
+            self._set(database, self._setting_mib or usable_mib())
         try:
             yield
         finally:

@@ -69,9 +69,11 @@ _READS_SHARDS = re.compile(r"\b(runs|run_copies|replaced_runs|replaced_run_copie
 class _Session:
     memory_mib: int | None = None
 
-    def __init__(self, connection: Connection, deadline: Deadline | None = None, spans_shards: bool = False) -> None:
-        """`spans_shards` is for a snapshot of a Citus cluster."""
-        self._connection, self._deadline, self._spans_shards = connection, deadline, spans_shards
+    def __init__(
+        self, connection: Connection, deadline: Deadline | None = None, shards: citus.Shards | None = None
+    ) -> None:
+        """`shards` are those of a snapshot of a Citus cluster."""
+        self._connection, self._deadline, self._shards = connection, deadline, shards
         self.failure: Exception | None = None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
@@ -113,9 +115,9 @@ class _Session:
         self._check_snapshot(sql)
 
     def _check_snapshot(self, sql: str) -> None:
-        if self._spans_shards and _READS_SHARDS.search(sql):
+        if self._shards and _READS_SHARDS.search(sql):
             with self._noting_failure():
-                if not citus.shards_agree(self._connection):
+                if citus.shards(self._connection) != self._shards:
                     raise citus.shards_differ()
 
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
@@ -244,11 +246,17 @@ class Postgres:
                 raise deadline.passed() from None
 
     @contextmanager
+    def reading_no_runs(self) -> Generator[Session]:
+        with self._connection() as connection:
+            _begin_snapshot(connection)
+            yield _Session(connection)
+
+    @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
         with self._writers, self._connection() as connection:
-            is_sharded = _begin(connection, partial(_begin_as_only_writer, cluster=cluster))
+            shards = _begin(connection, partial(_begin_as_only_writer, cluster=cluster))
             yield _Session(connection)
-            if is_sharded:
+            if shards:
                 citus.count_commit(connection)
 
     @contextmanager
@@ -275,7 +283,7 @@ class Postgres:
             AND application_name <> current_setting('application_name')"""
         # By then a process that lost its connections is back, and those of one that has just ended are gone.
         time.sleep(2 * locks.HEARTBEAT_SECONDS)
-        with self.reading() as session:
+        with self.reading_no_runs() as session:
             return not session.rows(others)
 
     def hold(self, name: str) -> bool:
@@ -297,14 +305,14 @@ class Postgres:
         self._held.close()
 
 
-def _begin(connection: Connection, begin: Callable[[Connection], None]) -> bool:
-    """Returns whether the runs are sharded. Then the transaction has begun on the workers too, at the same commit."""
+def _begin(connection: Connection, begin: Callable[[Connection], None]) -> citus.Shards | None:
+    """Returns the runs' shards, if any. Then the transaction has begun on the workers too, at the same commit."""
     for turn, pause in enumerate(_PAUSES_SECONDS):
         begin(connection)
         if not _is_sharded(connection):
-            return False
-        if citus.join_workers(connection, _ON_WORKERS):
-            return True
+            return None
+        if shards := citus.join_workers(connection, _ON_WORKERS):
+            return shards
         connection.rollback()
         if turn == len(_PAUSES_SECONDS) // 2:
             citus.finish_commits(connection)

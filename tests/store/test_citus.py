@@ -14,6 +14,7 @@ from support.records import acct, job
 from support.site import Site, answer, refusal
 
 _BOTH = """{ rolledUp: usage { total { coreHours } } fromRuns: usage(groupBy: [HOST]) { total { coreHours } } }"""
+_MOVE = "SELECT citus_move_shard_placement(%s, %s, %s, %s, %s, %s)"
 _OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'"
 
 
@@ -127,9 +128,18 @@ def test_a_worker_that_is_away_gives_503_and_loses_nothing(sharded, citus):
     with citus.away(citus.workers[0]):
         for response in (sharded.ask("usage"), sharded.upload(log)):
             assert refusal(response)[:2] == (503, "UNAVAILABLE")
-        wait_for(lambda: sharded.http.get("/readyz").status_code == 503)
-    wait_for(lambda: sharded.http.get("/readyz").is_success)
     assert (sharded.imported(log)["new"], totals(sharded)) == (40, {80})
+
+
+def test_the_cache_answers_and_a_token_is_revoked_while_a_worker_is_away(sharded, citus):
+    sharded.load(*jobs())
+    reader = sharded.token("old")
+    known = answer(sharded.ask("usage", reader, period="2024-03"))
+    with citus.away(citus.workers[0]):
+        sharded.service.store_state.take()
+        assert answer(sharded.ask("usage", reader, period="2024-03")) == known
+        assert sharded.http.delete("/v1/tokens/old").status_code == 204
+        assert refusal(sharded.ask("usage", reader, period="2024-03"))[0] == 401
 
 
 def test_the_error_of_a_worker_that_dies_in_a_statement_is_no_fault_of_ours(sharded):
@@ -137,16 +147,49 @@ def test_the_error_of_a_worker_that_dies_in_a_statement_is_no_fault_of_ours(shar
         session.run("DO 'BEGIN RAISE internal_error USING MESSAGE = ''EOF detected''; END'")
 
 
-def test_a_shard_that_moves_under_a_question_is_not_taken_for_empty(sharded, citus):
-    sharded.load(*jobs())
+def a_move(citus):
+    """A shard of the runs, its worker, and another."""
     shards = "SELECT shardid, nodename, nodeport FROM pg_dist_shard_placement JOIN pg_dist_shard USING (shardid)"
     [(shard, *home), *_] = run(citus.url, f"{shards} WHERE logicalrelid = 'runs'::regclass")
-    other = next(worker for worker in citus.workers if list(worker) != home)
+    return shard, home, next(worker for worker in citus.workers if list(worker) != home)
+
+
+def test_a_shard_that_moves_under_a_question_is_not_taken_for_empty(sharded, citus):
+    sharded.load(*jobs())
+    shard, home, other = a_move(citus)
     with pytest.raises(Problem, match="while a shard moves"), sharded.service.engine.reading() as session:
-        run(citus.url, "SELECT citus_move_shard_placement(%s, %s, %s, %s, %s, 'block_writes')", (shard, *home, *other))
+        run(citus.url, _MOVE, (shard, *home, *other, "block_writes"))
         session.rows("SELECT count(*) FROM runs")
     sharded.load(*jobs())
     assert totals(sharded) == {80}
+
+
+def test_nor_is_one_whose_count_of_commits_arrives_before_its_runs(sharded, citus):
+    sharded.load(*jobs())
+    shard, home, other = a_move(citus)
+    target, waiting = citus.url_of(other), "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+    with ThreadPoolExecutor(1) as pool, psycopg.connect(target, autocommit=True) as gate:
+        # Its copy of the runs waits for the gate, and comes after that of the count.
+        gate.execute(
+            f"""SET citus.enable_ddl_propagation = off;
+            CREATE OR REPLACE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
+            CREATE OR REPLACE FUNCTION hold_up() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+                IF to_regclass('runs_{shard}') IS NOT NULL THEN
+                    SET LOCAL citus.enable_manual_changes_to_shards = on;
+                    CREATE OR REPLACE TRIGGER waits BEFORE INSERT ON runs_{shard} EXECUTE FUNCTION wait();
+                    ALTER TABLE runs_{shard} ENABLE ALWAYS TRIGGER waits;
+                END IF; END $$;
+            CREATE EVENT TRIGGER holds_up ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION hold_up();
+            SELECT pg_advisory_lock(1)"""
+        )
+        move = pool.submit(run, citus.url, _MOVE, (shard, *home, *other, "block_writes"))
+        wait_for(lambda: run(target, waiting))
+        with pytest.raises(Problem, match="while a shard moves"), sharded.service.engine.reading() as session:
+            gate.execute("SELECT pg_advisory_unlock(1); DROP EVENT TRIGGER holds_up")
+            move.result()
+            session.rows("SELECT count(*) FROM runs")
+    assert totals(sharded) == {40}
 
 
 def test_a_worker_that_has_lost_a_commit_gives_503_and_no_figure(sharded, citus):
