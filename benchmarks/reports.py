@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
+from urllib.parse import quote
 
 import httpx
 from asking import ask_anew, uncached
@@ -30,7 +31,7 @@ _QUESTIONS = {
     "A month's `statement`": "statement?{month}&groupBy=account",
     "`budgets`": "budgets",
     "A page halfway down one user's jobs": f"{_USER}&first=100{{cursor}}",
-    "One job by its scheduler's id": "jobs?jobId=500000&first=1",
+    "One job by its scheduler's id": "jobs?jobId={job_id}&first=1",
     "`findings`": "findings?{span}",
     "Wait percentiles by month": "usage?{span}&interval=month&measures=waitSecondsMedian,waitSecondsP95",
     "Rebuilt `saturation` by day": "saturation?cluster=big&{span}&interval=day",
@@ -82,7 +83,8 @@ def questions(folder: Path, store: Store) -> Iterator[Cell]:
     settings.write_text(_SETTINGS.format(period=span, cores=round(_CORE_DAYS_A_JOB * store.jobs / store.days)))
     with replace(store, settings=settings).serving() as client:
         times = {"span": f"period={span}", "month": f"period={month}", "day": f"period={day}"}
-        known = {"cursor": _halfway(client), "id": uncached(client, "/v1/jobs?jobId=500000")["rows"][-1]["id"]}
+        job = uncached(client, f"/v1/{_USER}&{times['day']}&first=1")["rows"][0]
+        known = {"cursor": _halfway(client), "id": job["id"], "job_id": quote(job["jobId"])}
         for name, url in _QUESTIONS.items():
             yield Cell(name, _seconds(client, url.format(**times, **known)), "s")
         others = [_seconds(client, url) for url in _the_others(times["span"])]

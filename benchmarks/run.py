@@ -10,7 +10,9 @@ import compileall
 import shutil
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -30,7 +32,9 @@ def cells_of(folder: Path, store: Store, has_log: bool) -> Iterator[Cell]:
     if has_log:
         yield from loading.imported(folder, store)
     else:
-        repeated.fill(folder, store)
+        # Apart, since a command that this process starts would report this one's peak memory as its own.
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+            apart.submit(repeated.fill, folder, store).result()
     yield loading.disk(store)
     yield from reports.questions(folder, store)
     if has_log:

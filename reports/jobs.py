@@ -52,6 +52,7 @@ _ORDER = {
     # Where there are no rates.
     JobOrder.COST: "CASE WHEN false THEN attempt END",
 }
+_BY_TIME = (JobOrder.SUBMITTED_AT, JobOrder.ENDED_AT)
 _TIES = ("key", "attempt", "cluster", "origin")
 _STORED = ", ".join(("cluster", *Run._fields))
 _Integer = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
@@ -178,6 +179,7 @@ class _Listing:
         self._runs = f"{runs} WHERE {condition}"
         sign, way = (">", "ASC") if question.ascending else ("<", "DESC")
         self._left = "true" if pager.after is None else _beyond(self._order, sign, pager.after, self._values)
+        self._after, self._way = pager.after, way
         self._in_order = f"place {way} NULLS LAST, {', '.join(f'{tie} {way}' for tie in _TIES)}"
 
     def _conditions(self) -> Iterator[str]:
@@ -230,7 +232,7 @@ class _Listing:
             FROM {self._runs} AND {self._left}"""
         columns = f"owner_name, place, {shown.columns}"
         if len(owners) == 1:
-            page = f"{chosen} ORDER BY {self._in_order} LIMIT {size}"
+            page = f"{chosen} AND {self._time_of_page(size)} ORDER BY {self._in_order} LIMIT {size}"
             rows = self._session.rows(f"SELECT {columns} FROM ({page}) AS run ORDER BY {self._in_order}", self._values)
         else:
             # Whole runs are too wide to be numbered in the memory that there is.
@@ -244,6 +246,20 @@ class _Listing:
             check_nested_size(len(rows))
         owned = by_owner(rows)
         return {owner: list(map(_listed, owned[owner])) for owner in owners}
+
+    def _time_of_page(self, size: int) -> str:
+        """A condition that spares most runs. Finding a page's times alone is far quicker than sorting whole runs."""
+        question, time = self._question, self._order
+        if question.order_by not in _BY_TIME or question.job_id is not None or question.search:
+            return "true"
+        left = f"{self._left} AND {time} IS NOT NULL"
+        if self._after is not None and isinstance(passed := self._after[0], int):
+            left += f" AND {time} {'>=' if question.ascending else '<='} {passed}"
+        times = f"SELECT {time} AS place FROM {self._runs} AND {left} ORDER BY place {self._way} LIMIT {size}"
+        sql = f"SELECT count(*), min(place), max(place) FROM ({times}) AS page"
+        [(count, first, last)] = self._session.rows(sql, self._values)
+        # The last page also has the runs that lack this time.
+        return f"{time} BETWEEN {first} AND {last} AND {lives_in(first, last + 1)}" if count == size else "true"
 
 
 def _in_span(bounds: Bounds) -> Iterator[str]:

@@ -38,6 +38,13 @@ export const lastDay = (end) => new Date(Date.parse(`${end.slice(0, 19)}Z`) - 1)
 /** Money is grouped as text, since a float would round it. */
 export const decimal = (text) => text.replace(/\d+/, (whole) => BigInt(whole).toLocaleString("en"));
 
+/** Of amounts that have the same decimals, as those of one currency do. */
+export function sumOf(amounts) {
+  const decimals = amounts[0].split(".")[1]?.length ?? 0;
+  const smallestUnits = amounts.reduce((sum, amount) => sum + Number(amount.replace(".", "")), 0);
+  return (smallestUnits / 10 ** decimals).toFixed(decimals);
+}
+
 /** XXX is the code for no currency. */
 export const money = (amount, currency) => `${decimal(amount)} ${currency.replace("XXX", "")}`.trim();
 

@@ -81,6 +81,7 @@ def facts(
     if not parts:
         return None
 
+    query.store.expect_many_rows()
     cuts = (*days, *months, *other_days, *ragged, *(part for _, own in reported for part in own))
     starts = sorted({since for since, _ in cuts})
     union = " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts)

@@ -83,6 +83,9 @@ class _Session:
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         self.run(packing.insertion(table, columns, rows), values)
 
+    def expect_many_rows(self) -> None:
+        pass
+
     def near_keys(self, keys: str, values: Values) -> str:
         return packing.near_keys(self, keys, values)
 

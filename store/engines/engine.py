@@ -97,6 +97,10 @@ class Session(Protocol):
         """Insert what a query gives. Runs, roll-ups and gauges can be written in no other way."""
         ...
 
+    def expect_many_rows(self) -> None:
+        """For joins whose rows a planner cannot count. Expecting one, it would read the other side for each."""
+        ...
+
     def near_keys(self, keys: str, values: Values) -> str:
         """A quick condition that spares most runs, and none with a `key` of that table, or of such an array."""
         ...

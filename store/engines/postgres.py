@@ -123,6 +123,9 @@ class _Session:
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         self.run(f"INSERT INTO {table} ({', '.join(columns)}) {rows}", values)
 
+    def expect_many_rows(self) -> None:
+        self.run("SET LOCAL enable_nestloop = off")
+
     def near_keys(self, keys: str, values: Values) -> str:
         # Keys are nearly sorted, so their range spares most of the stored runs.
         [(first, last)] = self.rows(f"SELECT min(key), max(key) FROM {keys}", values)
@@ -149,8 +152,7 @@ class _Session:
         self.run("SET LOCAL default_statistics_target = 10")
         self.run(f"ANALYZE {name}")
         if len(table) >= _MANY_ROWS:
-            # A large load outruns the statistics. Expecting no stored row, a plan would scan these for each that is.
-            self.run("SET LOCAL enable_nestloop = off")
+            self.expect_many_rows()  # a large load outruns the statistics
 
     def columns(self, table: str) -> list[Row]:
         return self.rows(

@@ -120,7 +120,7 @@ def test_a_tls_handshake_has_the_heads_time_limit(tmp_path):
 
 @pytest.fixture
 def export(monkeypatch):
-    """Makes the CSV of jobs 20 MB. Gives the numbers of the chunks that were made, and then None once it has stopped."""
+    """Makes the CSV of jobs 20 MB. Gives the numbers of the chunks made, and then None once it has stopped."""
     made = []
 
     def chunks(*_):

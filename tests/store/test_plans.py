@@ -1,10 +1,16 @@
 """PostgreSQL's plans, by what they read and not by how long they take."""
 
+from datetime import UTC, datetime, timedelta
+
 import psycopg
 
 from corehours.store.engines import postgres
 from support.records import job
 from support.site import Site
+
+
+def after(**time):
+    return (datetime(2023, 1, 1, tzinfo=UTC) + timedelta(**time)).isoformat()
 
 
 def rows_read(plan):
@@ -13,11 +19,11 @@ def rows_read(plan):
 
 
 def explaining(monkeypatch):
-    """Collects how many rows each query on the runs reads."""
+    """Collects how many rows each query on the runs or their roll-up reads."""
     counts, rows = [], postgres._Session.rows
 
     def explained(session, sql, values=None):
-        if sql.lstrip().startswith("SELECT") and "FROM runs" in sql:
+        if sql.lstrip().startswith("SELECT") and ("FROM runs" in sql or "FROM daily" in sql):
             [([found],)] = rows(session, f"EXPLAIN (ANALYZE, TIMING off, FORMAT json) {sql}", values)
             counts.append(rows_read(found["Plan"]))
         return rows(session, sql, values)
@@ -47,6 +53,27 @@ def test_a_page_of_one_users_jobs_does_not_read_the_others(tmp_path, postgres_st
         counts = explaining(monkeypatch)
         assert len(site.get("jobs", user="user7")["rows"]) == 20
     assert 20 <= max(counts) < 500
+
+
+def test_a_page_of_a_user_with_many_jobs_reads_few_of_them(tmp_path, postgres_store_url, monkeypatch):
+    with Site(tmp_path, database_url=postgres_store_url) as site:
+        site.load(*(job(submit=after(minutes=number)) for number in range(3000)))
+        cursor = site.get("jobs", user="user01", first=1500)["next"]
+        with psycopg.connect(postgres_store_url, autocommit=True) as connection:
+            connection.execute("ANALYZE")
+        counts = explaining(monkeypatch)
+        assert len(site.get("jobs", user="user01", first=10, after=cursor)["rows"]) == 10
+    assert 10 <= max(counts) < 500
+
+
+def test_a_year_by_day_does_not_pair_each_row_with_each_day(tmp_path, postgres_store_url, monkeypatch):
+    with Site(tmp_path, database_url=postgres_store_url) as site:
+        site.load(*(job(after(hours=at), after(hours=at + 1), user_name=f"user{at}") for at in range(0, 8000, 4)))
+        with psycopg.connect(postgres_store_url, autocommit=True) as connection:
+            connection.execute("ANALYZE")
+        counts = explaining(monkeypatch)
+        assert site.total(period="2023", interval="day") == 2000
+    assert 2000 <= max(counts) < 30 * 2000
 
 
 def test_a_run_is_found_by_its_id_without_reading_the_others(tmp_path, postgres_store_url, monkeypatch):

@@ -3,7 +3,7 @@ import { cursor, href, state, toView, unfiltered } from "../address.js";
 import { ask, call } from "../api.js";
 import { controls, typeAhead, typed, unused, valuesOf } from "../controls.js";
 import { button, card, el, field, fill, link, note } from "../dom.js";
-import { money, shown } from "../format.js";
+import { money, shown, sumOf } from "../format.js";
 import { failure, worded } from "../messages.js";
 import { WARNINGS, download, panel, rows } from "../panel.js";
 import { ALL_TIME, span } from "../span.js";
@@ -82,6 +82,8 @@ function closing(payerKind, onclosed) {
       if (draft instanceof Error) return refused(draft, order.period);
       const content = [
         el("ul", { class: "warnings" }, draft.warnings.map((message) => el("li", {}, worded(message)))),
+        draft.rows.length > 0
+          && figures(["In all", money(sumOf(draft.rows.map((row) => row.total)), draft.rows[0].currency)]),
         table(["number", "payer", inCurrency("total")], draft.rows, {},
           "Nobody owes anything. The period would still be closed."),
         note("Issued invoices never change, and the period cannot be opened again."),

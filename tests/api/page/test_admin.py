@@ -73,6 +73,7 @@ def test_a_month_is_closed_once_its_findings_are_accepted(page, small):
     page.get_by_label("Month", exact=True).fill("2024-03")
     click(page, "Preview", "button")
     assert (cells(page.get_by_role("dialog")), small.get("invoices")["rows"]) == ([["1", "physics", "4.00"]], [])
+    assert figure(page, "In all") == "4.00"
     click(page, "Issue the invoices", "button")
     expect(region(page, "Credits for the next invoices")).to_contain_text("No credit waits")
     click(page, "1")
