@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -13,6 +14,10 @@ from asking import ask_anew, uncached
 from harness import Cell, Store, timed
 
 from corehours.api.rest.routes import REPORTS
+from corehours.model.dimensions import Dimension
+from corehours.model.questions import Filter, Page
+from corehours.reports.jobs import Question
+from corehours.reports.query.paging import Pager
 
 _SETTINGS = """
 currency = "EUR"
@@ -30,7 +35,7 @@ _QUESTIONS = {
     "One day by hour": "usage?{day}&interval=hour&measures=coreHours",
     "A month's `statement`": "statement?{month}&groupBy=account",
     "`budgets`": "budgets",
-    "A page halfway down one user's jobs": f"{_USER}&first=100{{cursor}}",
+    "A page halfway down one user's jobs": f"{_USER}&first=100&after={{cursor}}",
     "One job by its scheduler's id": "jobs?jobId={job_id}&first=1",
     "`findings`": "findings?{span}",
     "Wait percentiles by month": "usage?{span}&interval=month&measures=waitSecondsMedian,waitSecondsP95",
@@ -60,13 +65,11 @@ def _seconds(client: httpx.Client, url: str) -> float | None:
     return median(turns)
 
 
-def _halfway(client: httpx.Client) -> str:
-    """The cursor. It belongs to its question, whatever the size of the page."""
-    cursor, left = "", uncached(client, f"/v1/{_USER}&count=true&first=1")["count"] // 2
-    while left > 0:
-        response = client.get(f"/v1/{_USER}&format=csv&first={min(left, 10_000)}{cursor}").raise_for_status()
-        cursor, left = "&after=" + response.headers["corehours-next"], left - 10_000
-    return cursor
+def _cursor_at(job: dict[str, str]) -> str:
+    """Paging to there would take minutes."""
+    question = Question(where=Filter({Dimension.USER: (job["user"],)}))
+    submitted_at = round(datetime.fromisoformat(job["submittedAt"]).timestamp() * 1000)
+    return Pager(Page(), question, object).cursor((submitted_at, "", 0, "", ""))
 
 
 def _the_others(span: str) -> Iterator[str]:
@@ -79,18 +82,20 @@ def _the_others(span: str) -> Iterator[str]:
 
 def questions(folder: Path, store: Store) -> Iterator[Cell]:
     span, month, day = ("2025", "2025-06", "2025-06-17") if store.days > 1 else ("2025-01-01", "2025-01", "2025-01-01")
+    noon = "2025-07-02T12:00" if store.days > 1 else "2025-01-01T12:00"
     settings = folder / "site.toml"
     settings.write_text(_SETTINGS.format(period=span, cores=round(_CORE_DAYS_A_JOB * store.jobs / store.days)))
     with replace(store, settings=settings).serving() as client:
         times = {"span": f"period={span}", "month": f"period={month}", "day": f"period={day}"}
-        job = uncached(client, f"/v1/{_USER}&{times['day']}&first=1")["rows"][0]
-        known = {"cursor": _halfway(client), "id": job["id"], "job_id": quote(job["jobId"])}
+        job = uncached(client, f"/v1/{_USER}&until={noon}&first=1")["rows"][0]
+        known = {"cursor": _cursor_at(job), "id": job["id"], "job_id": quote(job["jobId"])}
         for name, url in _QUESTIONS.items():
             yield Cell(name, _seconds(client, url.format(**times, **known)), "s")
         others = [_seconds(client, url) for url in _the_others(times["span"])]
         yield Cell(f"The slowest of the {len(others)} other reports", None if None in others else max(others), "s")
         yield Cell("The server's peak memory", client.peak_bytes() / 1e6, "MB")
-    yield Cell("CSV of jobs", _rows_a_second(store, "" if store.jobs <= 10**7 else times["month"]), "rows/s")
+    is_large = store.jobs > (10**6 if store.database_url else 10**7)
+    yield Cell("CSV of jobs", _rows_a_second(store, times["month"] if is_large else ""), "rows/s")
 
 
 def _rows_a_second(store: Store, span: str) -> float:

@@ -66,13 +66,13 @@ def test_a_page_of_a_user_with_many_jobs_reads_few_of_them(tmp_path, postgres_st
     assert 10 <= max(counts) < 500
 
 
-def test_a_year_by_day_does_not_pair_each_row_with_each_day(tmp_path, postgres_store_url, monkeypatch):
+def test_a_years_findings_do_not_pair_each_row_with_each_day(tmp_path, postgres_store_url, monkeypatch):
     with Site(tmp_path, database_url=postgres_store_url) as site:
         site.load(*(job(after(hours=at), after(hours=at + 1), user_name=f"user{at}") for at in range(0, 8000, 4)))
         with psycopg.connect(postgres_store_url, autocommit=True) as connection:
             connection.execute("ANALYZE")
         counts = explaining(monkeypatch)
-        assert site.total(period="2023", interval="day") == 2000
+        site.get("findings", period="2023")
     assert 2000 <= max(counts) < 30 * 2000
 
 
