@@ -2,7 +2,7 @@
 
     .venv/bin/python benchmarks/run.py [--jobs N] [--postgres URL] [--release COMMIT] [--only PART] [FOLDER]
 
-The default sizes take 30 GB in the folder. Logs that are there already are used again, and so is the largest store.
+The default sizes take 40 GB in the folder. Logs that are there already are used again, and so is the largest store.
 """
 
 import argparse
