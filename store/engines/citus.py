@@ -3,6 +3,7 @@
 Every write counts itself, on the coordinator and in each shard. Nodes whose counts agree show the same commits.
 """
 
+import re
 from contextlib import suppress
 
 import psycopg
@@ -21,6 +22,7 @@ SETTINGS = (
 IS_SHARDED = "SELECT to_regclass('shard_commits') IS NOT NULL"
 # A job's runs and copies share their key. Nothing else spreads them evenly.
 _SHARDED = ("runs", "run_copies", "replaced_runs", "replaced_run_copies")
+READS_SHARDS = re.compile(rf"\b({'|'.join(_SHARDED)})\b")
 _ANSWER_MS = 5000
 # For each shard: its count of commits, and which copy of it was read.
 Shards = list[tuple[int, int, str]]

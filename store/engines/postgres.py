@@ -1,6 +1,5 @@
 """The shared engine, for several replicas."""
 
-import re
 import secrets
 import threading
 import time
@@ -63,7 +62,6 @@ _SETTINGS = (
 _ON_WORKERS = "; ".join(f"SET LOCAL {setting}" for setting in _PLANNING)
 # A commit reaches the workers a moment after the coordinator. Halfway through these, a crash is assumed.
 _PAUSES_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.2, 0.5, 0.5)
-_READS_SHARDS = re.compile(r"\b(runs|run_copies|replaced_runs|replaced_run_copies)\b")
 
 
 class _Session:
@@ -102,7 +100,7 @@ class _Session:
             yield from columns_of(schema.names, schema.types, rows).to_batches()
 
     def local(self) -> AbstractContextManager[Session]:
-        from .duck import scratch  # slow to import, and only loads need it
+        from .duck import scratch  # slow to import
 
         return scratch()
 
@@ -115,7 +113,7 @@ class _Session:
         self._check_snapshot(sql)
 
     def _check_snapshot(self, sql: str) -> None:
-        if self._shards and _READS_SHARDS.search(sql):
+        if self._shards and citus.READS_SHARDS.search(sql):
             with self._noting_failure():
                 if citus.shards(self._connection) != self._shards:
                     raise citus.shards_differ()
