@@ -1,8 +1,13 @@
-"""Threads for loading, which gives way to questions."""
+"""Threads that work ahead. Those for loading give way to questions."""
 
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+_Block, _Result = TypeVar("_Block"), TypeVar("_Result")
 
 
 def workers(count: int) -> ThreadPoolExecutor:
@@ -12,3 +17,14 @@ def workers(count: int) -> ThreadPoolExecutor:
 def _give_way() -> None:
     if sys.platform == "linux":  # elsewhere this would slow the whole process
         os.nice(10)
+
+
+def ahead(pool: Executor, count: int, work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> Iterator[_Result]:
+    """Like `map`, while the next `count` are worked on."""
+    under_way = deque[Future[_Result]]()
+    for block in blocks:
+        under_way.append(pool.submit(work, block))
+        if len(under_way) > count:
+            yield under_way.popleft().result()
+    while under_way:
+        yield under_way.popleft().result()

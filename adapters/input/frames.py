@@ -1,14 +1,12 @@
 """What readers share of Polars: text as frames, a few expressions, and threads that give way to questions."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import polars as pl
 
 from ...model import polars_threads
-from ...model.background import workers
+from ...model.background import ahead, workers
 from ...model.records import Skipped
 from .lines import Block
 
@@ -73,13 +71,7 @@ def skipped(kinds: pl.Series) -> list[Skipped]:
 
 def map_ahead(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> Iterator[_Result]:
     """Like `map`, while the next few are worked on. Polars lets go of the GIL, so its work runs side by side."""
-    under_way = deque[Future[_Result]]()
-    for block in blocks:
-        under_way.append(_WORKERS.submit(work, block))
-        if len(under_way) > _WORKER_COUNT:
-            yield under_way.popleft().result()
-    while under_way:
-        yield under_way.popleft().result()
+    return ahead(_WORKERS, _WORKER_COUNT, work, blocks)
 
 
 _WORKER_COUNT = min(max(polars_threads.start(), _FEWEST_WORKERS), _MOST_WORKERS)

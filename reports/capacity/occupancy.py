@@ -30,7 +30,7 @@ def sampled(states: str, sized: bool) -> str:
 
 
 def rebuilt(levels: str) -> str:
-    """From a staged table that `sweep` gave."""
+    """From a staged table that `sweep` gave. It is cut already, and has low and high for since and until."""
     return f"""(SELECT *, {_NONE_BLOCKED}, {_UNSIZED}, NULL::boolean AS enforces_cores,
         NULL::bigint AS pending_memory_mib, NULL::bigint AS pending_containers FROM {levels})"""
 

@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import pyarrow as pa
-
 from ...model.enums import Interval
 from ...model.errors import Code, Problem
 from ...model.questions import WarningCode
 from ...model.time import clock
-from ...model.time.intervals import TimeRange, clipped, merged
+from ...model.time.intervals import TimeRange, merged
 from ...model.time.spans import Span
-from ...store.engines.engine import Row
+from ...store.engines.engine import Row, Values
 from ...store.rollup.slices import COUNTED, LAST_ATTEMPT, lives_in
 from ..doubts.warnings import doubts_of_cluster, finding_warnings, gap_warnings
 from ..query.answers import AnswerWarning, warning
@@ -42,7 +40,9 @@ _SUMS = {
     **{key: f"sum({key})" for key in mean_sql("used")},
     **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in QUEUED for key in mean_sql(name)},
 }
-_JOBS = pa.schema([("submitted_at", pa.int64()), ("wait_ms", pa.int64())])
+_WAITS = ("wait_ms", "waits")
+# About the time between two samples.
+_CELL_MS = 60_000
 
 
 @dataclass(frozen=True)
@@ -78,47 +78,46 @@ class _Report:
     def sums(self) -> dict[int, list[Totals]]:
         sums: dict[int, list[Totals]] = defaultdict(list)
         for part in self._timeline.parts():
-            judged = self._judged(part)
-            kinds = f"""SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in _AMOUNTS.items())}
+            judged, waits = self._judged(part), _WAITS if part.has_waits else ()
+            amounts = _AMOUNTS | {name: f"sum({name})" for name in waits}
+            wanted = _SUMS | {name: f"sum(CASE WHEN is_full THEN {name} END)" for name in waits}
+            kinds = f"""SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in amounts.items())}
                 FROM {judged} AS time_slice GROUP BY {_KINDS}"""
-            sql = f"SELECT bucket, {', '.join(_SUMS.values())} FROM ({kinds}) AS kind GROUP BY bucket"
-            found = {index: dict(zip(_SUMS, row, strict=True)) for index, *row in part.session.rows(sql, part.values)}
-            if any(totals["full_ms"] for totals in found.values()):
-                for index, wait_ms, waits in self._waits(part, judged):
-                    found[index] |= {"wait_ms": wait_ms, "waits": waits}
+            sql = f"SELECT bucket, {', '.join(wanted.values())} FROM ({kinds}) AS kind GROUP BY bucket"
+            found = {index: dict(zip(wanted, row, strict=True)) for index, *row in part.session.rows(sql, part.values)}
+            if not part.has_waits and any(totals["full_ms"] for totals in found.values()):
+                for index, *row in self._waits(judged, part.values):
+                    found[index].update(zip(_WAITS, row, strict=True))
             for index, totals in found.items():
                 sums[index].append(totals)
         return sums
 
     def _judged(self, part: Part) -> str:
         used = occupancy.used(self._query.settings.cluster(self._cluster).enforces_cores)
-        return f"""(SELECT bucket, low, high, high - low AS ms, rebuilt, lacking, used, {", ".join(QUEUED)},
+        return f"""(SELECT *, high - low AS ms,
                 used IS NULL AND needs_size AND (total_cores IS NULL OR NOT lacking) AS unsized,
                 used >= {part.values.bind(self._question.threshold)}::double precision AS is_full,
                 greatest({", ".join(QUEUED)}) > 0 AS waiting
             FROM (SELECT *, {used} AS used FROM {part.slices} AS part) AS time_slice)"""
 
-    def _waits(self, part: Part, judged: str) -> list[Row]:
+    def _waits(self, judged: str, values: Values) -> list[Row]:
         """By bucket, the waits of the jobs that were submitted while it was full."""
-        logs, values = [source for source in self.plan.sources if source.views is None], part.values
-        shifts = [(str(source.origin), *times) for source in logs for times in clipped(source.answers, *part.window)]
-        if not shifts:
+        logs, session = [source for source in self.plan.sources if source.views is None], self.plan.session
+        if not (shifts := [(str(source.origin), *times) for source in logs for times in source.answers]):
             return []
+        since, until = min(shift[1] for shift in shifts), max(shift[2] for shift in shifts)
         jobs = f"""(SELECT submitted_at, wait_ms FROM runs
             JOIN {values.table("origin text, since bigint, until bigint", shifts)} AS shift
                 ON shift.origin = runs.origin AND submitted_at >= since AND submitted_at < until
             WHERE cluster = {values.bind(self._cluster)} AND {COUNTED} AND forwarded_to IS NULL
-                AND wait_ms IS NOT NULL AND {LAST_ATTEMPT} AND {lives_in(*part.window)}
-                AND submitted_at >= {part.window[0]} AND submitted_at < {part.window[1]})"""
-        if part.session is not self.plan.session:
-            part.session.stage("jobs", pa.Table.from_batches(self.plan.session.batches(jobs, _JOBS, values), _JOBS))
-            jobs = "jobs"
+                AND wait_ms IS NOT NULL AND {LAST_ATTEMPT} AND {lives_in(since, until)}
+                AND submitted_at >= {since} AND submitted_at < {until})"""
         # Matching by cells of time first makes it a join on equality.
-        cells = part.session.series(f"low / {part.step_ms}", f"(high - 1) / {part.step_ms}")
-        return part.session.rows(
+        cells = session.series(f"low / {_CELL_MS}", f"(high - 1) / {_CELL_MS}")
+        return session.rows(
             f"""SELECT bucket, sum(wait_ms), count(*) FROM {jobs} AS job
             JOIN (SELECT bucket, low, high, {cells} AS cell FROM {judged} AS time_slice WHERE is_full) AS time_slice
-                ON cell = submitted_at / {part.step_ms} AND submitted_at >= low AND submitted_at < high
+                ON cell = submitted_at / {_CELL_MS} AND submitted_at >= low AND submitted_at < high
             GROUP BY bucket""",
             values,
         )

@@ -3,7 +3,11 @@
 The store only gives the runs. Sorting and adding up are several times quicker here, and spare a shared server.
 """
 
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from math import ceil
 from typing import Any
 
 import polars as pl
@@ -11,122 +15,91 @@ import pyarrow as pa
 from polars import col
 
 from ...model import polars_threads
-from ...model.plausibility import LARGEST_AMOUNT
-from ...model.time.clock import HOUR
-from ...model.time.intervals import Intervals, TimeRange, clipped
-from ...store.engines.engine import Session, Values
-from ...store.rollup.slices import COUNTED, FIRST_MOMENT, LAST_ATTEMPT, lives_in
-from ..query.plan import Source
+from ...model.background import ahead
+from ...model.schedulers import Origin
+from ...model.time.intervals import TimeRange
+from .changes import AMOUNTS, LEVELS, WAITS, Changes, changes_of
+from .lives import PARTS
 
-# Sizes are added up in millionths, as integers, so that a running sum returns exactly to 0.
-_PARTS = 1_000_000
-_MOST_CELLS = 10_000
-_RUN_UNTIL = "coalesce(ended_at, seen_at)"
-_LEVELS = ("cores", "memory", "jobs", "asked")
+_MOST_WORKERS = 4
+# A worker takes as many batches at once as it may, since more runs share more seconds.
+_MIB_FOR_A_BATCH = 60
+_FITS_64_BITS = 2**62
 
 
-def _rate(amount: str) -> str:
-    mean = f"floor(({amount})::double precision * {_PARTS} / nullif({_RUN_UNTIL} - started_at, 0) + 0.5)"
-    return f"(CASE WHEN {mean} <= {LARGEST_AMOUNT} THEN {mean} END)::bigint"
+class DoesNotFit(Exception):
+    """A dense window's times are finer than seconds, or its sums need more than 64 bits."""
 
 
-# A suspended run keeps its cores, and one that changed its size counts with its mean.
-_HELD_CORE_MS = "core_ms + coalesce(cores * suspended_ms, 0)"
-_NUMBERS = {
-    "wait_from": f"greatest(coalesce(started_at - wait_ms, submitted_at, {_RUN_UNTIL}), requeued_at)",
-    "started_at": "started_at",
-    "run_until": _RUN_UNTIL,
-    "jobs": "jobs",
-    "asked": "coalesce(requested_cores, cores)",
-    "cores": f"coalesce(least(cores::bigint * {_PARTS}, {_rate(_HELD_CORE_MS)}), 0)",
-    "memory": f"CASE WHEN cores IS NULL THEN coalesce({_rate('memory_mib_ms')}, 0) ELSE 0 END",
-}
-_FLAGS = {
-    "has_size": f"CASE WHEN started_at < {_RUN_UNTIL} THEN coalesce(cores, core_ms, memory_mib_ms) IS NOT NULL END",
-    "has_wait": "started_at IS NULL OR wait_ms IS NOT NULL OR coalesce(submitted_at < started_at, false)",
-}
-_SCHEMA = pa.schema([*((name, pa.int64()) for name in _NUMBERS), *((name, pa.bool_()) for name in _FLAGS)])
+def levels(
+    lives: Iterable[pa.RecordBatch], origin: Origin, segments: Sequence[TimeRange], is_dense: bool, memory_mib: float
+) -> Any:
+    """An Arrow table of slices, each in one `segment`, with some of the columns that `occupancy` describes."""
+    span, count = (segments[0][0], segments[-1][1]), min(polars_threads.start(), _MOST_WORKERS)
+    sweep, shares = _Sweep(span, is_dense), _several(lives, ceil(memory_mib / count / _MIB_FOR_A_BATCH))
+    with ThreadPoolExecutor(count) as pool:
+        for changes in ahead(pool, count, partial(changes_of, span=span, add_up=is_dense), shares):
+            sweep.add(changes)
 
-
-def levels(session: Session, source: Source, times: Intervals) -> Any:
-    """An Arrow table with some of the columns that `occupancy` describes. It holds within `times` only."""
-    polars_threads.start()
-    span, runs = (times[0][0], times[-1][1]), _runs(session, source, times)
-    # Some records never say what was asked for, and old ones neither usage nor the launch. None of that is 0.
-    any_size = runs["has_size"].any() or runs["has_size"].count() == 0
-    any_wait = runs["has_wait"].any() or runs.is_empty()
-    usage_alone = source.origin.traits.has_usage_alone
-    any_memory = usage_alone if runs.is_empty() else (runs["memory"] > 0).any()
-    any_asked = not usage_alone if runs.is_empty() else runs["asked"].count() > 0
-    lacks_asked = col("asked").is_null() & (col("wait_from") < pl.coalesce("started_at", "run_until")) & any_asked
-    lacking = runs.select((~col("has_size") | ~col("has_wait") | lacks_asked).any()).item()
-    found = _swept(runs, span).select(
-        since="moment",
-        until=col("moment").shift(-1, fill_value=span[1]),
-        busy_cores=pl.when(any_size).then(col("cores").cast(pl.Float64) / _PARTS),
-        busy_memory=pl.when(any_memory).then(col("memory").cast(pl.Float64) / _PARTS),
+    signs, usage_alone = sweep.signs, origin.traits.has_usage_alone
+    any_size, any_wait = "size" in signs or "no_size" not in signs, "wait" in signs or "runs" not in signs
+    any_memory = "memory" in signs if "runs" in signs else usage_alone
+    any_asked = "asked" in signs if "runs" in signs else not usage_alone
+    slices = sweep.slices(segments).select(
+        "segment",
+        "low",
+        "high",
+        col(WAITS).cast(pl.Int64, strict=False),
+        busy_cores=pl.when(any_size).then(col("cores").cast(pl.Float64) / PARTS),
+        busy_memory=pl.when(any_memory).then(col("memory").cast(pl.Float64) / PARTS),
         waiting_jobs=pl.when(any_wait).then(col("jobs").cast(pl.Int64, strict=False)),
         pending_cores=pl.when(any_wait and any_asked).then(col("asked").cast(pl.Int64, strict=False)),
-        lacking=lacking,
+        lacking="no_size" in signs or "no_wait" in signs or ("no_asked" in signs and any_asked),
     )
-    return found.to_arrow()
+    return slices.collect(engine="streaming").to_arrow()
 
 
-def _swept(runs: pl.DataFrame, span: TimeRange) -> pl.DataFrame:
-    """Each moment at which anything changes, with the levels from then on."""
-    wait_until, nothing = pl.coalesce("started_at", "run_until"), pl.lit(0, pl.Int64)
-    ran, waited = col("started_at") < col("run_until"), col("wait_from") < wait_until
-    cores, memory = (pl.when(ran).then(name).otherwise(0) for name in ("cores", "memory"))
-    jobs, asked = (
-        pl.when(waited).then(amount).otherwise(0) for amount in ("jobs", col("asked").fill_null(0) * col("jobs"))
-    )
-    events = pl.concat(
-        [
-            pl.select(moment=pl.lit(span[0], pl.Int64), **dict.fromkeys(_LEVELS, nothing)),
-            runs.select(moment="wait_from", cores=nothing, memory=nothing, jobs=jobs, asked=asked),
-            runs.select(moment=wait_until, cores=cores, memory=memory, jobs=-jobs, asked=-asked),
-            runs.select(moment="run_until", cores=-cores, memory=-memory, jobs=nothing, asked=nothing),
-        ]
-    )
-    in_order = events.filter(col("moment") < span[1]).with_columns(col("moment").clip(span[0])).sort("moment")
-    is_last_of_moment = col("moment").ne_missing(col("moment").shift(-1))
-    return in_order.select(
-        col("moment").filter(is_last_of_moment), col(_LEVELS).cast(pl.Int128).cum_sum().filter(is_last_of_moment)
-    )
+def _several(lives: Iterable[pa.RecordBatch], count: int) -> Iterator[list[pa.RecordBatch]]:
+    coming = iter(lives)
+    while batches := list(islice(coming, count)):
+        yield batches
 
 
-def _runs(session: Session, source: Source, times: Intervals) -> pl.DataFrame:
-    values, since, until = Values(), times[0][0], times[-1][1]
-    # A forwarded job ran on another cluster.
-    chosen = f"""runs WHERE cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))}
-        AND {COUNTED} AND forwarded_to IS NULL
-        AND {lives_in(since, until)} AND (ended_at > {since} OR seen_at > {since})
-        AND NOT coalesce(native_state = {values.bind(source.origin.traits.held_state)}::text, false)"""
-    if len(times) > 1:
-        chosen += f" AND {_near(times, FIRST_MOMENT, _RUN_UNTIL, values)}"
-    runs = f"SELECT *, NULL::bigint AS requeued_at FROM {chosen}"
-    # A requeued job waits again only from the end of its last attempt. Format 1 did not mark every earlier one.
-    requeued = session.rows(
-        f"""SELECT DISTINCT job_id FROM {chosen} AND (NOT {LAST_ATTEMPT} OR reader IS NULL)
-        GROUP BY job_id, key HAVING count(*) > 1 OR NOT bool_and({LAST_ATTEMPT})""",
-        values,
-    )
-    if requeued:
-        is_requeued = f"job_id IN (SELECT job_id FROM {values.table('job_id text', requeued)} AS requeued)"
-        runs += f""" AND NOT {is_requeued} UNION ALL
-            SELECT *, lag(ended_at) OVER (PARTITION BY key ORDER BY {_RUN_UNTIL}, attempt)
-            FROM {chosen} AND {is_requeued}"""
-    sql = f"SELECT {', '.join((_NUMBERS | _FLAGS).values())} FROM ({runs}) AS run"
-    return pl.DataFrame(pa.Table.from_batches(session.batches(sql, _SCHEMA, values), _SCHEMA))
+class _Sweep:
+    def __init__(self, span: TimeRange, is_dense: bool) -> None:
+        self.signs, self._largest_sum, self._by_moment = set[str](), 0.0, list[pl.DataFrame]()
+        self._seconds = range(span[0] // 1000, span[1] // 1000 + 1) if is_dense else range(0)
+        self._by_second = {name: pl.zeros(len(self._seconds), pl.Int64, eager=True) for name in AMOUNTS}
 
+    def add(self, changes: Changes) -> None:
+        self.signs |= changes.signs
+        self._largest_sum += changes.largest_sum
+        self._by_moment += changes.by_moment
+        if self._seconds and (self._largest_sum > _FITS_64_BITS or sum(map(len, self._by_moment)) > len(self._seconds)):
+            raise DoesNotFit
+        for summed in changes.by_second:
+            for amounts in summed.drop("second"):
+                sums = self._by_second[amounts.name]
+                sums.scatter(summed["second"], sums.gather(summed["second"]) + amounts)
 
-def _near(times: Intervals, first: str, last: str, values: Values) -> str:
-    """A condition that holds where first through last meets `times`, and seldom elsewhere. It takes two look-ups."""
-    since, until = times[0][0], times[-1][1]
-    width = max(HOUR, (until - since) // _MOST_CELLS)
-    met = (bool(clipped(times, low, low + width)) for low in range(since, until, width))
-    before = f"({values.bind(list(accumulate(met, initial=0)))}::bigint[])"
-    low, high = (
-        f"((least(greatest({at}, {since}), {until - 1}) - {since}) / {width})::integer" for at in (first, last)
-    )
-    return f"{before}[{high} + 2] > {before}[{low} + 1]"
+    def slices(self, segments: Sequence[TimeRange]) -> pl.LazyFrame:
+        """From each moment at which anything changes to the next, with the levels then."""
+        edges = pl.Series("moment", [edge for segment in segments for edge in segment], pl.Int64)
+        amounts = col(AMOUNTS).cast(pl.Int128 if self._largest_sum > _FITS_64_BITS else pl.Int64)
+        totals = self._in_order(edges).with_columns(amounts.cum_sum())
+        slices = totals.filter(col("moment").ne_missing(col("moment").shift(-1))).select(
+            *LEVELS,
+            col(WAITS) - col(WAITS).shift(fill_value=0),
+            low="moment",
+            high=col("moment").shift(-1),
+            edges_passed=pl.lit(edges).search_sorted(col("moment"), side="right"),
+        )
+        return slices.filter(col("edges_passed") % 2 == 1).with_columns(segment=col("edges_passed") // 2)
+
+    def _in_order(self, edges: pl.Series) -> pl.LazyFrame:
+        moments = pl.int_range(self._seconds.start, self._seconds.stop, eager=True) * 1000
+        seconds = pl.DataFrame(self._by_second | {"moment": moments})
+        if self._seconds:
+            edges = edges.filter(edges % 1000 != 0)
+        others = pl.concat([seconds.clear(), edges.to_frame(), *self._by_moment], how="diagonal").fill_null(0)
+        return (pl.concat([seconds, others]).sort("moment") if len(others) else seconds).lazy()

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ...store.engines.engine import Session, Values, runs_at_once
+from ...store.engines.engine import Session, Values, mib_for_a_part
 
 _ROWS_IN_A_MIB = 65
 
@@ -12,7 +12,7 @@ def slices(session: Session, order: str, rows: str, ascending: bool, values: Val
     if session.memory_mib is None:
         return ["true"]
     numbered = f"SELECT {order} AS place, row_number() OVER (ORDER BY {order} NULLS LAST) AS number FROM {rows}"
-    size = runs_at_once(session, _ROWS_IN_A_MIB)
+    size = _ROWS_IN_A_MIB * mib_for_a_part(session)
     sql = f"SELECT DISTINCT place FROM ({numbered}) AS numbered WHERE number % {size} = 0 ORDER BY place NULLS LAST"
     edges = [edge for (edge,) in session.rows(sql, values)]
     if not edges:

@@ -19,7 +19,6 @@ SETTINGS = (
     # Writers of different clusters share no row, so they need not take turns.
     "citus.enable_deadlock_prevention = off",
 )
-IS_SHARDED = "SELECT to_regclass('shard_commits') IS NOT NULL"
 # A job's runs and copies share their key. Nothing else spreads them evenly.
 _SHARDED = ("runs", "run_copies", "replaced_runs", "replaced_run_copies")
 READS_SHARDS = re.compile(rf"\b({'|'.join(_SHARDED)})\b")
@@ -35,6 +34,10 @@ def check_not_a_worker(connection: Connection) -> None:
 
 def has_workers(connection: Connection) -> bool:
     return _has_any(connection, "pg_dist_node WHERE groupid <> 0 AND isactive")
+
+
+def is_sharded(connection: Connection) -> bool:
+    return connection.execute("SELECT to_regclass('shard_commits') IS NOT NULL").fetchall()[0][0]
 
 
 def _has_any(connection: Connection, rows: str) -> bool:

@@ -1,5 +1,6 @@
-"""Columns as the CSV that PostgreSQL's COPY reads, with no Python for each value."""
+"""Columns to and from PostgreSQL's text, with no Python for each value."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow
@@ -13,7 +14,7 @@ csv: Any = pyarrow.csv
 
 
 def as_csv(table: pyarrow.Table) -> memoryview:
-    """Arrow quotes every string and leaves a null bare, which is how COPY tells an empty text from none."""
+    """For COPY. Arrow quotes every string and leaves a null bare, which is how it tells an empty text from none."""
     source: Any = table
     columns = [_array_literals(column) if pa.types.is_list(column.type) else column for column in source.columns]
     sink = pa.BufferOutputStream()
@@ -28,3 +29,14 @@ def _array_literals(column: Any) -> Any:
     return pc.if_else(
         pc.equal(pc.list_value_length(lists), 0), "{}", pc.binary_join_element_wise('{"', joined, '"}', "")
     )
+
+
+def numbers_of(rows: Sequence[str], schema: pyarrow.Schema) -> pyarrow.Table:
+    """From rows like (5,,t), of integers and booleans."""
+    table = csv.read_csv(
+        pa.py_buffer("".join(rows).encode().replace(b")", b"\n").replace(b"(", b"")),
+        csv.ReadOptions(column_names=schema.names),
+        csv.ParseOptions(ignore_empty_lines=False),
+        csv.ConvertOptions(column_types=schema, true_values=["t"], false_values=["f"]),
+    )
+    return table.combine_chunks()

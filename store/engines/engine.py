@@ -134,10 +134,10 @@ class Session(Protocol):
         ...
 
 
-def runs_at_once(session: Session, in_each_mib: int) -> int:
-    """For a question that takes memory for each run, and so works in parts."""
+def mib_for_a_part(session: Session) -> int:
+    """For a question that takes memory for each row, and so works in parts."""
     share_mib = _PART_OF_A_SERVER_MIB if session.memory_mib is None else session.memory_mib // _QUESTIONS_AT_ONCE
-    return in_each_mib * min(max(share_mib, _SMALLEST_PART_MIB), _LARGEST_PART_MIB)
+    return min(max(share_mib, _SMALLEST_PART_MIB), _LARGEST_PART_MIB)
 
 
 class Engine(Protocol):

@@ -3,13 +3,12 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, LiteralString, cast
+from typing import Any
 
 import psycopg
-import pyarrow as pa
 from psycopg_pool import ConnectionPool
 
 from ...model import limits
@@ -17,18 +16,10 @@ from ...model.deadline import Deadline
 from ...model.errors import Code, Problem
 from . import citus
 from . import postgres_locks as locks
-from .copy_text import as_csv
-from .engine import INDEXED_ID, PAST_ELEMENTS, ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
+from .engine import Session
 from .postgres_locks import Connection
-from .staging import columns_of
+from .postgres_session import PostgresSession
 
-_TYPES: dict[pa.DataType, str] = {
-    pa.string(): 'text COLLATE "C"',
-    pa.int64(): "bigint",
-    pa.bool_(): "boolean",
-    pa.list_(pa.string()): "text[]",
-    pa.list_(pa.int64()): "bigint[]",
-}
 _FAILURES = (
     psycopg.OperationalError,
     psycopg.errors.InsufficientPrivilege,
@@ -37,7 +28,6 @@ _FAILURES = (
     # Citus reports a worker that dies in the middle of a statement as one.
     psycopg.errors.InternalError_,
 )
-_MANY_ROWS = 5_000
 _WRITERS_AT_ONCE = 8
 _OPTIONS: dict[str, Any] = {
     # A plan depends on the bound lists and times, so none is kept.
@@ -62,122 +52,6 @@ _SETTINGS = (
 _ON_WORKERS = "; ".join(f"SET LOCAL {setting}" for setting in _PLANNING)
 # A commit reaches the workers a moment after the coordinator. Halfway through these, a crash is assumed.
 _PAUSES_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.2, 0.5, 0.5)
-
-
-class _Session:
-    memory_mib: int | None = None
-
-    def __init__(
-        self, connection: Connection, deadline: Deadline | None = None, shards: citus.Shards | None = None
-    ) -> None:
-        """`shards` are those of a snapshot of a Citus cluster."""
-        self._connection, self._deadline, self._shards = connection, deadline, shards
-        self.failure: Exception | None = None
-
-    def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
-        self._execute(psycopg.RawCursor(self._connection), sql, values)
-
-    def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
-        cursor = psycopg.RawCursor(self._connection)
-        self._execute(cursor, sql, values)
-        self._check_snapshot(sql)
-        if self._deadline is None:
-            return cursor.fetchall()
-        rows: list[Row] = []
-        while more := cursor.fetchmany(ROWS_AT_ONCE):
-            self._deadline.check()
-            rows += more
-        return rows
-
-    def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
-        for rows in self._fetched(sql, values, ROWS_AT_ONCE):
-            yield from rows
-
-    def batches(
-        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
-    ) -> Iterator[pa.RecordBatch]:
-        for rows in self._fetched(sql, values, ROWS_IN_A_BATCH):
-            yield from columns_of(schema.names, schema.types, rows).to_batches()
-
-    def local(self) -> AbstractContextManager[Session]:
-        from .duck import scratch  # slow to import
-
-        return scratch()
-
-    def _fetched(self, sql: str, values: Mapping[str, object] | None, size: int) -> Iterator[list[Row]]:
-        # A cursor of the server's own goes with the transaction, however early its reader stops.
-        self.run(f"DECLARE stream NO SCROLL CURSOR FOR {sql}", values)
-        while rows := self.rows(f"FETCH {size} FROM stream"):
-            yield rows
-        self.run("CLOSE stream")
-        self._check_snapshot(sql)
-
-    def _check_snapshot(self, sql: str) -> None:
-        if self._shards and citus.READS_SHARDS.search(sql):
-            with self._noting_failure():
-                if citus.shards(self._connection) != self._shards:
-                    raise citus.shards_differ()
-
-    def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
-        self.run(f"INSERT INTO {table} ({', '.join(columns)}) {rows}", values)
-
-    def expect_many_rows(self) -> None:
-        self.run("SET LOCAL enable_nestloop = off")
-
-    def near_keys(self, keys: str, values: Values) -> str:
-        # Keys are nearly sorted, so their range spares most of the stored runs.
-        [(first, last)] = self.rows(f"SELECT min(key), max(key) FROM {keys}", values)
-        return f"key >= {values.bind(first)}::text AND key < {values.bind(last)}::text || '{PAST_ELEMENTS}'"
-
-    def near_id(self, digest: bytes) -> str:
-        return f"{INDEXED_ID} = decode('{digest[:2].hex()}', 'hex')"
-
-    def renew_ids(self, cluster: str) -> None:
-        pass
-
-    def append(self, name: str, table: pa.Table) -> None:
-        statement = f"COPY {name} ({', '.join(table.column_names)}) FROM STDIN (FORMAT csv)"
-        with self._connection.cursor().copy(statement.encode()) as copy:
-            copy.write(as_csv(table))
-
-    def stage(self, name: str, table: pa.Table) -> None:
-        kinds = zip(table.column_names, table.schema.types, strict=True)
-        columns = ", ".join(f"{column} {_TYPES[kind]}" for column, kind in kinds)
-        self.run(f"DROP TABLE IF EXISTS pg_temp.{name}")
-        self.run(f"CREATE TEMP TABLE {name} ({columns}) ON COMMIT DROP")
-        self.append(name, table)
-        # A tenth of the usual sample tells the planner enough.
-        self.run("SET LOCAL default_statistics_target = 10")
-        self.run(f"ANALYZE {name}")
-        if len(table) >= _MANY_ROWS:
-            self.expect_many_rows()  # a large load outruns the statistics
-
-    def columns(self, table: str) -> list[Row]:
-        return self.rows(
-            f"""SELECT attname::text, format_type(atttypid, NULL) FROM pg_attribute
-            WHERE attrelid = '{table}'::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
-        )
-
-    def series(self, first: str, last: str) -> str:
-        return f"generate_series({first}, {last})"
-
-    def sha256(self, text: str) -> str:
-        return f"encode(sha256(convert_to({text}, 'UTF8')), 'hex')"
-
-    def _execute(self, cursor: psycopg.Cursor[Row], sql: str, values: Mapping[str, object] | None) -> None:
-        if self._deadline and (allowed := self._deadline.renewal()):
-            cursor.execute(f"SET LOCAL statement_timeout = {allowed}".encode())
-        text, bound = numbered(sql, values)
-        with self._noting_failure():
-            cursor.execute(cast(LiteralString, text), bound)
-
-    @contextmanager
-    def _noting_failure(self) -> Generator[None]:
-        try:
-            yield
-        except (psycopg.Error, Problem) as error:
-            self.failure = self.failure or error
-            raise
 
 
 class Postgres:
@@ -233,7 +107,7 @@ class Postgres:
     @contextmanager
     def reading(self, deadline: Deadline | None = None) -> Generator[Session]:
         with self._connection() as connection:
-            session = _Session(connection, deadline, _begin(connection, _begin_snapshot))
+            session = PostgresSession(connection, deadline, _begin(connection, _begin_snapshot))
             if deadline is None:
                 yield session
                 return
@@ -249,13 +123,13 @@ class Postgres:
     def reading_no_runs(self) -> Generator[Session]:
         with self._connection() as connection:
             _begin_snapshot(connection)
-            yield _Session(connection)
+            yield PostgresSession(connection)
 
     @contextmanager
     def writing(self, cluster: str | None) -> Generator[Session]:
         with self._writers, self._connection() as connection:
             shards = _begin(connection, partial(_begin_as_only_writer, cluster=cluster))
-            yield _Session(connection)
+            yield PostgresSession(connection)
             if shards:
                 citus.count_commit(connection)
 
@@ -264,11 +138,11 @@ class Postgres:
         with self._connection() as connection:
             _begin_writing(connection)
             locks.take(connection, locks.TOKENS)
-            yield _Session(connection)
+            yield PostgresSession(connection)
 
     def shard(self) -> None:
         def is_due() -> bool:
-            return citus.has_workers(connection) and not _is_sharded(connection)
+            return citus.has_workers(connection) and not citus.is_sharded(connection)
 
         with self._connection() as connection:
             if is_due():
@@ -309,7 +183,7 @@ def _begin(connection: Connection, begin: Callable[[Connection], None]) -> citus
     """Returns the runs' shards, if any. Then the transaction has begun on the workers too, at the same commit."""
     for turn, pause in enumerate(_PAUSES_SECONDS):
         begin(connection)
-        if not _is_sharded(connection):
+        if not citus.is_sharded(connection):
             return None
         if shards := citus.join_workers(connection, _ON_WORKERS):
             return shards
@@ -318,10 +192,6 @@ def _begin(connection: Connection, begin: Callable[[Connection], None]) -> citus
             citus.finish_commits(connection)
         time.sleep(pause)
     raise citus.shards_differ()
-
-
-def _is_sharded(connection: Connection) -> bool:
-    return connection.execute(citus.IS_SHARDED).fetchall()[0][0]
 
 
 def _begin_snapshot(connection: Connection) -> None:

@@ -75,7 +75,8 @@ def test_a_cluster_with_profiles_alone_says_why_it_lists_nothing(site):
 
 @pytest.mark.parametrize("ascending", [False, True])
 def test_an_export_that_is_sorted_in_parts_has_the_order_of_the_pages(embedded, monkeypatch, ascending):
-    monkeypatch.setattr(exports, "runs_at_once", lambda *_: 3)
+    monkeypatch.setattr(exports, "_ROWS_IN_A_MIB", 3)
+    monkeypatch.setattr(exports, "mib_for_a_part", lambda _: 1)
     embedded.load(*(job(cores=3, cpu_us=None if n % 4 == 0 else n % 7 * 10**9 + 1) for n in range(20)))
     asked = {"orderBy": "cpuEfficiency", "ascending": ascending}
     exported = [line.partition(",")[0] for line in embedded.ask("jobs", format="csv", **asked).text.splitlines()[1:]]

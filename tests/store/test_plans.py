@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import psycopg
 
-from corehours.store.engines import postgres
+from corehours.store.engines.postgres_session import PostgresSession
 from support.records import job
 from support.site import Site
 
@@ -20,7 +20,7 @@ def rows_read(plan):
 
 def explaining(monkeypatch):
     """Collects how many rows each query on the runs or their roll-up reads."""
-    counts, rows = [], postgres._Session.rows
+    counts, rows = [], PostgresSession.rows
 
     def explained(session, sql, values=None):
         if sql.lstrip().startswith("SELECT") and ("FROM runs" in sql or "FROM daily" in sql):
@@ -28,7 +28,7 @@ def explaining(monkeypatch):
             counts.append(rows_read(found["Plan"]))
         return rows(session, sql, values)
 
-    monkeypatch.setattr(postgres._Session, "rows", explained)
+    monkeypatch.setattr(PostgresSession, "rows", explained)
     return counts
 
 

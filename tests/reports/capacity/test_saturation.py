@@ -8,7 +8,7 @@ from corehours.model.enums import Result
 from corehours.model.samples import Gauges, QueueState, Size
 from corehours.model.schedulers import Origin, Scheduler
 from corehours.model.time import clock
-from corehours.reports.capacity import timeline
+from corehours.reports.capacity import timeline, windows
 from support.inputs import made_up
 from support.records import HOUR, job, ms, slot
 from support.samples import sample
@@ -113,10 +113,14 @@ def test_without_a_capacity_it_says_which_setting_to_add(site):
     assert "capacity = [" in report["warnings"][0]["message"]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_rebuilt_saturation_equals_a_model_that_looks_at_every_second(site, seed, monkeypatch):
-    if seed % 2:  # so that the span is rebuilt in parts, whose edges runs and waits cross
-        monkeypatch.setattr(timeline, "runs_at_once", lambda *_: 1)
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("in_parts", [False, True])
+@pytest.mark.parametrize("dense", [False, True])
+def test_the_rebuilt_saturation_equals_a_model_that_looks_at_every_second(site, seed, in_parts, dense, monkeypatch):
+    if in_parts:  # runs and waits then cross their edges
+        monkeypatch.setattr(timeline, "mib_for_a_part", lambda _: 0.5 if dense else 0.001)
+    if dense:
+        monkeypatch.setattr(windows, "DENSE_RUNS_A_SECOND", 0)
     random, midnight = Random(seed), ms("2024-03-06") // 1000
     since, until, threshold = midnight - 5000, midnight + 4000, random.choice([0.5, 0.95, 1])
     site.restart(clusters={"c1": {"capacity": [{"cores": 12}, {"since": "2024-03-06", "cores": 20}]}})
@@ -163,6 +167,35 @@ def test_the_rebuilt_saturation_equals_a_model_that_looks_at_every_second(site, 
             "waitSecondsWhenFullMean": mean(waited) if waited else None,
         }
         assert {name: row[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize("count", [3, 30], ids=["few", "more_than_seconds"])
+def test_times_between_two_seconds_count_to_the_millisecond(site, monkeypatch, dense, count):
+    monkeypatch.setattr(windows, "DENSE_RUNS_A_SECOND", 0 if dense else 1)
+    site.restart(clusters={"c1": {"capacity": [{"cores": 4}]}})
+    starts = [START + 301 * number for number in range(1, count + 1)]
+    site.load(*(job(start, start + 100, 4, submit=start - 50, job_id=start) for start in starts))
+    row = total(site, since=START // 1000, until=START // 1000 + 10)
+    assert [row["hoursFull"] * HOUR, row["hoursWaiting"] * HOUR] == pytest.approx([100 * count, 50 * count])
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_a_wait_counts_where_the_job_was_submitted_though_it_was_eligible_later(site, monkeypatch, dense):
+    monkeypatch.setattr(windows, "DENSE_RUNS_A_SECOND", 0 if dense else 1)
+    site.restart(clusters={"c1": {"capacity": [{"cores": 4}]}})
+    later = job("2024-03-05T12:00", "2024-03-05T13:00", 1, submit="2024-03-05T10:30", job_id=2)
+    site.load(job("2024-03-05T10:00", "2024-03-05T11:00", 4, submit="2024-03-05T09:59"), later._replace(wait_ms=MINUTE))
+    row = total(site)
+    assert (row["waitSecondsWhenFullMean"], row["waitingJobsWhenFullMax"], minutes(row)[2]) == (60, 0, 2)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_sizes_whose_sum_needs_more_than_64_bits_do_not_wrap(site, monkeypatch, dense):
+    monkeypatch.setattr(windows, "DENSE_RUNS_A_SECOND", 0 if dense else 1)
+    site.restart(clusters={"c1": {"capacity": [{"cores": 2 * 10**9}]}})
+    site.load(*(job(START, START + 1000, 2 * 10**9, job_id=number) for number in range(1, 5001)))
+    assert total(site, since=START // 1000, until=START // 1000 + 2)["utilization"] == 2500
 
 
 def counters(allocated, released, queue=None):
