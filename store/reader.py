@@ -29,7 +29,7 @@ class StoreReader:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.scopes: set[Scope] = set()
-        self.series, self.expect_many_rows = session.series, session.expect_many_rows
+        self.series = session.series
         self._parent: StoreReader | None = None
 
     @cached_property

@@ -47,7 +47,7 @@ _FLAGS = {
 SCHEMA = pa.schema([*((name, pa.int64()) for name in _NUMBERS), *((name, pa.bool_()) for name in _FLAGS)])
 
 
-def lives(session: Session, source: Source, times: Intervals) -> Iterator[pa.RecordBatch]:
+def lives(session: Session, source: Source, times: Intervals, all_fit: bool) -> Iterator[pa.RecordBatch]:
     values, since, until = Values(), times[0][0], times[-1][1]
     of_log = f"runs WHERE cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))}"
     # A forwarded job ran on another cluster.
@@ -59,7 +59,7 @@ def lives(session: Session, source: Source, times: Intervals) -> Iterator[pa.Rec
     runs = f"SELECT *, NULL::bigint AS requeued_at FROM {chosen}"
     # A requeued job waits again only from the end of its last attempt. Format 1 did not mark every earlier one.
     requeued = session.rows(
-        f"""SELECT DISTINCT job_id FROM {of_log} AND (NOT {LAST_ATTEMPT} OR reader IS NULL) AND {lives_in(since, until)}
+        f"""SELECT DISTINCT job_id FROM {of_log} AND (result = 'REQUEUED' OR requeued OR reader IS NULL) AND {lives_in(since, until)}
         GROUP BY job_id, key HAVING count(*) > 1 OR NOT bool_and({LAST_ATTEMPT})""",
         values,
     )
@@ -68,7 +68,8 @@ def lives(session: Session, source: Source, times: Intervals) -> Iterator[pa.Rec
         runs += f""" AND NOT {is_requeued} UNION ALL
             SELECT *, lag(ended_at) OVER (PARTITION BY key ORDER BY {_RUN_UNTIL}, attempt)
             FROM {chosen} AND {is_requeued}"""
-    return session.batches(f"SELECT {', '.join((_NUMBERS | _FLAGS).values())} FROM ({runs}) AS run", SCHEMA, values)
+    sql = f"SELECT {', '.join((_NUMBERS | _FLAGS).values())} FROM ({runs}) AS run"
+    return session.batches(sql, SCHEMA, values, all_fit)
 
 
 def _near(times: Intervals, first: str, last: str, values: Values) -> str:

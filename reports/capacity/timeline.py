@@ -85,7 +85,7 @@ class Timeline:
         ends, memory_mib = {day: count for day, (count, _) in log.days.items()}, mib_for_a_part(session)
         for window in windows(times, ends, memory_mib, in_seconds):
             rows = self._segments(window.times, True, [])
-            runs, edges = lives(session, source, window.times), [row[:2] for row in rows]
+            runs, edges = lives(session, source, window.times, all_fit=not window.is_dense), [row[:2] for row in rows]
             try:
                 levels = sweep.levels(runs, source.origin, edges, window.is_dense, memory_mib)
             except sweep.DoesNotFit:

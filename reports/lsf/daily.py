@@ -11,7 +11,7 @@ from ...model.schedulers import Origin
 from ...model.time import clock
 from ...model.time.intervals import clipped
 from ...model.time.spans import Span
-from ...store.engines.engine import Row, Values
+from ...store.engines.engine import MANY_ROWS, Row, Values
 from ...store.rollup.slices import LAST_ATTEMPT, NAMES, RUN_NAMES, Grid, share
 from ..doubts.warnings import no_job_records, plan_warnings
 from ..query.answers import AnswerWarning, warning
@@ -135,7 +135,7 @@ def _runs(plan: Plan, by_host: bool, values: Values) -> str | None:
             else share(sql, ("0", hosts), ("place - 1", "place"))
             for name, sql in amounts.items()
         }
-    return f"""SELECT bucket, ended_at AS segment, run.cluster, scheduler, hosts[place] COLLATE "C" AS host,
+    return f"""SELECT {MANY_ROWS} bucket, ended_at AS segment, run.cluster, scheduler, hosts[place] COLLATE "C" AS host,
             {", ".join(f"{sql} AS {name}" for name, sql in (NAMES | RUN_NAMES | amounts).items())},
             CASE WHEN place = 1 AND {LAST_ATTEMPT} THEN jobs ELSE 0 END AS ended
         FROM (

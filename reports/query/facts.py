@@ -9,7 +9,7 @@ from ...model.enums import Interval
 from ...model.records import Figure
 from ...model.time import clock
 from ...model.time.intervals import TimeRange, clipped, merged, without
-from ...store.engines.engine import Values
+from ...store.engines.engine import MANY_ROWS, Values
 from ...store.rollup import rollups
 from ...store.rollup.slices import LACKS, NAMES, RUN_NAMES, RUN_SPREAD, SPREAD, Grid, combined, lacks, run_slices, share
 from ...store.tables import figures
@@ -81,12 +81,11 @@ def facts(
     if not parts:
         return None
 
-    query.store.expect_many_rows()
     cuts = (*days, *months, *other_days, *ragged, *(part for _, own in reported for part in own))
     starts = sorted({since for since, _ in cuts})
     union = " UNION ALL ".join(f"SELECT {columns} FROM ({part}) AS part" for part in parts)
     shift = values.table("cluster text, scheduler text, origin text, since bigint, until bigint", shifts)
-    return f"""SELECT time_slice.*, scheduler, bucket FROM ({union}) AS time_slice
+    return f"""SELECT {MANY_ROWS} time_slice.*, scheduler, bucket FROM ({union}) AS time_slice
         JOIN {values.table("segment bigint, bucket integer", _numbered(starts, buckets))} AS bucket USING (segment)
         JOIN {shift} AS shift ON shift.cluster = time_slice.cluster AND shift.origin = time_slice.origin
             AND time_slice.segment >= shift.since AND time_slice.segment < shift.until"""

@@ -66,7 +66,7 @@ class _Session:
             raise
 
     def batches(
-        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
+        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None, all_fit: bool = False
     ) -> Iterator[pa.RecordBatch]:
         self._renew_time_limit()
         text, bound = numbered(sql, values)
@@ -82,9 +82,6 @@ class _Session:
 
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         self.run(packing.insertion(table, columns, rows), values)
-
-    def expect_many_rows(self) -> None:
-        pass
 
     def near_keys(self, keys: str, values: Values) -> str:
         return packing.near_keys(self, keys, values)
@@ -191,7 +188,7 @@ class Duck:
             yield session
 
     def reading_no_runs(self) -> AbstractContextManager[Session]:
-        return self.reading()
+        return self._transaction()
 
     @contextmanager
     def _transaction(self, deadline: Deadline | None = None) -> Generator[Session]:

@@ -19,6 +19,8 @@ PAST_ELEMENTS = "]"
 RUN_IDENTITY = "cluster || chr(10) || origin || chr(10) || key || chr(10) || attempt::text"
 # On PostgreSQL, where an index cannot call convert_to.
 INDEXED_ID = f"substr(sha256(decode(replace({RUN_IDENTITY}, chr(92), chr(92) || chr(92)), 'escape')), 1, 2)"
+# Marks a statement whose rows PostgreSQL cannot count. Expecting a few, it would pair and sort them, and not hash.
+MANY_ROWS = "/* many rows */"
 _SMALLEST_PART_MIB, _PART_OF_A_SERVER_MIB, _LARGEST_PART_MIB = 384, 1024, 2048
 _QUESTIONS_AT_ONCE = 8
 # Session.series, for what builds SQL and runs none.
@@ -84,9 +86,9 @@ class Session(Protocol):
         ...
 
     def batches(
-        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
+        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None, all_fit: bool = False
     ) -> Iterator[pa.RecordBatch]:
-        """The same, as columns."""
+        """The same, as columns. If they `all_fit` in memory, a server can give them from several of its cores."""
         ...
 
     def local(self) -> AbstractContextManager["Session"]:
@@ -95,10 +97,6 @@ class Session(Protocol):
 
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         """Insert what a query gives. Runs, roll-ups and gauges can be written in no other way."""
-        ...
-
-    def expect_many_rows(self) -> None:
-        """For joins whose rows a planner cannot count. Expecting one, it would read the other side for each."""
         ...
 
     def near_keys(self, keys: str, values: Values) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from itertools import count
+from itertools import chain, count
 from typing import LiteralString, cast
 
 import psycopg
@@ -12,7 +12,7 @@ from ...model.deadline import Deadline
 from ...model.errors import Problem
 from . import citus
 from .copy_text import as_csv, numbers_of
-from .engine import INDEXED_ID, PAST_ELEMENTS, ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
+from .engine import INDEXED_ID, MANY_ROWS, PAST_ELEMENTS, ROWS_AT_ONCE, ROWS_IN_A_BATCH, Row, Session, Values, numbered
 from .postgres_locks import Connection
 from .staging import columns_of
 
@@ -23,7 +23,7 @@ _TYPES: dict[pa.DataType, str] = {
     pa.list_(pa.string()): "text[]",
     pa.list_(pa.int64()): "bigint[]",
 }
-_MANY_ROWS = 5_000
+_LARGE_LOAD = 5_000
 _NUMBERS = {pa.int64(), pa.bool_()}
 
 
@@ -35,43 +35,46 @@ class PostgresSession:
     ) -> None:
         """`shards` are those of a snapshot of a Citus cluster."""
         self._connection, self._deadline, self._shards = connection, deadline, shards
-        self._streams = count()
+        self._streams, self._is_large_load, self._may_pair_and_sort = count(), False, (True, True)
         self.failure: Exception | None = None
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> None:
         self._execute(psycopg.RawCursor(self._connection), sql, values)
 
     def rows(self, sql: str, values: Mapping[str, object] | None = None) -> list[Row]:
-        cursor = psycopg.RawCursor(self._connection)
-        self._execute(cursor, sql, values)
-        self._check_snapshot(sql)
-        if self._deadline is None:
-            return cursor.fetchall()
-        rows: list[Row] = []
-        while more := cursor.fetchmany(ROWS_AT_ONCE):
-            self._deadline.check()
-            rows += more
-        return rows
+        return list(chain.from_iterable(self._at_once(sql, values, ROWS_AT_ONCE)))
 
     def stream(self, sql: str, values: Mapping[str, object] | None = None) -> Iterator[Row]:
         for rows in self._fetched(sql, values, ROWS_AT_ONCE):
             yield from rows
 
     def batches(
-        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None
+        self, sql: str, schema: pa.Schema, values: Mapping[str, object] | None = None, all_fit: bool = False
     ) -> Iterator[pa.RecordBatch]:
-        if set(schema.types) <= _NUMBERS:
-            # One text for each row is several times quicker than one of Python's objects for each value.
-            for rows in self._fetched(f"SELECT given::text FROM ({sql}) AS given", values, ROWS_IN_A_BATCH):
-                yield from numbers_of([text for (text,) in rows], schema).to_batches()
-        else:
-            for rows in self._fetched(sql, values, ROWS_IN_A_BATCH):
-                yield from columns_of(schema.names, schema.types, rows).to_batches()
+        # One text for each row is several times quicker than one of Python's objects for each value.
+        as_text = set(schema.types) <= _NUMBERS
+        sql = f"SELECT given::text FROM ({sql}) AS given" if as_text else sql
+        for rows in (self._at_once if all_fit else self._fetched)(sql, values, ROWS_IN_A_BATCH):
+            table = (
+                numbers_of([text for (text,) in rows], schema)
+                if as_text
+                else columns_of(schema.names, schema.types, rows)
+            )
+            yield from table.to_batches()
 
     def local(self) -> AbstractContextManager[Session]:
         from .duck import scratch  # slow to import
 
         return scratch()
+
+    def _at_once(self, sql: str, values: Mapping[str, object] | None, size: int) -> Iterator[list[Row]]:
+        cursor = psycopg.RawCursor(self._connection)
+        self._execute(cursor, sql, values)
+        self._check_snapshot(sql)
+        while rows := cursor.fetchmany(size):
+            if self._deadline:
+                self._deadline.check()
+            yield rows
 
     def _fetched(self, sql: str, values: Mapping[str, object] | None, size: int) -> Iterator[list[Row]]:
         # A cursor of the server's own goes with the transaction, however early its reader stops.
@@ -90,9 +93,6 @@ class PostgresSession:
 
     def insert(self, table: str, columns: Sequence[str], rows: str, values: Mapping[str, object] | None = None) -> None:
         self.run(f"INSERT INTO {table} ({', '.join(columns)}) {rows}", values)
-
-    def expect_many_rows(self) -> None:
-        self.run("SET LOCAL enable_nestloop = off")
 
     def near_keys(self, keys: str, values: Values) -> str:
         # Keys are nearly sorted, so their range spares most of the stored runs.
@@ -119,8 +119,8 @@ class PostgresSession:
         # A tenth of the usual sample tells the planner enough.
         self.run("SET LOCAL default_statistics_target = 10")
         self.run(f"ANALYZE {name}")
-        if len(table) >= _MANY_ROWS:
-            self.expect_many_rows()  # a large load outruns the statistics
+        # It outruns the statistics.
+        self._is_large_load |= len(table) >= _LARGE_LOAD
 
     def columns(self, table: str) -> list[Row]:
         return self.rows(
@@ -139,7 +139,16 @@ class PostgresSession:
             cursor.execute(f"SET LOCAL statement_timeout = {allowed}".encode())
         text, bound = numbered(sql, values)
         with self._noting_failure():
+            self._steer_the_planner(MANY_ROWS in sql)
             cursor.execute(cast(LiteralString, text), bound)
+
+    def _steer_the_planner(self, has_many_rows: bool) -> None:
+        wanted = may_pair, may_sort = not (has_many_rows or self._is_large_load), not has_many_rows
+        if wanted != self._may_pair_and_sort:
+            self._connection.execute(
+                f"SET LOCAL enable_nestloop = {may_pair}; SET LOCAL enable_sort = {may_sort}".encode()
+            )
+            self._may_pair_and_sort = wanted
 
     @contextmanager
     def _noting_failure(self) -> Generator[None]:

@@ -174,6 +174,9 @@ _INDEXES_2 = (
     """CREATE INDEX runs_by_life ON runs USING brin (
         least(submitted_at, started_at, ended_at, seen_at), greatest(submitted_at, ended_at, seen_at)
     ) WITH (autosummarize = on)""",
+    # Few runs are of these kinds, and reports look for them among all.
+    "CREATE INDEX runs_requeued ON runs (cluster) WHERE result = 'REQUEUED' OR requeued OR reader IS NULL",
+    "CREATE INDEX runs_estimated ON runs (cluster) WHERE carried_core_ms IS NOT NULL",
     "CREATE INDEX changes_by_job ON changes (cluster, job_id)",
     "CREATE UNIQUE INDEX loads_by_id ON loads (id)",
     "CREATE INDEX loads_by_source ON loads (cluster, source, id)",
