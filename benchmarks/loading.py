@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
-from urllib.parse import urlsplit
 
-import psycopg
+import databases
 import workload
 from harness import Cell, Done, Row, Store, ratio, timed
 
@@ -44,16 +43,8 @@ def load(store: Store, log: Path, *options: str, cluster: str = "big", outcome: 
 def load_anew(store: Store, log: Path) -> Done:
     shutil.rmtree(store.folder, ignore_errors=True)
     if store.database_url:
-        _make_anew(store.database_url)
+        databases.make_anew(store.database_url)
     return load(store, log)
-
-
-def _make_anew(database_url: str) -> None:
-    url = urlsplit(database_url)
-    with psycopg.connect(url._replace(path="/postgres").geturl(), autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE IF EXISTS {url.path[1:]}")
-        connection.execute(f"CREATE DATABASE {url.path[1:]}")
-        connection.execute("CHECKPOINT")
 
 
 def _split(log: Path) -> None:
@@ -72,9 +63,7 @@ def imported(folder: Path, store: Store) -> Iterator[Cell]:
 
 def disk(store: Store) -> Cell:
     if store.database_url:
-        with psycopg.connect(store.database_url, autocommit=True) as connection:
-            connection.execute("VACUUM ANALYZE")  # as autovacuum soon would, in the middle of the questions
-            [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+        size = databases.vacuumed_bytes(store.database_url)
     else:
         size = (store.folder / "corehours.duckdb").stat().st_size
     return Cell("Disk for a million jobs", size / store.jobs, "MB")

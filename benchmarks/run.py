@@ -1,6 +1,6 @@
 """Measures the tables of docs/performance.md, and prints them. It needs wrk, Linux and an otherwise idle machine.
 
-    .venv/bin/python benchmarks/run.py [--jobs N] [--postgres URL] [--release COMMIT] [--only PART] [FOLDER]
+    .venv/bin/python benchmarks/run.py [--jobs N] [--postgres URL] [--citus URL] [--release COMMIT] [--only PART] [FOLDER]
 
 The default sizes take 40 GB in the folder. Logs that are there already are used again, and so is the largest store.
 """
@@ -25,7 +25,7 @@ from harness import Cell, Row, Store
 
 import reports
 
-_PARTS = ("duckdb", "postgres", "service")
+_PARTS = ("duckdb", "postgres", "citus", "service")
 
 
 def cells_of(folder: Path, store: Store, has_log: bool) -> Iterator[Cell]:
@@ -41,14 +41,14 @@ def cells_of(folder: Path, store: Store, has_log: bool) -> Iterator[Cell]:
         yield from loading.one_record(folder, store)
 
 
-def show_sizes(title: str, folder: Path, years: list[Store], day: Store, largest_log: int) -> None:
+def show_sizes(title: str, folder: Path, years: list[Store], days: list[Store], largest_log: int) -> None:
     """With how many times longer each size takes than the one before."""
     table: dict[str, dict[str, Cell]] = {}
-    for store in (*years, day):
+    for store in (*years, *days):
         for cell in cells_of(folder, store, store.jobs <= largest_log):
             print(f"{title}, {store.size}: {cell.what}: {cell}", file=sys.stderr, flush=True)
             table.setdefault(cell.what, {})[store.size] = cell
-    sizes = [store.size for store in (*years, day)]
+    sizes = [store.size for store in (*years, *days)]
     steps = [(small.size, large.size) for small, large in pairwise(years)]
     heads = [title, *sizes, *(f"{large} / {small}" for small, large in steps)]
     print(f"\n| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
@@ -83,10 +83,12 @@ def measure(folder: Path, given: argparse.Namespace) -> None:
         return Store(folder / ("replica" if server else name), count, url, days=days)
 
     if "duckdb" in parts:
-        show_sizes("DuckDB", folder, [store(jobs * times) for times in (1, 10, 100)], store(jobs, 1), 10 * jobs)
+        show_sizes("DuckDB", folder, [store(jobs * times) for times in (1, 10, 100)], [store(jobs, 1)], 10 * jobs)
     if "postgres" in parts and given.postgres:
         years = [store(jobs * times, server=given.postgres) for times in (1, 10)]
-        show_sizes("PostgreSQL", folder, years, store(jobs, 1, given.postgres), 10 * jobs)
+        show_sizes("PostgreSQL", folder, years, [store(jobs, 1, given.postgres)], 10 * jobs)
+    if "citus" in parts and given.citus:
+        show_sizes("Citus", folder, [store(jobs, server=given.citus)], [], jobs)
     if "service" in parts:
         print("\n| On DuckDB | Measured | Ratio |\n|---|---|---|", flush=True)
         for row in of_service(folder, jobs, given.release):
@@ -98,6 +100,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--jobs", type=int, default=1_000_000, help="the smallest size, before 10 and 100 times that")
     parser.add_argument("--postgres", metavar="URL", help="a superuser's. It replaces databases named corehours_N_in_N")
+    parser.add_argument(
+        "--citus", metavar="URL", help="the same, for a coordinator whose database postgres has workers"
+    )
     parser.add_argument("--release", metavar="COMMIT", help="also compare an import with one at this commit")
     parser.add_argument("--only", choices=_PARTS, action="append", help="measure only this table")
     given = parser.parse_args()

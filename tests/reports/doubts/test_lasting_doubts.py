@@ -2,6 +2,7 @@
 
 import pytest
 
+from corehours.model.time import clock
 from support.known_site import WRITERS
 from support.november import NOVEMBER, RATES, accept, bill, blocking, case, load, only
 from support.records import HOUR, acct, job, ms
@@ -161,3 +162,11 @@ def test_a_record_whose_end_cannot_be_true_blocks_the_time_in_which_it_ran(alpha
     receipt = alpha.imported(sacct(days[0], f"5|{submit}|2026-11-05T08:00:00|{end}|COMPLETED", days[1]), "alpha")
     assert receipt["setAside"] == 1
     assert {row["code"] for row in blocking(alpha, period="2026-11-05")} & {"RECORD_SET_ASIDE", "END_BEFORE_START"}
+
+
+@pytest.mark.parametrize(("now", "gaps"), [("2024-03-06T00:50", 0), ("2024-03-06T01:10", 1)])
+def test_the_last_hour_is_no_gap_while_its_records_may_be_on_their_way(embedded, monkeypatch, now, gaps):
+    monkeypatch.setattr(clock, "now", lambda: ms(now))
+    embedded.load(job("2024-03-05T10:00", "2024-03-05T11:00"))
+    found = embedded.get("findings", since="2024-03-05", through="2024-03-06")["rows"]
+    assert [row["code"] for row in found] == ["GAP"] * gaps
