@@ -52,7 +52,8 @@ def lives(session: Session, source: Source, times: Intervals, all_fit: bool) -> 
     of_log = f"runs WHERE cluster = {values.bind(source.cluster)} AND origin = {values.bind(str(source.origin))}"
     # A forwarded job ran on another cluster.
     chosen = f"""{of_log} AND {COUNTED} AND forwarded_to IS NULL
-        AND {lives_in(since, until)} AND (ended_at > {since} OR seen_at > {since} OR submitted_at >= {since})
+        AND {lives_in(since, until)}
+        AND (ended_at > {since} OR seen_at > {since} OR (submitted_at >= {since} AND wait_ms IS NOT NULL))
         AND NOT coalesce(native_state = {values.bind(source.origin.traits.held_state)}::text, false)"""
     if len(times) > 1:
         chosen += f" AND {_near(times, FIRST_MOMENT, _RUN_UNTIL, values)}"

@@ -35,7 +35,9 @@ def levels(
     lives: Iterable[pa.RecordBatch], origin: Origin, segments: Sequence[TimeRange], is_dense: bool, memory_mib: float
 ) -> Any:
     """An Arrow table of slices, each in one `segment`, with some of the columns that `occupancy` describes."""
-    span, count = (segments[0][0], segments[-1][1]), min(polars_threads.start(), _MOST_WORKERS)
+    # In whole seconds, since all that lies outside falls on its edges.
+    span = 1000 * (segments[0][0] // 1000), 1000 * ceil(segments[-1][1] / 1000)
+    count = min(polars_threads.start(), _MOST_WORKERS)
     sweep, shares = _Sweep(span, is_dense), _several(lives, ceil(memory_mib / count / _MIB_FOR_A_BATCH))
     with ThreadPoolExecutor(count) as pool:
         for changes in ahead(pool, count, partial(changes_of, span=span, add_up=is_dense), shares):

@@ -30,18 +30,19 @@ _NARROWING = ("user_name", "account", "queue")
 def add(session: Session, cluster: str, runs: pa.Table, days: Intervals, zone: ZoneInfo) -> None:
     """Add runs that the roll-ups do not hold yet. They lie within `days`."""
     values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
+    held = most_of_months(session, months, values)
     with session.local() as local:
         local.stage("added", runs)
-        most = most_of_runs(local, "added", values) + most_of_months(session, months, values)
+        most = most_of_runs(local, "added", values) + (held or 0)
         slices = _slices(local, "(SELECT $cluster::text AS cluster, * FROM added)", split, values)
         by_day = _table(local, Summing(local, most), "daily", slices, values)
         local.stage("added_days", by_day)
         by_month = _table(local, Summing(local, most), "monthly", _by_month("added_days", months, values), values)
-    if len(runs) >= _MANY_RUNS:
-        session.append("daily", by_day)
-    else:
-        _merge(session, Summing(session, most), "daily", by_day, split, values)
-    _merge(session, Summing(session, most), "monthly", by_month, months, values)
+    for table, fresh, periods in (("daily", by_day, split), ("monthly", by_month, months)):
+        if held is None or (table == "daily" and len(runs) >= _MANY_RUNS):
+            session.append(table, fresh)
+        else:
+            _merge(session, Summing(session, most), table, fresh, periods, values)
     _note_days(session, cluster, split)
 
 
@@ -76,7 +77,7 @@ def redo(session: Session, cluster: str, days: Intervals, zone: ZoneInfo, like: 
     values, split, months = Values(cluster=cluster), _each(Interval.DAY, days, zone), _each(Interval.MONTH, days, zone)
     whose = " AND ".join(["cluster = $cluster", *(_named_as(like, name, values) for name in _NARROWING if like)])
     runs = _runs_in(whose, days[0][0], days[-1][1])
-    summing = Summing(session, most_of_runs(session, runs, values) + most_of_months(session, months, values))
+    summing = Summing(session, most_of_runs(session, runs, values) + (most_of_months(session, months, values) or 0))
     for table, periods, rows in (
         ("daily", split, _slices(session, runs, split, values)),
         ("monthly", months, _by_month(f"(SELECT * FROM daily WHERE {whose})", months, values)),
@@ -107,7 +108,7 @@ def wrong_days(session: Session, zone: ZoneInfo) -> Iterator[tuple[str, int]]:
         mine = f"cluster = $cluster AND day >= {since} AND day < {until}"
         days = _each(Interval.DAY, [(since, until)], zone)
         runs = _runs_in("cluster = $cluster", since, until)
-        most = most_of_runs(session, runs, values) + most_of_months(session, [(since, until)], values)
+        most = most_of_runs(session, runs, values) + (most_of_months(session, [(since, until)], values) or 0)
         summed = partial(_summed, Summing(session, most))
         right = summed("daily", _slices(session, runs, days, values))
         ends = f"SELECT origin, day, sum(runs_ended)::bigint FROM daily WHERE {mine} GROUP BY origin, day"

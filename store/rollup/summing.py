@@ -17,11 +17,11 @@ def most_of_runs(session: Session, runs: str, values: Values) -> float:
     return session.rows(sql, values)[0][0] or 0
 
 
-def most_of_months(session: Session, months: list[TimeRange], values: Values) -> float:
-    """The same for what the roll-ups hold of the cluster."""
+def most_of_months(session: Session, months: list[TimeRange], values: Values) -> float | None:
+    """The same for what the roll-ups hold of the cluster. None if they hold nothing."""
     sql = f"""SELECT sum(greatest({", ".join(_ADDED)})::double precision) FROM monthly
         WHERE cluster = $cluster AND day >= {months[0][0]} AND day < {months[-1][1]}"""
-    return session.rows(sql, values)[0][0] or 0
+    return session.rows(sql, values)[0][0]
 
 
 class Summing:

@@ -198,6 +198,13 @@ def test_sizes_whose_sum_needs_more_than_64_bits_do_not_wrap(site, monkeypatch, 
     assert total(site, since=START // 1000, until=START // 1000 + 2)["utilization"] == 2500
 
 
+def test_a_job_that_was_gone_as_the_span_began_does_not_make_unknown_waits_known(embedded):
+    embedded.restart(clusters={"c1": {"capacity": [{"cores": 4}]}})
+    unknown = job(START - HOUR, START + HOUR, 4, wait_ms=None)
+    embedded.load(unknown, job(None, START, submit=START))
+    assert minutes(total(embedded, since=START // 1000, until=START // 1000 + 3600)) == [60, 60, None, None]
+
+
 def counters(allocated, released, queue=None):
     return QueueState(
         queue, containers_allocated=allocated, containers_released=released, allocated_containers=allocated - released
