@@ -3,6 +3,9 @@ import os
 import shutil
 from collections import defaultdict
 from importlib import import_module
+from inspect import signature
+from itertools import cycle
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -33,17 +36,24 @@ def one_duckdb_thread():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The cases of one test take the engines in turn, and `-m thorough` runs each on the other."""
-    cases = defaultdict(lambda: defaultdict(dict))
+    """The cases of one file take the engines in turn, and `-m thorough` runs each on the other."""
+    files = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
     for item in items:
         if (call := getattr(item, "callspec", None)) and (engine := call.params.get("database_url")) in ENGINES:
             case = tuple(part for part in call.id.split("-") if part != engine)
             if not item.get_closest_marker("thorough"):
-                cases[item.path, item.originalname][case][engine] = item
-    for of_one_test in cases.values():
-        pairs = [pair for pair in of_one_test.values() if len(pair) == 2]
-        for number, pair in enumerate(pairs if len(pairs) > 1 else ()):
-            pair[ENGINES[number % 2]].add_marker(pytest.mark.thorough)
+                files[item.path][item.function][case][engine] = item
+    for path, tests in files.items():
+        turns = cycle(ENGINES)
+        for test, cases in tests.items():
+            pairs = [pair for pair in cases.values() if len(pair) == 2]
+            if len(pairs) > 1 or not _is_about_engines(path, test):
+                for pair in pairs:
+                    pair[next(turns)].add_marker(pytest.mark.thorough)
+
+
+def _is_about_engines(path, test):
+    return path.is_relative_to(Path(__file__).with_name("store")) or "database_url" in signature(test).parameters
 
 
 def pytest_collection_finish():

@@ -222,7 +222,7 @@ def test_imported_running_jobs_are_asked_for_if_slurm_can_have_their_ids(embedde
 
 
 def test_max_query_time_range_is_remembered_across_a_restart(embedded, slurm):
-    slurm.holds(record(1, NOW - 3 * DAY, 1), record(2, NOW - 2 * HOUR, 2))
+    slurm.holds(record(1, (NOW - 3 * DAY) // DAY * DAY + HOUR, 1), record(2, NOW - 2 * HOUR, 2))
     (slurm.folder / "max-range").write_text(str(20 * 3600))
     configure(embedded, slurm, days=2)
     assert (errors(embedded), embedded.total()) == ({}, 8)
