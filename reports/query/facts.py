@@ -69,7 +69,10 @@ def facts(
     months, other_days = _whole_months(days, query) if set(names) <= set(rollups.MONTHLY_NAMES) else ([], days)
     for table, periods in (("monthly", months), ("daily", other_days)):
         if periods:
-            parts.append(rollups.within(f"(SELECT * FROM {table} WHERE {mine})", Grid(periods, values)))
+            # Beside sharded runs, Citus makes a copy of all that this selects.
+            rolled = f"""(SELECT {", ".join(["cluster", "origin", "day", *names, *shape.amounts])} FROM {table}
+                WHERE {mine} AND day >= {periods[0][0]} AND day < {periods[-1][1]})"""
+            parts.append(rollups.within(rolled, Grid(periods, values)))
     if days and any(source.unfinished for source in logs):
         parts.append(summed(f"(SELECT * FROM runs WHERE {mine} AND ended_at IS NULL)", days))
     if ragged:
