@@ -1,6 +1,6 @@
 """Measures the tables of docs/performance.md, and prints them. It needs wrk, Linux and an otherwise idle machine.
 
-    .venv/bin/python benchmarks/run.py [--jobs N] [--postgres URL] [--citus URL] [--release COMMIT] [--only PART] [FOLDER]
+    .venv/bin/python benchmarks/run.py [--jobs N] [--postgres URL] [--citus URL] [--only PART] [FOLDER]
 
 The default sizes take 40 GB in the folder. Logs that are there already are used again, and so is the largest store.
 """

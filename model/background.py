@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-_Block, _Result = TypeVar("_Block"), TypeVar("_Result")
+_Block = TypeVar("_Block")
+_Result = TypeVar("_Result")
 
 
 def workers(count: int) -> ThreadPoolExecutor:

@@ -69,6 +69,8 @@ def run(line, url, **variables):
 @pytest.mark.xdist_group("demo")
 @pytest.mark.parametrize("line", list(filter(is_question, lines())))
 def test_a_question_has_an_answer_in_the_demo(demo, line):
+    if "--require-complete" in line:  # in a quarter's first days, jobs of the last still run
+        line = line.replace("last-quarter", f"{datetime.now(UTC) - timedelta(days=45):%Y-%m}")
     printed = run(line, demo.url)
     assert json.loads(printed).get("rows", printed) if printed.startswith("{") else len(printed.splitlines()) > 1
 

@@ -60,7 +60,8 @@ def lives(session: Session, source: Source, times: Intervals, all_fit: bool) -> 
     runs = f"SELECT *, NULL::bigint AS requeued_at FROM {chosen}"
     # A requeued job waits again only from the end of its last attempt. Format 1 did not mark every earlier one.
     requeued = session.rows(
-        f"""SELECT DISTINCT job_id FROM {of_log} AND (result = 'REQUEUED' OR requeued OR reader IS NULL) AND {lives_in(since, until)}
+        f"""SELECT DISTINCT job_id FROM {of_log} AND {lives_in(since, until)}
+            AND (result = 'REQUEUED' OR requeued OR reader IS NULL)
         GROUP BY job_id, key HAVING count(*) > 1 OR NOT bool_and({LAST_ATTEMPT})""",
         values,
     )

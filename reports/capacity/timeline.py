@@ -85,9 +85,9 @@ class Timeline:
         ends, memory_mib = {day: count for day, (count, _) in log.days.items()}, mib_for_a_part(session)
         for window in windows(times, ends, memory_mib, in_seconds):
             rows = self._segments(window.times, True, [])
-            runs, edges = lives(session, source, window.times, all_fit=not window.is_dense), [row[:2] for row in rows]
+            runs = lives(session, source, window.times, all_fit=not window.is_dense)
             try:
-                levels = sweep.levels(runs, source.origin, edges, window.is_dense, memory_mib)
+                levels = sweep.levels(runs, source.origin, [row[:2] for row in rows], window.is_dense, memory_mib)
             except sweep.DoesNotFit:
                 yield from self._from_runs(source, clipped(times, window.times[0][0], LATEST), in_seconds=False)
                 return
