@@ -8,10 +8,9 @@ import pyarrow as pa
 from polars import col
 
 from ...model.time.intervals import TimeRange
+from .occupancy import WAITS
 
 LEVELS = ("cores", "memory", "jobs", "asked")
-# Of the jobs that were submitted at the moment.
-WAITS = ("wait_ms", "waits")
 AMOUNTS = (*LEVELS, *WAITS)
 # Some records never say what was asked for, and old ones neither usage nor the launch. None of that is 0.
 _SIGNS = {

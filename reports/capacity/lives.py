@@ -44,7 +44,7 @@ _FLAGS = {
     "has_size": f"CASE WHEN {_RAN} THEN coalesce(cores, core_ms, memory_mib_ms) IS NOT NULL END",
     "has_wait": "started_at IS NULL OR wait_ms IS NOT NULL OR coalesce(submitted_at < started_at, false)",
 }
-SCHEMA = pa.schema([*((name, pa.int64()) for name in _NUMBERS), *((name, pa.bool_()) for name in _FLAGS)])
+_SCHEMA = pa.schema([*((name, pa.int64()) for name in _NUMBERS), *((name, pa.bool_()) for name in _FLAGS)])
 
 
 def lives(session: Session, source: Source, times: Intervals, all_fit: bool) -> Iterator[pa.RecordBatch]:
@@ -59,6 +59,7 @@ def lives(session: Session, source: Source, times: Intervals, all_fit: bool) -> 
         chosen += f" AND {_near(times, FIRST_MOMENT, _RUN_UNTIL, values)}"
     runs = f"SELECT *, NULL::bigint AS requeued_at FROM {chosen}"
     # A requeued job waits again only from the end of its last attempt. Format 1 did not mark every earlier one.
+    # The condition is spelt as in PostgreSQL's index runs_requeued, and not with LAST_ATTEMPT.
     requeued = session.rows(
         f"""SELECT DISTINCT job_id FROM {of_log} AND {lives_in(since, until)}
             AND (result = 'REQUEUED' OR requeued OR reader IS NULL)
@@ -71,7 +72,7 @@ def lives(session: Session, source: Source, times: Intervals, all_fit: bool) -> 
             SELECT *, lag(ended_at) OVER (PARTITION BY key ORDER BY {_RUN_UNTIL}, attempt)
             FROM {chosen} AND {is_requeued}"""
     sql = f"SELECT {', '.join((_NUMBERS | _FLAGS).values())} FROM ({runs}) AS run"
-    return session.batches(sql, SCHEMA, values, all_fit)
+    return session.batches(sql, _SCHEMA, values, all_fit)
 
 
 def _near(times: Intervals, first: str, last: str, values: Values) -> str:

@@ -10,6 +10,8 @@ from ...store.engines.engine import Values
 from ..query.facts import slots_of
 from ..query.plan import Source
 
+# What `sweep` gives besides: the waits of the jobs that were submitted as a slice began.
+WAITS = ("wait_ms", "waits")
 _NONE_BLOCKED = "NULL::bigint AS blocked_cores"
 _UNSIZED = "NULL::bigint AS total_cores, NULL::bigint AS total_memory_mib"
 

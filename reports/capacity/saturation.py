@@ -40,7 +40,6 @@ _SUMS = {
     **{key: f"sum({key})" for key in mean_sql("used")},
     **{key: f"sum(CASE WHEN is_full THEN {key} END)" for name in QUEUED for key in mean_sql(name)},
 }
-_WAITS = ("wait_ms", "waits")
 # About the time between two samples.
 _CELL_MS = 60_000
 
@@ -78,7 +77,7 @@ class _Report:
     def sums(self) -> dict[int, list[Totals]]:
         sums: dict[int, list[Totals]] = defaultdict(list)
         for part in self._timeline.parts():
-            judged, waits = self._judged(part), _WAITS if part.has_waits else ()
+            judged, waits = self._judged(part), occupancy.WAITS if part.has_waits else ()
             amounts = _AMOUNTS | {name: f"sum({name})" for name in waits}
             wanted = _SUMS | {name: f"sum(CASE WHEN is_full THEN {name} END)" for name in waits}
             kinds = f"""SELECT {_KINDS}, {", ".join(f"{sql} AS {name}" for name, sql in amounts.items())}
@@ -87,7 +86,7 @@ class _Report:
             found = {index: dict(zip(wanted, row, strict=True)) for index, *row in part.session.rows(sql, part.values)}
             if not part.has_waits and any(totals["full_ms"] for totals in found.values()):
                 for index, *row in self._waits(judged, part.values):
-                    found[index].update(zip(_WAITS, row, strict=True))
+                    found[index].update(zip(occupancy.WAITS, row, strict=True))
             for index, totals in found.items():
                 sums[index].append(totals)
         return sums

@@ -18,8 +18,9 @@ from ...model import polars_threads
 from ...model.background import ahead
 from ...model.schedulers import Origin
 from ...model.time.intervals import TimeRange
-from .changes import AMOUNTS, LEVELS, WAITS, Changes, changes_of
+from .changes import AMOUNTS, LEVELS, Changes, changes_of
 from .lives import PARTS
+from .occupancy import WAITS
 
 _MOST_WORKERS = 4
 # A worker takes as many batches at once as it may, since more runs share more seconds.

@@ -34,7 +34,7 @@ class Part(NamedTuple):
     # Stretches from `low` to `high`, each within a bucket, in which nothing changes.
     slices: str
     values: Values
-    # Whether each has `wait_ms` and `waits`, of the jobs that were submitted in it.
+    # Whether each has `occupancy.WAITS`.
     has_waits: bool
 
 
@@ -96,7 +96,7 @@ class Timeline:
             slices = f"(SELECT * FROM {occupancy.rebuilt('levels')} AS level JOIN {tags} AS tags USING (segment))"
             with session.local() as local:
                 local.stage("levels", levels)
-                yield Part(local, f"({_measured(slices, True, True, 'wait_ms', 'waits')})", values, has_waits=True)
+                yield Part(local, f"({_measured(slices, True, True, *occupancy.WAITS)})", values, has_waits=True)
 
     def _stored(self, span: TimeRange, values: Values) -> Iterator[str]:
         """Samples and profiles."""
